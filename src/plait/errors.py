@@ -1,0 +1,9 @@
+"""Exit codes, and the one exception for failures that a user can mend."""
+
+EXIT_DONE = 0
+EXIT_FAILED = 1
+EXIT_PAUSED = 2
+
+
+class PlaitError(Exception):
+    """Its message names the cause and the next step."""

@@ -1,0 +1,89 @@
+"""Reading, shortening and suggesting text."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from plait.errors import PlaitError
+
+MIB = 1 << 20
+
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+
+
+class Span(NamedTuple):
+    """A stretch of a prompt. Data came from a model or a command, and must never expand."""
+
+    text: str
+    is_data: bool = False
+
+
+def read_text(path: str | os.PathLike[str], limit: int) -> str:
+    """A file that a person wrote, in UTF-8, UTF-16 or UTF-32."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise PlaitError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > limit:
+        raise PlaitError(f"{path} is larger than the limit of {limit // MIB} MiB")
+    from json import detect_encoding
+
+    try:
+        return data.decode(detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise PlaitError(f"{path}:{line}: not {error.encoding} text; save it as UTF-8") from None
+
+
+def encode(text: str) -> bytes:
+    """UTF-8, with U+FFFD for the half characters that JSON and command lines can hold."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def one_line(text: str, width: int) -> str:
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    names = list(names)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    import difflib
+    import itertools
+
+    close = difflib.get_close_matches(word[:200], itertools.islice(known, 500), n=1)
+    return f"did you mean '{close[0]}'?" if close else otherwise
+
+
+def parse_duration(text: str, *, days: bool = False) -> float | None:
+    """Seconds in text such as `90s`, `1.5h` or `1h30m`."""
+    units = {**_SECONDS, "d": 86400, "w": 7 * 86400} if days else _SECONDS
+    group = rf"([0-9]{{1,18}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(units)})"
+    if text == "0":
+        return 0.0
+    if not re.fullmatch(rf"[+-]?(?:{group})+", text):
+        return None
+    seconds = sum(float(number) * units[unit] for number, unit in re.findall(group, text))
+    return -seconds if text.startswith("-") else seconds
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f}s".replace(".0s", "s")
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes}m{rest:02}s" if rest else f"{minutes}m"
+    return f"{minutes // 60}h{minutes % 60:02}m"
