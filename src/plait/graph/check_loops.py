@@ -1,0 +1,56 @@
+"""Errors in feedback loops. All the arcs to one target make one loop."""
+
+from plait.graph.draft import Draft
+from plait.graph.model import Node, display_id
+from plait.text import did_you_mean
+
+
+def check_loops(draft: Draft, exits: dict[str, str]) -> None:
+    by_id = draft.graph.by_id
+    owner: dict[str, Node] = {}
+    for node in by_id.values():
+        if node.feedback and node.feedback.rerun not in exits:
+            _check_arc(draft, node, owner)
+    for node in by_id.values():
+        if node.loop:
+            _check_member(draft, node)
+        for parent in (by_id[p] for p in node.depends_on if p in by_id):
+            if parent.loop not in ("", node.loop) and not parent.feedback:
+                message = f"depends on '{display_id(parent.id)}' in the middle of a feedback loop"
+                hint = "depend on the node that has the 'feedback'"
+                draft.error(node, draft.edge(node, parent.id), message, hint)
+    for group, exit_id in exits.items():
+        node = by_id[exit_id]
+        if node.loop.startswith(f"{group}/") and not node.feedback:
+            message = f"is the exit of '{display_id(group)}' but in the middle of a feedback loop"
+            draft.error(
+                node, draft.place(node, "id"), message, "make the loop's last node the exit"
+            )
+
+
+def _check_arc(draft: Draft, node: Node, owner: dict[str, Node]) -> None:
+    assert node.feedback
+    target, place = node.feedback.rerun, draft.place(node, "feedback", "rerun")
+    if target not in draft.graph.by_id:
+        hint = did_you_mean(target, draft.graph.by_id, "name one of its ancestors")
+        draft.error(node, place, f"reruns '{display_id(target)}', which is not a node", hint)
+    elif node.id not in draft.bodies:
+        message = f"reruns '{display_id(target)}', which is not an ancestor in the same group"
+        draft.error(node, place, message, "to try a node itself again, use 'retry'")
+    for member in draft.bodies.get(node.id, ()):
+        other = owner.setdefault(member, node)
+        if other.feedback and other.feedback.rerun != target:
+            message = (
+                f"its loop overlaps that of '{display_id(other.id)}' at '{display_id(member)}'"
+            )
+            draft.error(node, place, message, "loops can share nodes only if they share a target")
+            return
+
+
+def _check_member(draft: Draft, node: Node) -> None:
+    if node.kind == "gate" and not node.feedback:
+        hint = "move it after the loop, or give the gate its own 'feedback'"
+        draft.error(node, draft.place(node, "type"), "a gate is inside a feedback loop", hint)
+    if node.forks_session and any(parent.loop != node.loop for parent in draft.parents(node)):
+        message = "takes over a session from outside its feedback loop"
+        draft.error(node, draft.place(node, "handoff"), message, "rerun the parent too")

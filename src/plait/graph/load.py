@@ -1,0 +1,104 @@
+"""Reads a graph file, and finds every problem in it at once."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from plait.graph import conditions
+from plait.graph.advice import advise
+from plait.graph.check_loops import check_loops
+from plait.graph.check_nodes import check_nodes
+from plait.graph.check_references import check_references
+from plait.graph.draft import Draft
+from plait.graph.keys import AGENT_KEYS_AND_BUDGET, GRAPH, NODE
+from plait.graph.model import Graph, Json, kind_of
+from plait.graph.problems import Report, Source, Unreadable
+from plait.graph.splice import Flat, Splice, Splicer
+from plait.graph.tree import MAX_FILE_BYTES, Map, is_null, parse_tree
+from plait.text import read_text
+
+
+class Loaded(NamedTuple):
+    graph: Graph | None  # None if there is an error.
+    report: Report
+    splices: list[Splice]
+
+
+def load_graph(
+    path: str, runtime: str = "claude", inputs: Mapping[str, str] | None = None
+) -> Loaded:
+    """With `inputs`, a placeholder that they leave unbound is an error too."""
+    return parse_graph(Source(path, read_text(path, MAX_FILE_BYTES)), runtime, inputs)
+
+
+def parse_graph(
+    source: Source, runtime: str = "claude", inputs: Mapping[str, str] | None = None
+) -> Loaded:
+    report = Report()
+    splicer = Splicer(source.path, report)
+    try:
+        tree = parse_tree(source, report)
+        if not isinstance(tree, Map):
+            message = "the file is empty" if is_null(tree) else "a graph must be a map"
+            raise Unreadable(tree.place, message, "list its nodes under 'nodes'")
+        data = GRAPH.decode(tree, "graph", report)
+        flats = splicer.splice(tree)
+    except Unreadable as error:
+        report.error(*error.problem[:3])
+        return Loaded(None, report, [])
+
+    decoder = _Decoder(tree, data.pop("defaults", {}), runtime, report)
+    data["nodes"] = decoder.nodes(flats)
+    for node in decoder.conditional:
+        known_inputs = {*data.get("inputs", ()), *(inputs or ())}
+        node["when"] = conditions.normalize(node["when"], decoder.written, known_inputs)
+    graph = Graph(data)
+
+    draft = Draft(graph, tree, decoder.written, report)
+    check_nodes(draft, decoder.broken)
+    check_loops(draft, {group: end for group, end in splicer.exits.items() if end in graph.by_id})
+    check_references(draft, None if inputs is None else graph.bind(inputs))
+    advise(draft)
+    return Loaded(None if report.errors else graph, report, splicer.splices)
+
+
+class _Decoder:
+    """Decodes spliced nodes and gives them the graph's defaults."""
+
+    def __init__(self, tree: Map, defaults: Json, runtime: str, report: Report) -> None:
+        self.written: dict[str, Map] = {}
+        self.broken: set[str] = set()
+        self.conditional: list[Json] = []
+        self._written_defaults = tree.get("defaults")
+        self._defaults = {"runtime": runtime, **defaults}
+        self._report = report
+
+    def nodes(self, flats: list[Flat]) -> list[Json]:
+        return [self._node(flat) for flat in flats]
+
+    def _node(self, flat: Flat) -> Json:
+        data: Json = NODE.decode(flat.node, "node", self._report)
+        self.written[data["id"]] = flat.node
+        if flat.is_broken:
+            self.broken.add(data["id"])
+            return data | {"allowed_tools": [], "output_schema": {}}
+        if flat.members:
+            data = {"for_each": [], **data, "nodes": self.nodes(flat.members)}
+        else:
+            data = self._with_defaults(data, flat.node)
+        if "when" in data:
+            self.conditional.append(data)
+        return data
+
+    def _with_defaults(self, data: Json, written: Map) -> Json:
+        kind = kind_of(data)
+        unfit: tuple[str, ...] = () if kind == "agent" else AGENT_KEYS_AND_BUDGET
+        if data.get("runtime", self._defaults["runtime"]) != self._defaults["runtime"]:
+            unfit += ("model", "effort", "agent", "budget_usd")
+        defaults = {k: v for k, v in self._defaults.items() if k not in unfit and kind != "gate"}
+        if isinstance(self._written_defaults, Map):
+            self.written[data["id"]] = self._written_defaults.only(*defaults).under(written)
+        merged = data | {key: value for key, value in defaults.items() if key not in data}
+        if "env" in merged:
+            env = defaults.get("env", {}) | data.get("env", {})
+            merged["env"] = {name: value for name, value in env.items() if value is not None}
+        return merged
