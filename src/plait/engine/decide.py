@@ -1,0 +1,275 @@
+"""Decides what a run does next. Each record costs its neighbours, not the graph."""
+
+import hashlib
+import heapq
+from collections.abc import Iterator
+from decimal import ROUND_UP, Decimal
+from typing import Literal, NamedTuple
+
+from plait.engine import records as r
+from plait.engine.judging import Fault, Move, judge, respond
+from plait.engine.nodes import NodeState, Phase
+from plait.engine.state import RunState
+from plait.money import ZERO, dollars
+from plait.text import counted, listed
+
+_WEAKEST_FIRST = ("exit-only", "self-reported", "approved", "verified")
+_NO_RUNTIME = ""
+
+
+class Question(NamedTuple):
+    """It takes files to answer. The answer is a record, applied before the next decision."""
+
+    about: Literal["when", "for_each"]
+    node: NodeState
+
+
+class Engine:
+    def __init__(self, state: RunState) -> None:
+        self.state = state
+        # What waits for a slot: a heap for each runtime, so that a held one costs nothing.
+        self._queues: dict[str, list[tuple[bool, tuple[int, ...], str]]] = {}
+        self._queued: dict[str, Move] = {}
+        self._sleeping: dict[str, NodeState] = {}
+        self._objections: dict[str, None] = {}
+
+    def decide(self, now: float) -> Iterator[r.Record | Question]:
+        """Apply each record to the state before asking for the next."""
+        state = self.state
+        for hold in list(state.holds.values()):
+            if state.limits.wait and hold.until and hold.until <= now:
+                yield r.HoldLifted(hold.runtime)
+        state.touched |= {i: n for i, n in self._sleeping.items() if n.not_before <= now}
+        while True:
+            while state.touched:
+                batch, state.touched = state.touched, {}
+                for node in batch.values():
+                    if decision := self._consider(node, now):
+                        state.touched[node.id] = node
+                        yield decision
+            if not (decision := self._next_round() or self._next_start(now)):
+                return
+            yield decision
+
+    def to_cancel(self) -> list[NodeState]:
+        state = self.state
+        return [node for node in state.running.values() if self._is_cut_off(node)]
+
+    def wakes_at(self) -> float | None:
+        """When time alone will let something start."""
+        times = [node.not_before for node in self._sleeping.values()]
+        if self.state.limits.wait:
+            times += (hold.until for hold in self.holds() if hold.until)
+        return min(times, default=None)
+
+    def is_over(self) -> bool:
+        """Whether the leg has nothing more to do or to wait for. Ask after `decide`."""
+        state = self.state
+        if state.running or self.wakes_at() is not None:
+            return False
+        return state.is_stopping or not (state.limits.wait and state.waiting_gates)
+
+    def holds(self) -> list[r.HoldPlaced]:
+        """The holds that keep a node from starting."""
+        return [hold for name, hold in self.state.holds.items() if self._head(name)]
+
+    def conclusion(self) -> r.LegFinished:
+        state = self.state
+        phases = {node.phase for node in state.nodes.values() if not node.is_retired}
+        if phases <= {Phase.PASSED, Phase.SKIPPED}:
+            return r.LegFinished("passed")
+        if state.is_stopping:
+            return r.LegFinished("failed", "stopped")
+        if state.halted_by or not (state.waiting_gates or self._queued):
+            return r.LegFinished("failed")
+        reasons = [hold.message for hold in self.holds()]
+        if any(self._head(name) for name in self._queues if name not in state.holds):
+            reasons.append(bound_reached(state))
+        return r.LegFinished("paused", "; ".join(reasons))
+
+    def _is_cut_off(self, node: NodeState) -> bool:
+        return self.state.is_stopping or bool(self.state.halted_by and not node.survives_halt)
+
+    def _consider(self, node: NodeState, now: float) -> r.Record | Question | None:
+        self._queued.pop(node.id, None)
+        self._sleeping.pop(node.id, None)
+        if node.is_retired or node.id in self.state.running:
+            return None
+        if node.node.loop:
+            self._objections[node.node.loop] = None
+        move = self._move(node, now)
+        if not isinstance(move, str):
+            return move
+        if self._is_cut_off(node):
+            return self._cancel(node)
+        if move == "work" and node.not_before > now:
+            self._sleeping[node.id] = node
+        else:
+            # A node that has begun keeps its turn through retries and checks.
+            entry = (node.phase is Phase.PENDING, node.order, node.id)
+            heapq.heappush(self._queues.setdefault(_queue_of(node, move), []), entry)
+            self._queued[node.id] = move
+        return None
+
+    def _cancel(self, node: NodeState) -> r.NodeFailed:
+        cause = "it was stopped" if self.state.is_stopping else f"{self.state.halted_by} failed"
+        return r.NodeFailed(node.id, "cancelled", f"cancelled: {cause}")
+
+    def _move(self, node: NodeState, now: float) -> r.Record | Question | Move | None:
+        if node.phase is Phase.ACTIVE:
+            return _decided(node, now) if node.decision else judge(node, now, self.state.holds)
+        if node.is_settled or self.state.is_stopping:
+            return None
+        if node.phase is Phase.PENDING:
+            return None if node.open_parents else self._admit(node)
+        if node.phase is Phase.FANNED:
+            return None if node.open_members else self._gather(node)
+        if not self._is_cut_off(node):
+            return None
+        return r.NodeBlocked(node.id) if node.phase is Phase.WAITING else self._cancel(node)
+
+    def _admit(self, node: NodeState) -> r.Record | Question | Move:
+        rule = node.node.trigger_rule
+        parents = [self.state.nodes[parent] for parent in node.node.depends_on]
+        broken = next((p for p in parents if p.phase in (Phase.FAILED, Phase.BLOCKED)), None)
+        skipped = next((p for p in parents if p.phase is Phase.SKIPPED), None)
+        if broken and rule != "all_done":
+            return r.NodeBlocked(node.id, broken.id)
+        if skipped and rule == "all_success":
+            return r.NodeSkipped(node.id, f"{skipped.id} was skipped")
+        if self._is_cut_off(node):
+            return r.NodeBlocked(node.id)
+        if node.node.when and not node.is_admitted:
+            return Question("when", node)
+        if node.node.kind == "fan-out":
+            return Question("for_each", node)
+        return r.GateReached(node.id) if node.node.kind == "gate" else "work"
+
+    def _gather(self, group: NodeState) -> r.Record:
+        unfinished = [m for m in group.members if m.phase in (Phase.FAILED, Phase.BLOCKED)]
+        if failed := [member.id for member in unfinished if member.phase is Phase.FAILED]:
+            return r.NodeFailed(group.id, "items", f"{listed(failed, 3)} failed")
+        if unfinished:
+            return r.NodeBlocked(group.id)
+        qualifiers = {end.provenance for end in self.state.exits(group)}
+        weakest = next((word for word in _WEAKEST_FIRST if word in qualifiers), "exit-only")
+        return r.NodePassed(group.id, weakest, counted(len(group.items or ()), "item"))
+
+    def _next_round(self) -> r.Record | None:
+        """A loop goes round once all that can still judge this round has done so."""
+        while self._objections and not self.state.is_stopping:
+            target, _ = self._objections.popitem()
+            members = self.state.loops.get(target, [])
+            if not (objectors := [m for m in members if m.phase is Phase.OBJECTING]):
+                continue
+            if any(member.phase is Phase.FAILED for member in members):
+                first = objectors[0]
+                return r.NodeFailed(first.id, first.cause, first.detail, first.judged)
+            if not any(
+                m.phase in (Phase.ACTIVE, Phase.FANNED) or m.id in self._queued for m in members
+            ):
+                return r.RoundStarted(target, [objector.id for objector in objectors])
+        return None
+
+    def _head(self, name: str) -> tuple[bool, tuple[int, ...], str] | None:
+        queue = self._queues.get(name, [])
+        while queue:
+            node_id = queue[0][2]
+            if (move := self._queued.get(node_id)) and _queue_of(
+                self.state.nodes[node_id], move
+            ) == name:
+                return queue[0]
+            heapq.heappop(queue)
+        return None
+
+    def _next_start(self, now: float) -> r.Record | None:
+        state = self.state
+        if len(state.running) >= state.limits.concurrency:
+            return None
+        heads = [(head, name) for name in self._queues if (head := self._head(name))]
+        for (_, _, node_id), name in sorted(heads):
+            if name in state.holds:
+                continue
+            if hold := self._reserve_hold(name, now):
+                return hold
+            if start := self._start(state.nodes[node_id], self._queued[node_id]):
+                heapq.heappop(self._queues[name])
+                del self._queued[node_id]
+                return start
+        return None
+
+    def _reserve_hold(self, runtime: str, now: float) -> r.HoldPlaced | None:
+        used, resets_at = self.state.windows.get(runtime, (0, None))
+        left, reserve = max(0, round(100 - used * 100, 6)), self.state.limits.reserve
+        if left >= reserve or (resets_at and resets_at <= now):
+            return None
+        message = f"{left:g}% of the usage window is left, under the reserve of {reserve:g}%"
+        return r.HoldPlaced(runtime, "reserve", message, resets_at and resets_at + 0.5)
+
+    def _start(self, node: NodeState, move: Move) -> r.Record | None:
+        state, number = self.state, self.state.attempts_numbered + 1
+        if move != "work":
+            return r.StepStarted(node.id, move)
+        if node.node.kind != "agent":
+            return r.AttemptStarted(
+                node.id, number, "merge" if node.node.kind == "merge" else "command"
+            )
+        if bound_reached(state):
+            return None
+        start = r.AttemptStarted(node.id, number, "agent", node.node.runtime)
+        if node.node.is_priced:
+            own = dollars(node.node.budget_usd) - node.carried_usd if node.node.budget_usd else None
+            share = self._share_of_budget()
+            if share is not None and share <= 0:
+                return None
+            start.is_share = share is not None and (own is None or share < own)
+            start.budget_usd = share if start.is_share else own
+        start.session_id = _session_id(state.created.seed, number)
+        if node.unfinished:
+            start.resumes, start.session_id = node.unfinished, node.unfinished.id
+        elif node.node.forks_session and not node.retries and not node.rejected:
+            parent = state.parents(node)[0]
+            work = parent.current and parent.current.work
+            if not (work and work.session):
+                return r.NodeFailed(node.id, "unprepared", f"{parent.id} left no session to fork")
+            start.resumes, start.forks = work.session, True
+        return start
+
+    def _share_of_budget(self) -> Decimal | None:
+        """What is neither spent nor promised, split among all that could soon want some."""
+        state = self.state
+        if state.limits.budget_usd is None:
+            return None
+        agents = list(state.working_agents())
+        promised = sum((attempt.started.budget_usd or ZERO for attempt in agents), ZERO)
+        others = len(state.running) - len(agents) + len(self._queued)
+        takers = max(1, min(state.limits.concurrency - len(agents), others))
+        free = state.limits.budget_usd - state.booked.usd - promised
+        return (free / takers).quantize(Decimal("0.000001"), ROUND_UP).normalize()
+
+
+def bound_reached(state: RunState) -> str:
+    limits = state.limits
+    if limits.budget_usd is not None and state.booked.usd >= limits.budget_usd:
+        return f"the run has spent ${state.booked.usd:.4f} of its ${limits.budget_usd:.4f} budget"
+    if limits.max_calls is not None and state.calls >= limits.max_calls:
+        return f"the run has made {counted(state.calls, 'agent call')}, its limit"
+    return ""
+
+
+def _queue_of(node: NodeState, move: Move) -> str:
+    return node.node.runtime if move == "work" and node.node.kind == "agent" else _NO_RUNTIME
+
+
+def _decided(gate: NodeState, now: float) -> r.Record:
+    assert gate.decision
+    note = gate.decision.note
+    if gate.decision.approved:
+        return r.NodePassed(gate.id, "approved", note)
+    return respond(gate, Fault("rejected", f"rejected: {note}" if note else "rejected", True), now)
+
+
+def _session_id(seed: str, number: int) -> str:
+    """A version 4 UUID that follows from the run's random seed."""
+    digits = hashlib.sha256(f"{seed}/{number}".encode()).hexdigest()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-8{digits[15:18]}-{digits[18:30]}"

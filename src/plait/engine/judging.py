@@ -1,0 +1,188 @@
+"""What an attempt's facts mean: another step, another try, a pass or a failure."""
+
+from typing import Literal, NamedTuple
+
+from plait.engine import records as r
+from plait.engine.nodes import Attempt, NodeState
+from plait.graph.model import Node
+from plait.money import dollars
+from plait.text import format_duration, one_line
+
+# The waits between tries when the service is busy or the CLI is being replaced.
+BACKOFF = (1, 2, 4, 8)
+MAX_LOSSES = 3
+UNKNOWN_RESET_WAIT = 300
+MAX_RETRY_WAIT = 3600
+
+_CUT_SHORT = ("lost", "stopped", "unstarted")
+
+Move = Literal["work", "check", "commit"]
+
+
+class Fault(NamedTuple):
+    cause: str
+    detail: str
+    judged: bool = False
+
+
+def judge(node: NodeState, now: float, holds: dict[str, r.HoldPlaced]) -> r.Record | Move:
+    """The next thing for a node that has begun and has no job running."""
+    attempt = node.current
+    if attempt is None:
+        return "work"
+    if setback := _setback(node, attempt, now, holds):
+        return setback
+    verdict = _work_fault(node.node, attempt) or _after_work(node, attempt)
+    if isinstance(verdict, Fault):
+        return respond(node, verdict, now)
+    return verdict or _passed(node.node, attempt)
+
+
+def respond(node: NodeState, fault: Fault, now: float) -> r.Failure:
+    retry, feedback = node.node.retry, node.node.feedback
+    is_listed = fault.cause in retry.on or (fault.cause == "timeout" and "run_error" in retry.on)
+    if is_listed and node.retries < retry.max:
+        wait = min(retry.backoff * 2 ** min(node.retries, 30), max(retry.backoff, MAX_RETRY_WAIT))
+        return r.Retrying(node.id, *fault, not_before=now + wait if wait else 0)
+    if fault.judged and feedback and node.rounds_used < feedback.max:
+        return r.FeedbackRaised(node.id, *fault)
+    return r.NodeFailed(node.id, *fault)
+
+
+def _setback(
+    node: NodeState, attempt: Attempt, now: float, holds: dict[str, r.HoldPlaced]
+) -> r.Record | None:
+    """What to do if the work was cut short through no fault of its own."""
+    work, started = attempt.work, attempt.started
+    assert work
+    reason = work.problem if work.end == "exited" else work.end
+    count = node.setbacks.get(reason, 0)
+    was_continuing = bool(started.resumes) and not started.forks
+    own_budget = dollars(node.node.budget_usd)
+    has_budget_left = not own_budget or node.carried_usd + work.cost.usd < own_budget
+
+    def again(wait: float = 0, continues: bool = work.used_tools or was_continuing) -> r.Record:
+        not_before = now + wait if wait else 0
+        return r.Interrupted(
+            node.id, reason, work.message, not_before, continues and has_budget_left
+        )
+
+    if reason in _CUT_SHORT and started.kind == "command":
+        detail = "it was cut off and may have done its work; --retry-failed runs it again"
+        return r.NodeFailed(node.id, "outcome_unknown", detail)
+    if reason == "stopped":
+        return again()
+    if reason == "lost" and count < MAX_LOSSES:
+        return again(continues=False)
+    if reason == "no_session" and was_continuing:
+        return again(continues=False)
+    if reason == "budget" and started.is_share and has_budget_left and work.cost.usd:
+        return again(continues=True)
+    if reason in ("overload", "rate_limit", "program_missing") and count < len(BACKOFF):
+        return again(BACKOFF[count])
+    if reason not in ("usage_limit", "rate_limit", "logged_out"):
+        return None
+    has_reset_since = work.resets_at and work.ended < work.resets_at <= now
+    if started.runtime in holds or has_reset_since:
+        return again()
+    if reason == "logged_out":
+        return r.HoldPlaced(started.runtime, "logged_out", work.message)
+    # A reset time that turns out to be early must not become a busy loop.
+    soonest = now + min(2**count, UNKNOWN_RESET_WAIT)
+    until = max(soonest, work.resets_at + 0.5) if work.resets_at else now + UNKNOWN_RESET_WAIT
+    return r.HoldPlaced(started.runtime, "usage_limit", work.message, until)
+
+
+def _because(summary: str, message: str) -> str:
+    return f"{summary}: {one_line(message, 1000)}" if message.strip() else summary
+
+
+def _work_fault(node: Node, attempt: Attempt) -> Fault | None:
+    work, check, is_agent = attempt.work, node.check, attempt.started.kind == "agent"
+    assert work
+    if work.end == "unprepared":
+        return Fault("unprepared", work.message)
+    if work.end == "timeout":
+        return Fault("timeout", f"timed out after {format_duration(node.timeout)}")
+    if work.end != "exited":
+        return Fault("run_error", work.message or "its process died again and again")
+    if work.problem == "malformed":
+        return Fault("output_error", _because(f"no answer (exit {work.exit_code})", work.message))
+    if work.problem == "never_ran":
+        return Fault("output_error", _because("the prompt never reached the model", work.message))
+    if work.problem == "budget":
+        return Fault("budget_exceeded", _because("stopped at its budget", work.message))
+    if work.problem:
+        judged = work.problem == "error" and bool(work.exit_code)
+        summary = f"exit {work.exit_code}" if judged else "the CLI reported an error"
+        return Fault("nonzero_exit", _because(summary, work.message), judged)
+    is_exit_ignored = is_agent and check.result_matches and not (check.exit_zero or check.verify)
+    if work.exit_code and not is_exit_ignored:
+        summary = "cannot merge" if node.kind == "merge" else f"exit {work.exit_code}"
+        return Fault("nonzero_exit", _because(summary, work.message), True)
+    if work.output_error:
+        return Fault("output_error", work.output_error)
+    if check.no_denials and work.denials:
+        return Fault("tool_denied", "a tool call was denied, and no_denials is set", True)
+    if work.mismatch:
+        return Fault("result_mismatch", f"the reply does not match {check.result_matches}", True)
+    return None
+
+
+def _is_due(attempt: Attempt, step: str) -> bool:
+    result = attempt.result(step)
+    losses = sum(1 for s in attempt.tries(step) if s.finished and s.finished.end == "lost")
+    return result is None or (result.end in _CUT_SHORT and losses <= MAX_LOSSES)
+
+
+def _after_work(node: NodeState, attempt: Attempt) -> Fault | Move | None:
+    if node.node.check.verify:
+        if _is_due(attempt, "check"):
+            return "check"
+        if fault := _check_fault(node.node, attempt):
+            return fault
+    budget, spent = dollars(node.node.budget_usd), node.carried_usd + attempt.cost.usd
+    if budget and spent > budget:
+        return Fault("budget_exceeded", f"cost ${spent:.4f}, over its budget of ${budget:.4f}")
+    if node.node.commit:
+        if _is_due(attempt, "commit"):
+            return "commit"
+        commit = attempt.result("commit")
+        if commit and (commit.end != "exited" or commit.exit_code):
+            return Fault(
+                "run_error", _because("its work is in its lane, uncommitted", commit.message)
+            )
+    return None
+
+
+def _check_fault(node: Node, attempt: Attempt) -> Fault | None:
+    verify, check = node.check.verify, attempt.result("check")
+    assert verify and check
+    if check.end == "timeout":
+        return Fault(
+            "verify_failed", f"the check timed out after {format_duration(verify.timeout)}"
+        )
+    if check.end != "exited":
+        return Fault("verify_failed", _because("the check could not run", check.message))
+    if check.exit_code != verify.expect_exit:
+        wanted = f", not {verify.expect_exit}" if verify.expect_exit else ""
+        summary = f"the check exited {check.exit_code}{wanted}"
+        return Fault("verify_failed", _because(summary, check.message), True)
+    if check.mismatch:
+        summary = f"the check's output does not match {verify.output_matches}"
+        return Fault("verify_failed", _because(summary, check.message), True)
+    return None
+
+
+def _passed(node: Node, attempt: Attempt) -> r.NodePassed:
+    work, check, commit = attempt.work, attempt.result("check"), attempt.result("commit")
+    assert work
+    evidence = [part for part in (work if node.kind == "command" else None, check) if part]
+    notes = [work.message] if node.kind == "merge" else []
+    if any(not part.is_scripted for part in evidence):
+        provenance = "verified"
+    else:
+        provenance = "self-reported" if node.check.result_matches else "exit-only"
+        notes += ["its command was not run"] if evidence else []
+    notes += [commit.message] if commit else []
+    return r.NodePassed(node.id, provenance, "; ".join(filter(None, notes)))

@@ -1,0 +1,190 @@
+"""What is known of each node instance, attempt and lane."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+from msgspec import Struct
+
+from plait.engine.records import (
+    AttemptStarted,
+    Failure,
+    GateDecided,
+    GitState,
+    LaneJobFinished,
+    LaneJobStarted,
+    Session,
+    StepFinished,
+    StepStarted,
+    WorkFinished,
+)
+from plait.graph.model import Node
+from plait.money import FREE, UNKNOWN, ZERO, Cost, total
+
+
+class Phase(Enum):
+    PENDING = "pending"
+    ACTIVE = "running"
+    WAITING = "waiting"  # A gate, for a person.
+    FANNED = "fanned-out"
+    OBJECTING = "objecting"  # It has failed, and its loop is about to go round.
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    BLOCKED = "blocked"
+
+
+SETTLED = (Phase.PASSED, Phase.FAILED, Phase.SKIPPED, Phase.BLOCKED)
+_VERDICTS = {Phase.PASSED: "PASS", Phase.FAILED: "FAIL", Phase.SKIPPED: "SKIPPED"}
+
+
+class Lane(Struct):
+    job: LaneJobStarted | None = None  # The one that is running.
+    jobs: int = 0
+    exists: bool = False
+    is_set_up: bool = False
+    kept_branch: str = ""
+    kept_because: str = ""  # Why its folder could not be removed.
+
+    def finish(self, record: LaneJobFinished) -> None:
+        assert self.job
+        role, self.job = self.job.role, None
+        if role == "close":
+            self.exists = not record.ok
+            self.kept_branch = record.report if record.ok else ""
+            self.kept_because = "" if record.ok else record.report
+        elif role == "setup":
+            self.is_set_up = record.ok
+        elif record.ok:
+            self.exists, self.kept_because = True, ""
+            self.is_set_up &= record.report != "made"
+
+
+class Step(Struct):
+    started: StepStarted
+    finished: StepFinished | None = None
+
+
+class Attempt(Struct):
+    started: AttemptStarted
+    round: int
+    retry: int
+    work: WorkFinished | None = None
+    steps: list[Step] = []
+    failure: Failure | None = None
+    provenance: str = ""  # If it passed.
+
+    @property
+    def cost(self) -> Cost:
+        if self.work:
+            return self.work.cost
+        return UNKNOWN if self.started.kind == "agent" else FREE
+
+    @property
+    def seconds(self) -> float:
+        parts = [self.work, *(step.finished for step in self.steps)]
+        return sum(part.seconds for part in parts if part)
+
+    @property
+    def session_id(self) -> str:
+        return self.work.session.id if self.work and self.work.session else self.started.session_id
+
+    @property
+    def git(self) -> GitState | None:
+        """The files that its check, or its command, saw."""
+        evidence = self.result("check") or self.work
+        return evidence.git if evidence else None
+
+    def tries(self, step: str) -> list[Step]:
+        return [entry for entry in self.steps if entry.started.step == step]
+
+    def result(self, step: str) -> StepFinished | None:
+        tries = self.tries(step)
+        return tries[-1].finished if tries else None
+
+
+class NodeState(Struct, eq=False, repr_omit_defaults=True):
+    node: Node
+    # Where it stands in the graph.
+    order: tuple[int, ...] = ()
+    indices: tuple[int, ...] = ()
+    item: Any = None
+    group: "NodeState | None" = None
+    children: list["NodeState"] = []
+    open_parents: int = 0
+    is_retired: bool = False  # No longer in the graph. What it cost still counts.
+
+    phase: Phase = Phase.PENDING
+    attempts: list[Attempt] = []
+    round: int = 0
+    rounds_used: int = 0
+    has_feedback: bool = False
+    times_asked: int = 0
+
+    # From here on, `reset` clears it.
+    is_admitted: bool = False
+    current: Attempt | None = None
+    retries: int = 0
+    not_before: float = 0
+    setbacks: dict[str, int] = {}
+    rejected: Attempt | None = None  # The attempt that the next one is told about.
+    unfinished: Session | None = None  # The session that the next attempt takes up.
+    carried_usd: Decimal = ZERO  # What that session's earlier attempts cost.
+    is_asking: bool = False
+    decision: GateDecided | None = None
+    items: list[Any] | None = None
+    members: list["NodeState"] = []
+    open_members: int = 0
+    provenance: str = ""
+    cause: str = ""
+    detail: str = ""
+    judged: bool = False
+
+    def __repr__(self) -> str:
+        return f"<{self.id} {self.phase.value}>"
+
+    @property
+    def id(self) -> str:
+        return self.node.id
+
+    @property
+    def is_settled(self) -> bool:
+        return self.phase in SETTLED
+
+    @property
+    def verdict(self) -> str | None:
+        return _VERDICTS.get(self.phase)
+
+    @property
+    def cost(self) -> Cost:
+        return total(attempt.cost for attempt in self.attempts)
+
+    @property
+    def seconds(self) -> float:
+        return sum(attempt.seconds for attempt in self.attempts)
+
+    @property
+    def session_id(self) -> str:
+        return self.attempts[-1].session_id if self.attempts else ""
+
+    @property
+    def denials(self) -> list[str]:
+        work = self.attempts[-1].work if self.attempts else None
+        return work.denials if work else []
+
+    @property
+    def survives_halt(self) -> bool:
+        return self.node.trigger_rule == "all_done" or bool(self.group and self.group.survives_halt)
+
+    def with_members(self) -> Iterator["NodeState"]:
+        yield self
+        for member in self.members:
+            yield from member.with_members()
+
+    def reset(self) -> None:
+        self.is_admitted = self.is_asking = self.judged = False
+        self.current = self.rejected = self.unfinished = self.decision = self.items = None
+        self.retries = self.not_before = self.open_members = 0
+        self.setbacks, self.members, self.carried_usd = {}, [], ZERO
+        self.provenance = self.cause = self.detail = ""

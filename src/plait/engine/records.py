@@ -1,0 +1,273 @@
+"""The records of a run's journal. Their names and fields are a stored format.
+
+Facts come from the driver and decisions from the engine. Both are recorded, so an old run
+reads the same under newer rules.
+"""
+
+from decimal import Decimal
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from plait.money import FREE, Cost
+
+FORMAT = 1
+
+Json = dict[str, Any]
+
+
+class Record(Struct, kw_only=True, omit_defaults=True, tag=True, tag_field="record"):
+    at: float = 0
+
+
+class NodeRecord(Record):
+    node: str
+
+
+class Part(Struct, frozen=True, omit_defaults=True):
+    """Something inside a record."""
+
+
+class GitState(Part, frozen=True):
+    root: str
+    head: str
+    files: str  # A tree hash that counts uncommitted and untracked files too.
+    is_dirty: bool = False
+
+
+class Definition(Part, frozen=True):
+    graph: Json
+    path: str  # As it was typed.
+    sha256: str
+    inputs: dict[str, str] = {}  # Those that were given; the graph has the defaults.
+
+
+class Import(Part, frozen=True):
+    """What a run that oh-my-graph began brings with it."""
+
+    snapshot: Json  # The parts of its state.json that Plait does not rewrite.
+    planning_cost: Cost = FREE
+    feed_bytes: int = 0
+    records: int = 0  # How many records retell what its feed already holds.
+
+
+class Limits(Part, frozen=True):
+    concurrency: int = 4
+    budget_usd: Decimal | None = None
+    max_calls: int | None = None
+    reserve: float = 0
+    wait: bool = False
+
+
+class Session(Part, frozen=True):
+    id: str
+    spent: Cost = FREE  # Over its whole history, as the CLI counts it.
+
+
+class RunCreated(Record):
+    format: int
+    run_id: str
+    definition: Definition
+    cwd: str
+    seed: str
+    runtime: str = "claude"
+    continue_on_fail: bool = False
+    repository: str = ""
+    base_commit: str = ""
+    rehearsal: Json | None = None  # The scripted replies.
+    imported: Import | None = None
+
+
+class LegStarted(Record):
+    limits: Limits
+    # The limits that flags gave, in this leg or an earlier one.
+    flags: Json = {}
+    definition: Definition | None = None  # If the graph was read again.
+    lifts_halt: bool = False
+    continued: list[str] = []  # They go on from where they were cut off.
+    retried: list[str] = []  # They start again, in the round they were in.
+    restarted: list[str] = []  # They start again, from round 0.
+
+
+class StopRequested(Record):
+    pass
+
+
+class LegFinished(Record):
+    outcome: Literal["passed", "failed", "paused"]
+    detail: str = ""
+
+
+class HoldPlaced(Record):
+    """No agent of this runtime starts for now."""
+
+    runtime: str
+    reason: Literal["usage_limit", "reserve", "logged_out"]
+    message: str
+    until: float | None = None
+
+
+class HoldLifted(Record):
+    runtime: str
+
+
+class LaneJobStarted(Record):
+    lane: str
+    number: int
+    role: Literal["open", "setup", "close"]
+
+
+class LaneJobFinished(Record):
+    lane: str
+    ok: bool
+    report: str = ""
+
+
+class ConditionMet(NodeRecord):
+    pass
+
+
+class FannedOut(NodeRecord):
+    items: list[Any]
+
+
+class AttemptStarted(NodeRecord):
+    number: int  # Unique in the run.
+    kind: Literal["agent", "command", "merge"]
+    runtime: str = ""
+    session_id: str = ""
+    resumes: Session | None = None
+    forks: bool = False
+    budget_usd: Decimal | None = None
+    is_share: bool = False  # Its budget is a share of the run's, and not the node's own.
+
+
+class WorkFinished(NodeRecord):
+    end: str  # As the executor says, or "unprepared".
+    exit_code: int | None = None
+    problem: str = ""  # As the runtime says.
+    message: str = ""
+    seconds: float = 0
+    ended: float = 0
+    cost: Cost = FREE
+    session: Session | None = None
+    used_tools: bool = False
+    denials: list[str] = []
+    mismatch: bool = False
+    output_error: str = ""
+    resets_at: float | None = None
+    window_used: float | None = None
+    window_resets_at: float | None = None
+    api_key_source: str = ""
+    git: GitState | None = None
+    is_scripted: bool = False
+
+
+class StepStarted(NodeRecord):
+    """A step that follows an attempt's work."""
+
+    step: Literal["check", "commit"]
+
+
+class StepFinished(NodeRecord):
+    end: str
+    exit_code: int | None = None
+    message: str = ""
+    seconds: float = 0
+    mismatch: bool = False
+    git: GitState | None = None
+    is_scripted: bool = False
+
+
+class Interrupted(NodeRecord):
+    """The attempt was cut short through no fault of its own, so it spends no retry."""
+
+    reason: str
+    message: str = ""
+    not_before: float = 0
+    continues: bool = False  # The next attempt takes up this one's session.
+
+
+class Failure(NodeRecord):
+    cause: str
+    detail: str
+    judged: bool = False
+
+
+class Retrying(Failure):
+    not_before: float = 0
+
+
+class FeedbackRaised(Failure):
+    pass
+
+
+class NodeFailed(Failure):
+    pass
+
+
+class RoundStarted(NodeRecord):
+    """The node is the loop's target."""
+
+    declarers: list[str]
+
+
+class RoundsImported(NodeRecord):
+    """Puts a node that oh-my-graph left unfinished at the start of its round."""
+
+    round: int
+    has_feedback: bool = False
+
+
+class GateReached(NodeRecord):
+    pass
+
+
+class GateDecided(NodeRecord):
+    approved: bool
+    note: str = ""
+    git: list[GitState] = []
+
+
+class NodePassed(NodeRecord):
+    provenance: str
+    detail: str = ""
+
+
+class NodeSkipped(NodeRecord):
+    detail: str
+
+
+class NodeBlocked(NodeRecord):
+    """It does not run, because of a failure before it or a halt."""
+
+    by: str = ""  # Empty for a halt.
+
+
+AnyRecord = (
+    RunCreated
+    | LegStarted
+    | StopRequested
+    | LegFinished
+    | HoldPlaced
+    | HoldLifted
+    | LaneJobStarted
+    | LaneJobFinished
+    | ConditionMet
+    | FannedOut
+    | AttemptStarted
+    | WorkFinished
+    | StepStarted
+    | StepFinished
+    | Interrupted
+    | Retrying
+    | FeedbackRaised
+    | NodeFailed
+    | RoundStarted
+    | RoundsImported
+    | GateReached
+    | GateDecided
+    | NodePassed
+    | NodeSkipped
+    | NodeBlocked
+)

@@ -1,0 +1,334 @@
+"""A run's state: the one fold over its records that every view and the engine share."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from plait.engine import records as r
+from plait.engine.nodes import Attempt, Lane, NodeState, Phase, Step
+from plait.graph.model import Graph, Node, with_indices
+from plait.money import FREE, UNKNOWN, ZERO, Cost
+
+# These fail a node without the node being at fault, so they halt nothing.
+NOT_HALTING = ("rejected", "cancelled", "items")
+
+
+class RunState:
+    def __init__(self, created: r.RunCreated) -> None:
+        self.created = created
+        self.id = created.run_id
+        self.nodes: dict[str, NodeState] = {}
+        self.loops: dict[str, list[NodeState]] = {}
+        self.live_nodes = 0
+        self.running: dict[str, NodeState] = {}
+        self.waiting_gates: dict[str, NodeState] = {}
+        # The nodes whose next move may have changed. The engine takes them out.
+        self.touched: dict[str, NodeState] = {}
+
+        self.limits = r.Limits()
+        self.flags: r.Json = {}
+        self.legs = 0
+        self.finished: r.LegFinished | None = None  # None while a leg is open.
+        self.halted_by = ""
+        self.is_stopping = False
+        self.holds: dict[str, r.HoldPlaced] = {}
+        self.windows: dict[str, tuple[float, float | None]] = {}
+        self.lanes: dict[str, Lane] = {}
+
+        self.planning_cost = created.imported.planning_cost if created.imported else FREE
+        self.booked = self.planning_cost
+        self.attempts_numbered = 0
+        self.calls = 0
+        self.updated_at = created.at
+        self.use_definition(created.definition)
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return self.created.rehearsal is not None
+
+    @property
+    def cost(self) -> Cost:
+        """An agent that is still at work has not said what it costs."""
+        return sum((UNKNOWN for _ in self.working_agents()), self.booked)
+
+    def working_agents(self) -> Iterator[Attempt]:
+        attempts = (node.attempts[-1] for node in self.running.values())
+        return (a for a in attempts if a.started.kind == "agent" and not a.work)
+
+    def in_order(self) -> list[NodeState]:
+        """The nodes in the graph's order, then the retired ones that made attempts."""
+        kept = (node for node in self.nodes.values() if node.attempts or not node.is_retired)
+        return sorted(kept, key=lambda node: (node.is_retired, node.order))
+
+    def parents(self, node: NodeState) -> list[NodeState]:
+        """The nodes that a fan-out starts with have the fan-out's parents."""
+        while not node.node.depends_on and node.group:
+            node = node.group
+        return [self.nodes[parent] for parent in node.node.depends_on]
+
+    def exits(self, group: NodeState) -> list[NodeState]:
+        """The node that gives each item's result."""
+        assert group.node.fan_out
+        exit_id, count = group.node.fan_out.exit, len(group.items or ())
+        return [self.nodes[with_indices(exit_id, (*group.indices, i))] for i in range(count)]
+
+    def lanes_above(self, node: NodeState) -> list[str]:
+        """The nearest lanes that hold its parents' work, in order."""
+        lanes: dict[str, None] = {}
+        seen, stack = set(), self.parents(node)[::-1]
+        while stack:
+            parent = stack.pop()
+            if parent.id in seen or parent.phase in (Phase.SKIPPED, Phase.BLOCKED):
+                continue
+            seen.add(parent.id)
+            if parent.node.fan_out:
+                failed = {m.indices for m in parent.members if m.phase is Phase.FAILED}
+                stack += (m for m in parent.members[::-1] if m.indices not in failed)
+            elif parent.phase is not Phase.PASSED:
+                continue
+            elif parent.node.worktree:
+                lanes[parent.node.worktree] = None
+            elif parent.group is node.group:
+                stack += self.parents(parent)[::-1]
+        return list(lanes)
+
+    def use_definition(self, definition: r.Definition) -> None:
+        self.definition = definition
+        self.graph = Graph(definition.graph)
+        self.inputs = self.graph.bind(definition.inputs)
+        for node in self.nodes.values():
+            node.is_retired = True
+        self.loops, self.live_nodes = {}, 0
+        self._place(self.graph.nodes, None, (), None)
+        for node in self.nodes.values():
+            if node.is_retired:
+                self._clear(node)
+
+    def _place(
+        self, nodes: Iterable[Node], group: NodeState | None, indices: tuple[int, ...], item: Any
+    ) -> list[NodeState]:
+        placed = []
+        for position, node in enumerate(nodes):
+            state = self.nodes.get(node.id) or self.nodes.setdefault(node.id, NodeState(node))
+            state.node, state.group, state.indices, state.item = node, group, indices, item
+            state.order = (*group.order, indices[-1], position) if group else (position,)
+            state.children, state.is_retired = [], False
+            if node.loop:
+                self.loops[node.loop] = []
+            placed.append(state)
+        self.live_nodes += len(placed)
+        for state in placed:
+            parents = [self.nodes[parent] for parent in state.node.waits_for]
+            for parent in parents:
+                parent.children.append(state)
+            state.open_parents = sum(not parent.is_settled for parent in parents)
+            if state.node.loop:
+                self.loops[state.node.loop].append(state)
+            if state.items is not None:
+                self._place_members(state, state.items)
+            self.touched[state.id] = state
+        return placed
+
+    def _place_members(self, group: NodeState, items: list[Any]) -> None:
+        group.items, group.members = items, []
+        templates = group.node.fan_out.nodes if group.node.fan_out else ()
+        for index, item in enumerate(items):
+            indices = (*group.indices, index)
+            instances = [template.instance(indices) for template in templates]
+            group.members += self._place(instances, group, indices, item)
+        group.open_members = sum(not member.is_settled for member in group.members)
+
+    def _move(self, node: NodeState, phase: Phase) -> None:
+        was_settled, node.phase = node.is_settled, phase
+        self.touched[node.id] = node
+        if phase is Phase.WAITING:
+            self.waiting_gates[node.id] = node
+        else:
+            self.waiting_gates.pop(node.id, None)
+        if change := was_settled - node.is_settled:
+            for child in node.children:
+                child.open_parents += change
+                if not child.open_parents:
+                    self.touched[child.id] = child
+            if node.group:
+                node.group.open_members += change
+                self.touched[node.group.id] = node.group
+
+    def _clear(self, node: NodeState) -> None:
+        node.reset()
+        node.phase, node.has_feedback, node.is_retired = Phase.PENDING, False, True
+        self.waiting_gates.pop(node.id, None)
+
+    def _reset(self, node: NodeState) -> None:
+        for member in list(node.with_members())[1:]:
+            self._clear(member)
+            self.live_nodes -= 1
+        node.reset()
+        self._move(node, Phase.PENDING)
+
+    def apply(self, record: r.Record) -> None:
+        self.updated_at = record.at
+        if isinstance(record, r.NodeRecord):
+            node = self.nodes[record.node]
+            self.touched[node.id] = node
+            self._apply_to_node(record, node)
+            return
+        match record:
+            case r.LegStarted():
+                self._start_leg(record)
+            case r.StopRequested():
+                self.is_stopping = True
+                self.touched |= self.nodes
+            case r.LegFinished():
+                self.finished = record
+            case r.HoldPlaced():
+                self.holds[record.runtime] = record
+            case r.HoldLifted():
+                self.holds.pop(record.runtime, None)
+                self.windows.pop(record.runtime, None)
+            case r.LaneJobStarted():
+                lane = self.lanes.setdefault(record.lane, Lane())
+                lane.job, lane.jobs = record, record.number
+            case r.LaneJobFinished():
+                self.lanes[record.lane].finish(record)
+
+    def _start_leg(self, record: r.LegStarted) -> None:
+        for node in self.nodes.values():
+            node.setbacks = {} if self.finished else node.setbacks | {"lost": 0}
+        self.limits, self.flags = record.limits, record.flags
+        self.legs, self.finished, self.is_stopping = self.legs + 1, None, False
+        self.holds = {}
+        self.windows = {name: window for name, window in self.windows.items() if window[1]}
+        if record.lifts_halt:
+            self.halted_by = ""
+        if record.definition:
+            self.use_definition(record.definition)
+        for node in map(self.nodes.__getitem__, record.continued):
+            self._continue(node)
+        for node_id in record.restarted:
+            for node in self.nodes[node_id].with_members():
+                node.round, node.rounds_used, node.has_feedback = 0, 0, False
+        for node_id in record.restarted:
+            if not self.nodes[node_id].is_retired:
+                self._reset(self.nodes[node_id])
+        for node in map(self.nodes.__getitem__, record.retried):
+            if not node.is_retired:
+                rejected = node.current if node.phase is Phase.FAILED and node.judged else None
+                self._reset(node)
+                node.rejected = rejected
+        self.touched |= self.nodes
+
+    def _continue(self, node: NodeState) -> None:
+        if node.items is not None:
+            self._move(node, Phase.FANNED)
+        else:
+            self._move(node, Phase.PENDING if node.phase is Phase.BLOCKED else Phase.ACTIVE)
+        node.provenance = node.cause = node.detail = ""
+
+    def _apply_to_node(self, record: r.NodeRecord, node: NodeState) -> None:
+        match record:
+            case r.AttemptStarted():
+                node.current = Attempt(record, node.round, node.retries)
+                node.attempts.append(node.current)
+                node.detail = ""
+                self.attempts_numbered = record.number
+                self.calls += record.kind == "agent"
+                self.running[node.id] = node
+                self._move(node, Phase.ACTIVE)
+            case r.WorkFinished():
+                self._finish_work(record, node)
+            case r.NodePassed():
+                node.provenance, node.detail = record.provenance, record.detail
+                node.cause, node.has_feedback = "", False
+                if node.current:
+                    node.current.provenance = record.provenance
+                self._move(node, Phase.PASSED)
+            case r.StepStarted():
+                node.attempts[-1].steps.append(Step(record))
+                self.running[node.id] = node
+            case r.StepFinished():
+                node.attempts[-1].steps[-1].finished = record
+                del self.running[node.id]
+            case r.Failure():
+                self._fail(record, node)
+            case r.Interrupted():
+                self._interrupt(record, node)
+            case r.RoundStarted():
+                for declarer in record.declarers:
+                    self.nodes[declarer].rounds_used += 1
+                for member in self.loops[node.id]:
+                    member.round += 1
+                    self._reset(member)
+            case r.RoundsImported():
+                self._reset(node)
+                node.round, node.has_feedback = record.round, record.has_feedback
+                node.rounds_used = record.round if node.node.feedback else 0
+            case r.ConditionMet():
+                node.is_admitted = True
+            case r.FannedOut():
+                self._place_members(node, record.items)
+                self._move(node, Phase.FANNED)
+            case r.GateReached():
+                node.times_asked += not node.is_asking
+                node.is_asking = True
+                self._move(node, Phase.WAITING)
+            case r.GateDecided():
+                node.decision, node.is_asking = record, False
+                self._move(node, Phase.ACTIVE)
+            case r.NodeSkipped():
+                node.detail, node.has_feedback = record.detail, False
+                self._move(node, Phase.SKIPPED)
+            case r.NodeBlocked():
+                node.cause = "parent" if record.by else "halt"
+                node.detail = f"needs {record.by}" if record.by else "the run halted"
+                self._move(node, Phase.BLOCKED)
+
+    def _finish_work(self, record: r.WorkFinished, node: NodeState) -> None:
+        attempt = node.attempts[-1]
+        attempt.work = record
+        del self.running[node.id]
+        self.booked += record.cost
+        if record.window_used is not None:
+            self.windows[attempt.started.runtime] = (record.window_used, record.window_resets_at)
+        if record.end in ("unstarted", "unprepared", "cannot_start", "program_missing"):
+            self.calls -= attempt.started.kind == "agent"
+        if record.end == "unstarted":
+            node.attempts.pop()
+            node.current = None
+
+    def _fail(self, record: r.Failure, node: NodeState) -> None:
+        node.cause, node.detail, node.judged = record.cause, record.detail, record.judged
+        attempt = node.current
+        if attempt and record.cause != "cancelled":
+            attempt.failure = record
+        if isinstance(record, r.Retrying):
+            is_told = record.judged or (attempt and attempt.work and attempt.work.output_error)
+            node.rejected = attempt if is_told else None
+            node.current, node.unfinished, node.carried_usd = None, None, ZERO
+            node.retries, node.not_before, node.setbacks = node.retries + 1, record.not_before, {}
+        elif isinstance(record, r.FeedbackRaised):
+            node.has_feedback = True
+            self._move(node, Phase.OBJECTING)
+        else:
+            self._move(node, Phase.FAILED)
+            halts = self.graph.halts_on_failure and not self.created.continue_on_fail
+            is_at_fault = record.cause not in NOT_HALTING and not self.is_stopping
+            if halts and is_at_fault and not self.halted_by:
+                self.halted_by = node.id
+                self.touched |= self.nodes
+
+    def _interrupt(self, record: r.Interrupted, node: NodeState) -> None:
+        work = node.attempts[-1].work
+        assert work
+        node.current, node.not_before, node.detail = None, record.not_before, record.message
+        node.setbacks[record.reason] = node.setbacks.get(record.reason, 0) + 1
+        node.unfinished = (work.session or node.unfinished) if record.continues else None
+        node.carried_usd = node.carried_usd + work.cost.usd if record.continues else ZERO
+
+
+def fold(records: Iterable[r.Record]) -> RunState:
+    created, *rest = records
+    assert isinstance(created, r.RunCreated)
+    state = RunState(created)
+    for record in rest:
+        state.apply(record)
+    return state
