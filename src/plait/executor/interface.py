@@ -1,0 +1,80 @@
+"""Jobs, how they end, and the three things that an executor does with one."""
+
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from plait.process.git import Snapshot
+from plait.runtimes.interface import Answer, Request
+
+End = Literal[
+    "exited",
+    "timeout",
+    "stopped",
+    "lost",  # It died, and how far it got is not known.
+    "unstarted",  # It was never started, and now never will be.
+    "cannot_start",
+    "program_missing",
+]
+Role = Literal["agent", "command", "merge", "check", "commit", "open", "setup", "close"]
+
+
+class Job(Struct, frozen=True):
+    """Enough to find a job again and read its outcome. Its folder is its identity."""
+
+    folder: str
+    role: Role
+    node: str = ""
+    turn: int = 0  # How many attempts the node made before this one.
+    runtime: str = ""
+    output_schema: dict[str, Any] | None = None
+
+
+class Shell(Struct, frozen=True):
+    command: str
+
+
+class GitTask(Struct, frozen=True):
+    """A call of a function in `git_tasks`."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+class Work(Struct, frozen=True):
+    action: Request | Shell | GitTask
+    cwd: str
+    timeout: float
+    env: dict[str, str] = {}
+
+
+class Outcome(Struct):
+    """An agent's reply is in the folder's `reply`; anything else's output is in its `stdout`."""
+
+    end: End
+    exit_code: int | None = None
+    error: str = ""
+    seconds: float = 0
+    ended: float = 0
+    answer: Answer | None = None
+    was_watched: bool = True  # False if it ended while no driver lived.
+    is_scripted: bool = False
+
+
+class Executor(Protocol):
+    async def start(self, job: Job, work: Work) -> Outcome: ...
+
+    async def adopt(self, job: Job, since: float) -> Outcome:
+        """For a job that was ordered at `since`, perhaps by a driver that is gone."""
+
+    async def stop(self, job: Job) -> None:
+        """Makes `start` or `adopt` return soon."""
+
+    def hurry(self) -> None:
+        """Whatever is being stopped gets no more grace."""
+
+    def current_tool(self, job: Job) -> str: ...
+
+    async def git_state(self, folder: str) -> Snapshot | None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,128 @@
+"""The executor for this machine."""
+
+import asyncio
+import json
+import os
+import time
+from pathlib import Path
+
+from plait.executor.interface import GitTask, Job, Outcome, Shell, Work
+from plait.executor.outcomes import read_outcome
+from plait.files import make_folder, write_file
+from plait.process.environment import child_environment, python_module
+from plait.process.git import Snapshot, repository_root, snapshot
+from plait.process.jobs import Jobs, Order
+from plait.process.status import Status, read_status
+from plait.runtimes import RUNTIMES
+from plait.runtimes.stream import read_events
+from plait.text import encode
+
+LINGER_GRACE = 5.0
+
+_TICK_SECONDS = 0.25
+_QUICK_READ_BYTES = 1 << 18
+
+
+class _Follower:
+    """Reads a running agent's output, to show its tool and to see it hang after its answer."""
+
+    def __init__(self, job: Job) -> None:
+        self.transcript = RUNTIMES[job.runtime].transcript()
+        self._path = f"{job.folder}/stdout"
+        self._offset = 0
+        self._settled_since = time.monotonic()
+
+    def is_lingering(self) -> bool:
+        now = time.monotonic()
+        for self._offset, event in read_events(self._path, self._offset, final=False):  # noqa: B020
+            if not self.transcript.is_settled:
+                self._settled_since = now
+            self.transcript.feed(event)
+        return self.transcript.is_settled and now - self._settled_since > LINGER_GRACE
+
+
+class LocalExecutor:
+    def __init__(self, *, keep_api_keys: bool = False) -> None:
+        self._jobs = Jobs(child_environment(keep_api_keys=keep_api_keys))
+        self._followers: dict[str, _Follower] = {}
+        self._following: asyncio.Task[None] | None = None
+
+    async def start(self, job: Job, work: Work) -> Outcome:
+        action, files = work.action, {}
+        if isinstance(action, Shell):
+            argv, files = ["sh", "-c", action.command], {"command": encode(action.command)}
+        elif isinstance(action, GitTask):
+            argv = [*python_module("plait.executor.git_tasks"), action.name]
+            files = {"stdin": json.dumps(action.arguments).encode()}
+        else:
+            argv, files = RUNTIMES[job.runtime].launch(action, job.folder, work.cwd)
+        folder = Path(job.folder)
+        make_folder(folder)
+        for name, data in files.items():
+            write_file(folder / name, data)
+        order = Order(
+            job.folder,
+            argv,
+            work.cwd,
+            work.env,
+            work.timeout,
+            has_stdin="stdin" in files,
+            merges_output=job.role in ("check", "setup"),
+            may_leave_services=job.role in ("command", "setup"),
+        )
+        self._follow(job)
+        return await self._collect(job, await self._jobs.start(order), was_watched=True)
+
+    async def adopt(self, job: Job, since: float) -> Outcome:
+        from plait.process.tree import booted_after
+
+        was_watched = is_running(job.folder)
+        self._follow(job)
+        status = await self._jobs.adopt(job.folder)
+        if status.void and booted_after(since):
+            status = Status()  # A power cut may have taken the claim, and not the work.
+        return await self._collect(job, status, was_watched)
+
+    async def _collect(self, job: Job, status: Status, was_watched: bool) -> Outcome:
+        self._followers.pop(job.folder, None)
+        output = f"{job.folder}/stdout"
+        if os.path.exists(output) and os.path.getsize(output) > _QUICK_READ_BYTES:
+            return await asyncio.to_thread(read_outcome, job, status, was_watched)
+        return read_outcome(job, status, was_watched)
+
+    def _follow(self, job: Job) -> None:
+        if job.role == "agent":
+            self._followers[job.folder] = _Follower(job)
+            self._following = self._following or asyncio.create_task(self._end_lingerers())
+
+    async def _end_lingerers(self) -> None:
+        while True:
+            earlier = list(self._followers.items())
+            await asyncio.sleep(_TICK_SECONDS)
+            for folder, follower in earlier:
+                if folder in self._followers and await asyncio.to_thread(follower.is_lingering):
+                    await self._jobs.stop(folder, "linger")
+
+    async def stop(self, job: Job) -> None:
+        await self._jobs.stop(job.folder)
+
+    def hurry(self) -> None:
+        self._jobs.hurry()
+
+    def current_tool(self, job: Job) -> str:
+        follower = self._followers.get(job.folder)
+        return follower.transcript.current_tool if follower else ""
+
+    async def git_state(self, folder: str) -> Snapshot | None:
+        return await asyncio.to_thread(snapshot, folder) if repository_root(folder) else None
+
+    def close(self) -> None:
+        if self._following:
+            self._following.cancel()
+        self._jobs.close()
+
+
+def is_running(folder: str) -> bool:
+    from plait.process.tree import main_process
+
+    return main_process(folder, read_status(folder)) is not None

@@ -1,0 +1,81 @@
+"""Short commands that Plait waits for, and leaving the terminal."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+from plait.process.environment import child_environment
+
+
+class Finished(NamedTuple):
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+def run_command(
+    argv: list[str],
+    *,
+    cwd: str | None = None,
+    env: dict[str, str] | None = None,
+    timeout: float | None = 60,
+) -> Finished:
+    """A program that cannot start or takes too long is reported like any other failure."""
+    # Files, since a pipe would stay open for as long as any daemon that the command starts.
+    with TemporaryFile() as stdout, TemporaryFile() as stderr:
+        try:
+            process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=cwd,
+                env=child_environment() | (env or {}),
+                start_new_session=timeout is not None,
+            )
+        except OSError as error:
+            return Finished(127, "", f"cannot start {argv[0]}: {error.strerror}")
+        exit_code = _wait(process, timeout)
+        if exit_code is None:
+            return Finished(124, "", f"{argv[0]} gave no answer in {timeout:g} s")
+        stdout.seek(0)
+        stderr.seek(0)
+        return Finished(exit_code, os.fsdecode(stdout.read()), os.fsdecode(stderr.read()))
+
+
+def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> int | None:
+    if timeout is None:
+        return process.wait()
+    import threading
+
+    # `wait(timeout)` polls, which would add to the time of every git call.
+    def kill() -> None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    timer = threading.Timer(timeout, kill)
+    timer.daemon = True
+    timer.start()
+    exit_code = process.wait()
+    timer.cancel()
+    return None if exit_code == -signal.SIGKILL else exit_code
+
+
+def detach(log: Path) -> bool:
+    """Forks. In the child, which has no terminal and prints to `log`, the answer is True."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    if os.fork():
+        os.close(output)
+        return False
+    os.setsid()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    return True

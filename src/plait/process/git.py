@@ -1,0 +1,90 @@
+"""Calling git, and asking it about a working tree."""
+
+import os
+import shutil
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from plait.errors import PlaitError
+from plait.process.commands import run_command
+
+
+class GitError(PlaitError):
+    pass
+
+
+def git(cwd: str, *arguments: str, env: dict[str, str] | None = None, slow: bool = False) -> str:
+    """A slow call has no time limit of its own: it runs inside a job, which has one."""
+    quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+    argv = ["git", "-C", cwd, "-c", "core.quotePath=false", *arguments]
+    done = run_command(argv, env=quiet | (env or {}), timeout=None if slow else 60)
+    if done.exit_code:
+        raise GitError(f"git {arguments[0]}: {(done.stderr or done.stdout).strip()}")
+    return done.stdout.removesuffix("\n")
+
+
+def ask(cwd: str, *arguments: str) -> str | None:
+    """For questions that git answers "no" to by failing."""
+    try:
+        return git(cwd, *arguments)
+    except GitError:
+        return None
+
+
+def commit_of(cwd: str, revision: str) -> str | None:
+    return ask(cwd, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+
+
+def repository_root(folder: str) -> str | None:
+    """Found without starting git, since most folders that are asked about are in none."""
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if (parent := os.path.dirname(folder)) == folder:
+            return None
+        folder = parent
+    return folder
+
+
+class Changes(NamedTuple):
+    tracked: list[str]
+    untracked: list[str]
+
+
+def uncommitted(cwd: str) -> Changes:
+    listing = git(cwd, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    entries = [entry for entry in listing.split("\0") if entry]
+    return Changes(
+        [entry[3:] for entry in entries if not entry.startswith("??")],
+        [entry[3:] for entry in entries if entry.startswith("??")],
+    )
+
+
+class Snapshot(NamedTuple):
+    root: str
+    head: str
+    files: str  # The same files give the same hash, committed or not.
+    is_dirty: bool
+
+
+def snapshot(folder: str) -> Snapshot | None:
+    """The working tree as it stands. Nothing is written to the repository."""
+    if not (root := repository_root(folder)):
+        return None
+    try:
+        places = ("--path-format=absolute", "--git-path", "index", "--git-path", "objects")
+        head, tree, index, objects = git(root, "rev-parse", "HEAD", "HEAD^{tree}", *places).split(
+            "\n"
+        )
+        if not any(uncommitted(root)):
+            return Snapshot(root, head, tree, False)
+        with TemporaryDirectory() as scratch:
+            shutil.copy2(index, f"{scratch}/index")
+            aside = {
+                "GIT_INDEX_FILE": f"{scratch}/index",
+                "GIT_OBJECT_DIRECTORY": scratch,
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects,
+            }
+            git(root, "add", "--all", env=aside)
+            files = git(root, "write-tree", env=aside)
+        return Snapshot(root, head, files, files != tree)
+    except (GitError, OSError, ValueError):
+        return None

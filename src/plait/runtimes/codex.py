@@ -1,0 +1,174 @@
+"""Codex: `codex exec --json`, with the prompt on stdin."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from plait.money import Usage
+from plait.runtimes import schemas
+from plait.runtimes.interface import Answer, Json, Launch, Problem, Request, Step
+from plait.runtimes.resets import reset_time
+from plait.runtimes.stream import (
+    LongText,
+    count_of,
+    list_of,
+    map_of,
+    text_of,
+    to_json,
+    whole_text,
+)
+from plait.text import Span, encode, one_line
+
+_SANDBOXES = {"plan": "read-only", "bypassPermissions": "danger-full-access"}
+_ISOLATION = (
+    *("--ignore-user-config", "--ignore-rules"),
+    *("--config", "project_doc_max_bytes=0", "--config", "mcp_servers={}"),
+)
+_SKILL_NAME = r"\$([A-Za-z0-9_:-]{1,130})"
+_SKILL_LINK = r"\[\$[A-Za-z0-9_:-]+\]\s*\(\s*(?:skill://)?(/[^)\0\n]{1,1000}?)\s*\)"
+_MAX_ARGUMENT_BYTES = 100_000
+_PROBLEMS: tuple[tuple[str, Problem], ...] = (
+    (r"(?i)hit your [\w' -]{0,30}limit|usage.limit.reached", "usage_limit"),
+    (r"status:? 429", "rate_limit"),
+    (r"(?i)status:? (503|529)|at capacity|overloaded|high demand", "overload"),
+    (r"(?i)status:? 401|not logged in|(log|sign) in again", "logged_out"),
+)
+
+
+class Codex:
+    program = "codex"
+    install_hint = "install it with: npm install -g @openai/codex"
+    login_hint = "codex login"
+    login_check: tuple[str, ...] = ("login", "status")
+
+    def launch(self, request: Request, folder: str, cwd: str) -> Launch:
+        files = {"stdin": encode("".join(span.text for span in request.prompt))}
+        argv = ["codex", "exec", "--json", "--color", "never", "--skip-git-repo-check"]
+        argv += ("--sandbox", _SANDBOXES.get(request.permission_mode, "workspace-write"))
+        argv += ("--config", 'approval_policy="never"')
+        if request.ceiling and request.ceiling.setting_sources == "":
+            argv += _ISOLATION
+        argv += _without_skills_named_in_data(request.prompt)
+        if request.model:
+            argv += ("--model", request.model)
+        if request.effort:
+            effort = {"max": "xhigh"}.get(request.effort, request.effort)
+            argv += ("--config", f'model_reasoning_effort="{effort}"')
+        if request.output_schema is not None:
+            schema = schemas.strict(schemas.as_object(request.output_schema))
+            files["schema.json"] = json.dumps(schema).encode()
+            argv += ("--output-schema", f"{folder}/schema.json")
+        if request.resume:
+            # A resumed thread would go back to its first directory.
+            argv += ("--cd", cwd, "fork" if request.fork else "resume", request.resume)
+        return Launch([*argv, "-"], files)
+
+    def transcript(self) -> "CodexTranscript":
+        return CodexTranscript()
+
+    def prompt_of(self, stdin: str) -> str:
+        return stdin
+
+    def steps(self, event: Json) -> Iterator[Step]:
+        item = map_of(event.get("item"))
+        call = _describe_call(item, 2000)
+        if event.get("type") == "turn.failed":
+            yield Step("error", text_of(map_of(event.get("error")).get("message")))
+        elif event.get("type") == "item.started" and item.get("type") == "command_execution":
+            yield Step("tool", call)
+        elif event.get("type") == "item.completed":
+            if item.get("type") == "agent_message":
+                yield Step("text", text_of(item.get("text")))
+            elif item.get("type") == "command_execution":
+                output = text_of(item.get("aggregated_output"))
+                yield Step("error" if item.get("exit_code") else "result", output)
+            elif call:
+                yield Step("tool", call)
+
+
+def _without_skills_named_in_data(prompt: list[Span]) -> tuple[str, ...]:
+    """`$name` and `[$name](path)` inline a skill from anywhere in a prompt, and have no escape."""
+    if not any(span.is_data for span in prompt):
+        return ()
+    whole = "".join(span.text for span in prompt)
+    own = " ".join(span.text for span in prompt if not span.is_data)
+    rules = [
+        f"{{{key}={json.dumps(value, ensure_ascii=False)},enabled=false}}"
+        for key, pattern in (("name", _SKILL_NAME), ("path", _SKILL_LINK))
+        for value in sorted(set(re.findall(pattern, whole)) - set(re.findall(pattern, own)))
+    ]
+    setting = f"skills.config=[{','.join(rules)}]"
+    if len(encode(setting)) > _MAX_ARGUMENT_BYTES:
+        return ("--enable", "skip_host_skill_discovery")
+    return ("--config", setting) if rules else ()
+
+
+def _describe_call(item: Json, width: int) -> str:
+    kind = text_of(item.get("type"))
+    if kind in ("", "agent_message", "reasoning", "error", "todo_list"):
+        return ""
+    paths = ", ".join(
+        text_of(map_of(change).get("path")) for change in list_of(item.get("changes"))
+    )
+    subject = text_of(item.get("command") or item.get("tool") or item.get("query")) or paths
+    return f"{'shell' if kind == 'command_execution' else kind}({one_line(subject, width)})"
+
+
+class CodexTranscript:
+    def __init__(self) -> None:
+        self.current_tool = ""
+        self._facts = Answer(usage_is_cumulative=True)
+        self._reply: str | LongText | None = None
+        self._ending = ""
+        self._is_garbled = False
+
+    @property
+    def is_settled(self) -> bool:
+        return bool(self._ending)
+
+    def feed(self, event: Json | None) -> None:
+        if event is None:
+            self._is_garbled = True
+            return
+        kind, item, facts = event.get("type"), map_of(event.get("item")), self._facts
+        if kind == "thread.started":
+            facts.session_id = text_of(event.get("thread_id"))
+        elif kind == "turn.started":
+            self._ending = ""
+        elif kind == "turn.completed":
+            usage = map_of(event.get("usage"))
+            facts.usage = Usage(*(count_of(usage.get(name)) for name in Usage.__struct_fields__))
+            self._ending = "completed"
+        elif kind == "turn.failed":
+            facts.message = text_of(map_of(event.get("error")).get("message"))
+            self._ending = "failed"
+        elif kind == "item.completed" and item.get("type") == "agent_message":
+            text = item.get("text")
+            self._reply = text if isinstance(text, LongText) else text_of(text)
+        elif call := _describe_call(item, 80):
+            facts.used_tools = True
+            self.current_tool = "" if kind == "item.completed" else call
+
+    def answer(self, stderr: str, ended: float) -> Answer:
+        facts = self._facts
+        if self._ending == "failed":
+            known = (kind for pattern, kind in _PROBLEMS if re.search(pattern, facts.message))
+            facts.problem = next(known, "api_error")
+            if facts.problem == "usage_limit":
+                facts.resets_at = reset_time(facts.message, ended)
+        elif self._ending and facts.session_id and self._reply is not None and not self._is_garbled:
+            facts.problem = ""
+        else:
+            facts.problem = "no_session" if "no rollout found" in stderr else "malformed"
+            facts.message = "a line of its output is not JSON" if self._is_garbled else stderr
+        return facts
+
+    def reply(self, schema: Json | None) -> str | LongText:
+        if schema is None:
+            return self._reply or ""
+        text = whole_text(self._reply)
+        try:
+            value = schemas.unwrap(json.loads(text), schema)
+            return to_json(schemas.without_strict_nulls(value, schema))
+        except (ValueError, RecursionError):
+            return text

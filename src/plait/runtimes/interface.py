@@ -1,0 +1,112 @@
+"""What every agent CLI is asked, and what it answers."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple, Protocol
+
+from msgspec import Struct
+
+from plait.money import Usage
+from plait.runtimes.stream import LongText
+from plait.text import Span
+
+Json = dict[str, Any]
+
+Problem = Literal[
+    "",
+    "malformed",  # No final answer in its output.
+    "never_ran",  # The prompt did not reach the model.
+    "error",  # The CLI says that the work failed.
+    "api_error",
+    "budget",
+    "usage_limit",
+    "rate_limit",
+    "overload",
+    "logged_out",
+    "no_session",
+]
+
+
+class ToolCeiling(Struct, frozen=True):
+    """Limits on a node whose prompt a model wrote."""
+
+    allowed_tools: list[str] = []
+    disallowed_tools: list[str] = []
+    tools: list[str] | None = None
+    setting_sources: str | None = None
+    strict_mcp_config: bool = False
+
+
+class Request(Struct, frozen=True):
+    prompt: list[Span]
+    session_id: str  # For a new or forked session, where the CLI lets us choose.
+    resume: str = ""
+    fork: bool = False
+    permission_mode: str = "dontAsk"
+    allowed_tools: tuple[str, ...] = ()
+    agent: str = ""
+    model: str = ""
+    effort: str = ""
+    budget_usd: Decimal | None = None
+    output_schema: Json | None = None
+    ceiling: ToolCeiling | None = None
+
+
+class Launch(NamedTuple):
+    argv: list[str]
+    files: dict[str, bytes]  # For the job's folder; `stdin` is one of them.
+
+
+class Answer(Struct):
+    problem: Problem = "malformed"
+    message: str = ""
+    session_id: str = ""
+    # Dollars count the session's whole history; tokens do if `usage_is_cumulative`.
+    session_usd: Decimal | None = None
+    usage: Usage | None = None
+    usage_is_cumulative: bool = False
+    spent_more: bool = False  # It went on working after it last reported its cost.
+    used_tools: bool = False
+    denials: list[str] = []
+    resets_at: float | None = None
+    window_used: float | None = None
+    window_resets_at: float | None = None
+    api_key_source: str = ""
+
+
+class Step(NamedTuple):
+    """One readable thing that an agent did."""
+
+    kind: Literal["text", "tool", "result", "error"]
+    text: str
+
+
+class Transcript(Protocol):
+    """Folds a CLI's events, in order. An event is None for a line that is not a JSON object."""
+
+    current_tool: str
+
+    @property
+    def is_settled(self) -> bool:
+        """It has given its final answer, and has no task open."""
+
+    def feed(self, event: Json | None) -> None: ...
+
+    def answer(self, stderr: str, ended: float) -> Answer: ...
+
+    def reply(self, schema: Json | None) -> str | LongText: ...
+
+
+class Runtime(Protocol):
+    program: str
+    install_hint: str
+    login_hint: str
+    login_check: tuple[str, ...]
+
+    def launch(self, request: Request, folder: str, cwd: str) -> Launch: ...
+
+    def transcript(self) -> Transcript: ...
+
+    def prompt_of(self, stdin: str) -> str: ...
+
+    def steps(self, event: Json) -> Iterator[Step]: ...
