@@ -1,0 +1,15 @@
+"""The `plait` command. Each subcommand imports only what it needs, so that all start quickly."""
+
+import sys
+
+from plait import __version__
+
+
+def main() -> int:
+    if sys.argv[1:] in (["version"], ["--version"]):
+        print(f"plait {__version__}")
+        return 0
+    from plait.cli.boundary import guarded
+    from plait.cli.dispatch import dispatch
+
+    return guarded(lambda: dispatch(sys.argv[1:]))

@@ -1,0 +1,40 @@
+from argparse import Namespace
+
+from plait.cli.arguments import Parser
+from plait.cli.graphs import accept, describe_splice
+from plait.cli.output import out, out_json
+from plait.errors import EXIT_DONE, EXIT_FAILED
+from plait.graph.load import load_graph
+
+EXAMPLES = """
+plait lint graph.yaml
+plait lint graph.yaml --json
+"""
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the graph")
+    parser.runtime()
+    parser.json_switch()
+
+
+def execute(arguments: Namespace) -> int:
+    loaded = load_graph(arguments.file, arguments.runtime or "claude")
+    if arguments.json:
+        findings = [
+            {
+                "path": problem.place.source.path,
+                "line": problem.place.line,
+                "column": problem.place.column,
+                "severity": "error" if problem.is_error else "warning",
+                "message": problem.message,
+                "suggestion": problem.suggestion,
+            }
+            for problem in loaded.report.problems
+        ]
+        out_json({"valid": loaded.graph is not None, "findings": findings})
+        return EXIT_DONE if loaded.graph else EXIT_FAILED
+    out(*map(describe_splice, loaded.splices))
+    accept(loaded, arguments.file, out)
+    out(f"{arguments.file}: valid")
+    return EXIT_DONE

@@ -1,0 +1,232 @@
+import copy
+import os
+import time
+from argparse import SUPPRESS, Namespace
+
+from msgspec.structs import replace
+
+from plait.cli.arguments import Parser
+from plait.cli.graphs import accept, add_inputs
+from plait.cli.legs import EXIT_CODES, add_leg_flags, leg_flags, report, run_leg
+from plait.cli.output import command, err, out, out_json
+from plait.cli.reports import details
+from plait.driver import gates
+from plait.driver.starting import define, file_hash, limits_of, require_repository, take_over
+from plait.engine import records as r
+from plait.engine.nodes import Phase
+from plait.engine.reopening import next_leg
+from plait.engine.state import RunState, fold
+from plait.errors import EXIT_DONE, PlaitError
+from plait.graph.load import load_graph
+from plait.graph.model import Graph
+from plait.runs.catalog import Run, find_run, read_run, status_of, stored_records
+from plait.runs.folder import RunFolder
+from plait.runs.inbox import Decision, post
+from plait.runs.lock import Lock, try_lock
+from plait.runs.writer import RunWriter
+from plait.settings import Settings, load_settings
+from plait.text import did_you_mean, listed, parse_duration
+
+EXAMPLES = """
+plait resume last
+plait resume last --approve ship --note "Looks right"
+plait resume last --retry-failed
+plait resume last --from review
+plait resume last --reload --dry-run
+"""
+
+_DELIVERY_SECONDS = 30
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    parser.run_id()
+    what = parser.add_mutually_exclusive_group().add_argument
+    what("--approve", metavar="GATE", action="append", help="pass a waiting gate")
+    what("--reject", metavar="GATE", action="append", help="fail it, or send it back")
+    what("--retry-failed", action="store_true", help="run failed nodes again")
+    add("--note", metavar="TEXT", help="with a decision; it becomes the gate's artifact")
+    add("--from", metavar="NODE", dest="rerun", action="append", default=[], help="rerun from here")
+    parser.switch("--reload", help="read the graph again, and rerun what changed or failed")
+    add_inputs(parser)
+    parser.switch("--dry-run", help="only print what would run")
+    add_leg_flags(parser)
+    add("--runtime", choices=("claude", "codex"), help="must be the run's own")
+    add("--verify-cmd", metavar="COMMAND", help="the check of a plan that oh-my-graph began")
+    add("--verify-timeout", metavar="DURATION", help="for that check; 10m at most")
+    parser.switch("--no-skill-activation", help=SUPPRESS)
+
+
+def execute(arguments: Namespace) -> int:
+    _check_flags(arguments)
+    folder, settings = find_run(arguments.run), load_settings()
+    state = read_run(folder).state
+    if arguments.runtime not in (None, state.created.runtime):
+        raise PlaitError(f"run {folder.id} is a {state.created.runtime} run; leave --runtime out")
+    decisions = [
+        gates.decision(state, gate, bool(arguments.approve), arguments.note or "")
+        for gate in arguments.approve or arguments.reject or ()
+    ]
+    if arguments.dry_run:
+        _plan(state, arguments, settings)
+        return EXIT_DONE
+    if not (lock := try_lock(folder.lock) or _deliver(folder, decisions)):
+        if arguments.json:
+            out_json(details(read_run(folder)))
+        else:
+            out(f"The running leg has your decision. To follow it: {command('watch', folder.id)}")
+        return EXIT_DONE
+
+    records, length = stored_records(folder)
+    state = fold(records)
+    _require_open(state, decisions)
+    start = _plan(state, arguments, settings)
+    is_idle = not (start.continued or start.retried or start.restarted or start.definition)
+    if (
+        state.finished
+        and is_idle
+        and all(n.is_settled for n in state.in_order() if not n.is_retired)
+    ):
+        run = Run(folder, state, status_of(state.finished))
+        err(f"Run {folder.id} has nothing left to do.")
+        report(run, arguments.json)
+        return EXIT_CODES[run.status]
+    writer = RunWriter(folder, records, length or take_over(folder, records, os.getcwd()))
+    if start.definition:
+        writer.state.use_definition(start.definition)
+    return run_leg(
+        writer,
+        lock,
+        start,
+        settings,
+        messages=decisions,
+        detached=arguments.detach,
+        as_json=arguments.json,
+    )
+
+
+def _check_flags(arguments: Namespace) -> None:
+    is_deciding = arguments.approve or arguments.reject
+    if arguments.note is not None and not is_deciding:
+        raise PlaitError("--note goes with --approve or --reject")
+    if is_deciding and (arguments.rerun or arguments.reload):
+        raise PlaitError("a gate cannot be decided while --from or --reload changes what it saw")
+    if arguments.inputs and not arguments.reload:
+        raise PlaitError("a run keeps its inputs; to change one, add --reload")
+
+
+def _require_open(state: RunState, decisions: list[Decision]) -> None:
+    for decision in decisions:
+        gate = state.nodes[decision.gate]
+        if not gates.can_decide(gate) or gate.times_asked != decision.times_asked:
+            raise PlaitError(f"gate '{gate.id}' was decided meanwhile; see `plait show {state.id}`")
+
+
+def _deliver(folder: RunFolder, decisions: list[Decision]) -> Lock | None:
+    """Hands decisions to the running leg. If that leg ends first, gives its lock instead."""
+    if not decisions or not folder.journal.exists():
+        raise PlaitError(f"run {folder.id} is running; to follow it: {command('watch', folder.id)}")
+    sent, posted = time.time(), [post(folder.id, decision) for decision in decisions]
+    try:
+        while any(path.exists() for path in posted):
+            if lock := try_lock(folder.lock):
+                if all(path.exists() for path in posted):
+                    return lock
+                with lock:
+                    break
+            if time.time() > sent + _DELIVERY_SECONDS:
+                raise PlaitError(f"the leg that holds run {folder.id} does not answer; try again")
+    finally:
+        for path in posted:
+            path.unlink(missing_ok=True)
+    taken = {
+        (record.node, record.approved, record.note)
+        for record in stored_records(folder)[0]
+        if isinstance(record, r.GateDecided) and record.at >= sent
+    }
+    for decision in decisions:
+        if (decision.gate, decision.approved, decision.note) not in taken:
+            raise PlaitError(f"gate '{decision.gate}' moved on before your decision reached it")
+    return None
+
+
+def _plan(state: RunState, arguments: Namespace, settings: Settings) -> r.LegStarted:
+    cwd = state.created.cwd or os.getcwd()
+    if not os.path.isdir(cwd) and not state.is_rehearsal:
+        raise PlaitError(f"run {state.id} works in {cwd}, which is gone; put it back to resume")
+    for node_id in arguments.rerun:
+        if node_id not in state.nodes or state.nodes[node_id].is_retired:
+            known = [node.id for node in state.in_order()]
+            hint = did_you_mean(node_id, known, f"it has {listed(known)}")
+            raise PlaitError(f"run {state.id} has no node '{node_id}'; {hint}")
+    definition = _with_check_again(state, arguments)
+    source = os.path.join(cwd, state.definition.path)
+    if arguments.reload:
+        definition = _reloaded(state, source, cwd, dict(arguments.inputs))
+    elif (found := file_hash(source)) and state.definition.sha256 not in ("", found):
+        err(f"warning: {source} has changed since the run began; --reload would use the change")
+    flags = state.flags | leg_flags(arguments)
+    graph = Graph(definition.graph) if definition else state.graph
+    start = next_leg(
+        state,
+        limits_of(graph, flags, settings, arguments.wait),
+        retry_failed=arguments.retry_failed or arguments.reload,
+        rerun=arguments.rerun,
+        definition=definition,
+    )
+    start.flags = flags
+    if arguments.reload or arguments.rerun or arguments.dry_run:
+        _print_plan(state, start, arguments)
+    return start
+
+
+def _is_planned(state: RunState) -> bool:
+    return bool(state.created.imported and state.created.imported.snapshot.get("tool_policies"))
+
+
+def _reloaded(state: RunState, source: str, cwd: str, given: dict[str, str]) -> r.Definition:
+    if _is_planned(state) or not os.path.isfile(source):
+        raise PlaitError(f"run {state.id} has no graph file to read again (it was {source})")
+    inputs = state.definition.inputs | given
+    graph = accept(load_graph(source, state.created.runtime, inputs), source, err, 10)
+    if state.created.cwd and not state.is_rehearsal:
+        require_repository(graph, cwd, state.created.base_commit)
+    return define(graph, state.definition.path, inputs, cwd)
+
+
+def _with_check_again(state: RunState, arguments: Namespace) -> r.Definition | None:
+    """A planned node can write to the run's folder, so a check that is stored there is not run."""
+    given, timeout = arguments.verify_cmd, arguments.verify_timeout or "10m"
+    is_checked = _is_planned(state) and any(node.check.verify for node in state.graph.nodes)
+    if not is_checked:
+        if given is not None or arguments.verify_timeout:
+            raise PlaitError("--verify-cmd is for a plan that was started with it")
+        return None
+    if not (given or "").strip():
+        raise PlaitError(f"run {state.id} was planned with --verify-cmd; give that flag again")
+    if not 0 < (parse_duration(timeout) or 0) <= 600:
+        raise PlaitError(f"--verify-timeout must be a duration of up to 10m, not '{timeout}'")
+    graph = copy.deepcopy(state.definition.graph)
+    for node in graph["nodes"]:
+        if node.get("success_check", {}).get("verify"):
+            node["success_check"]["verify"] = {"command": given, "timeout": timeout}
+    definition = replace(state.definition, graph=graph)
+    state.use_definition(definition)  # So that it counts as no change, and reruns nothing.
+    return definition
+
+
+def _print_plan(state: RunState, start: r.LegStarted, arguments: Namespace) -> None:
+    reset = {
+        n.id for top in [*start.retried, *start.restarted] for n in state.nodes[top].with_members()
+    }
+    nodes = [node for node in state.in_order() if not node.is_retired]
+    reopened = reset.union(start.continued)
+    plan = {
+        "keep": [n.id for n in nodes if n.phase is Phase.PASSED and n.id not in reopened],
+        "rerun": [n.id for n in nodes if n.id in reopened and (n.attempts or n.verdict)],
+        "run": [n.id for n in nodes if not (n.verdict or (n.id in reopened and n.attempts))],
+    }
+    if arguments.json and arguments.dry_run:
+        return out_json(plan)
+    show = err if arguments.json or arguments.detach else out
+    return show(*(f"Will {what}: {listed(ids, 100)}" for what, ids in plan.items() if ids))

@@ -1,0 +1,109 @@
+import os
+from argparse import Namespace
+from typing import Any
+
+from plait.cli.arguments import Parser
+from plait.cli.graphs import accept, add_inputs, describe_splice, show_problems
+from plait.cli.legs import add_leg_flags, leg_flags, run_leg
+from plait.cli.output import err, out, out_json, out_table
+from plait.driver.starting import define, describe_run, limits_of
+from plait.engine.records import LegStarted
+from plait.errors import EXIT_DONE, PlaitError
+from plait.graph.load import load_graph
+from plait.graph.model import Graph, display_id
+from plait.graph.placeholders import tokens
+from plait.graph.problems import Report
+from plait.runs.writer import RunWriter, create_run
+from plait.settings import load_settings
+from plait.text import counted, did_you_mean
+
+EXAMPLES = """
+plait run graph.yaml --input task="Fix the failing test"
+plait run graph.yaml --dry-run
+plait run graph.yaml --rehearse replies.yaml
+plait run graph.yaml --budget-usd 20 --wait --detach
+"""
+
+_MOST_WARNINGS = 10
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the graph")
+    add_inputs(parser)
+    parser.runtime()
+    parser.switch("--continue-on-fail", help="let other branches go on after a failure")
+    parser.switch("--dry-run", help="check the graph and its inputs, list its nodes, and stop")
+    parser.add_argument("--rehearse", metavar="REPLIES", help="use scripted replies, for free")
+    add_leg_flags(parser)
+
+
+def execute(arguments: Namespace) -> int:
+    path, inputs, runtime = arguments.file, dict(arguments.inputs), arguments.runtime or "claude"
+    loaded = load_graph(path, runtime, inputs)
+    (err if arguments.json or arguments.detach else out)(*map(describe_splice, loaded.splices))
+    if arguments.dry_run:
+        graph = accept(loaded, path, err if arguments.json else out)
+    else:
+        graph = accept(loaded, path, err, _MOST_WARNINGS)
+    _warn_of_unused(graph, inputs)
+    script = None if arguments.rehearse is None else _script(arguments.rehearse, graph)
+    settings, flags, cwd = load_settings(), leg_flags(arguments), os.getcwd()
+    if arguments.dry_run:
+        return _list_nodes(graph, path, arguments.json)
+    created = describe_run(
+        graph,
+        define(graph, path, inputs, cwd),
+        cwd,
+        runtime=runtime,
+        continue_on_fail=arguments.continue_on_fail,
+        rehearsal=script,
+    )
+    start = LegStarted(limits_of(graph, flags, settings, arguments.wait), flags)
+    del loaded, graph  # The run has its own copy, and a large graph's text need not stay.
+    folder, lock, length = create_run(created)
+    writer = RunWriter(folder, [created], length)
+    return run_leg(writer, lock, start, settings, detached=arguments.detach, as_json=arguments.json)
+
+
+def _warn_of_unused(graph: Graph, inputs: dict[str, str]) -> None:
+    """A mistyped name would otherwise leave a default silently in force."""
+    if unknown := [name for name in inputs if name not in graph.inputs]:
+        texts = [text for node in graph.by_id.values() for _, text in node.templates()]
+        used = {token.name for text in texts for token in tokens(text) if token.kind == "inputs"}
+        for name in unknown:
+            if name not in used:
+                hint = did_you_mean(name, graph.inputs, "the graph does not declare it")
+                err(f"warning: no placeholder uses input '{name}'; {hint}")
+
+
+def _script(path: str, graph: Graph) -> dict[str, Any]:
+    from plait.driver.replies import load_replies
+
+    script = load_replies(path, graph, report := Report())
+    show_problems(report, err)
+    if report.errors:
+        raise PlaitError(f"{path} has {counted(len(report.errors), 'error')}")
+    return script
+
+
+def _list_nodes(graph: Graph, path: str, as_json: bool) -> int:
+    nodes = {
+        display_id(node.id): {
+            "kind": node.kind,
+            "runtime": node.runtime if node.kind == "agent" else None,
+            "depends_on": [display_id(parent) for parent in node.depends_on],
+            "lane": node.worktree or None,
+        }
+        for node in graph.by_id.values()
+    }
+    if as_json:
+        out_json({"name": graph.name, "nodes": nodes})
+        return EXIT_DONE
+    rows = [["NODE", "KIND", "LANE", "AFTER"]]
+    for node in graph.by_id.values():
+        kind = f"{node.runtime} {node.model}" if node.kind == "agent" else node.kind
+        parents = ", ".join(map(display_id, node.depends_on))
+        rows.append([display_id(node.id), kind, node.worktree or "-", parents or "-"])
+    out_table(rows, coloured=1)
+    out(f"{path}: valid")
+    return EXIT_DONE

@@ -1,0 +1,30 @@
+from argparse import Namespace
+
+from plait.cli.arguments import Parser
+from plait.cli.ledger import print_ledger
+from plait.cli.next_steps import next_steps
+from plait.cli.output import out, out_json
+from plait.cli.reports import details, status_text
+from plait.errors import EXIT_DONE
+from plait.runs.catalog import find_run, read_run
+
+EXAMPLES = """
+plait show last
+plait show 20261225-0912 --json
+"""
+
+
+def configure(parser: Parser) -> None:
+    parser.run_id()
+    parser.json_switch()
+
+
+def execute(arguments: Namespace) -> int:
+    run = read_run(find_run(arguments.run))
+    if arguments.json:
+        out_json(details(run))
+        return EXIT_DONE
+    out(f'Run {run.state.id} of graph "{run.state.graph.name}": {status_text(run)}', "")
+    print_ledger(run.state, in_full=True)
+    out(*next_steps(run))
+    return EXIT_DONE

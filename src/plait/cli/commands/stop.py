@@ -1,0 +1,60 @@
+import time
+from argparse import Namespace
+
+from msgspec.structs import replace
+
+from plait.cli.arguments import Parser
+from plait.cli.legs import report, run_leg
+from plait.cli.output import err
+from plait.engine.records import LegStarted
+from plait.engine.state import fold
+from plait.errors import EXIT_DONE, PlaitError
+from plait.runs.catalog import find_run, read_run, stored_records
+from plait.runs.folder import RunFolder
+from plait.runs.inbox import Stop, post
+from plait.runs.lock import Lock, try_lock
+from plait.runs.writer import RunWriter
+from plait.settings import load_settings
+
+EXAMPLES = "plait stop last"
+
+_PATIENCE_SECONDS = 60
+
+
+def configure(parser: Parser) -> None:
+    parser.run_id()
+    parser.json_switch()
+
+
+def execute(arguments: Namespace) -> int:
+    folder = find_run(arguments.run)
+    run = read_run(folder)
+    if run.state.finished:
+        err(f"Run {folder.id} is not running; it is {run.status}.")
+    elif not folder.journal.exists():
+        raise PlaitError(f"oh-my-graph started run {folder.id}, so Plait cannot find its processes")
+    else:
+        lock = try_lock(folder.lock) or _wait_for_leg(folder, max(1, run.state.legs))
+        records, length = stored_records(folder)
+        if not (state := fold(records)).finished:
+            # Nobody drives it, so a short leg of our own ends its jobs and books their cost.
+            start = LegStarted(replace(state.limits, wait=False), state.flags)
+            writer, stop = RunWriter(folder, records, length), Stop(state.legs + 1)
+            run_leg(writer, lock, start, load_settings(), messages=[stop], as_json=arguments.json)
+            return EXIT_DONE
+        run = read_run(folder)
+    report(run, arguments.json)
+    return EXIT_DONE
+
+
+def _wait_for_leg(folder: RunFolder, leg: int) -> Lock:
+    message = post(folder.id, Stop(leg))
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        if lock := try_lock(folder.lock):
+            message.unlink(missing_ok=True)
+            return lock
+    raise PlaitError(
+        f"the driver of run {folder.id} does not answer; "
+        f"kill the pid in {folder.lock}, then stop the run again"
+    )

@@ -1,0 +1,94 @@
+"""The ledger: each node's verdict, evidence and cost."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from plait.cli.output import out, out_table
+from plait.cli.reports import outcome_of, real
+from plait.engine.nodes import Attempt, NodeState, Phase
+from plait.engine.state import RunState
+from plait.money import dollars, total
+from plait.text import counted, format_duration, listed, one_line
+
+_UNJUDGED = {Phase.WAITING: "WAITING", Phase.SKIPPED: "SKIPPED"}
+
+
+def verdict_text(node: NodeState) -> str:
+    if node.phase is Phase.PASSED:
+        return f"PASS ({node.provenance})"
+    return node.verdict or _UNJUDGED.get(node.phase, "-")
+
+
+def _by_id(node: NodeState) -> list[str]:
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", node.id)]
+
+
+def print_ledger(state: RunState, *, in_full: bool = False) -> None:
+    """In full, it has whole session ids and durations."""
+    rows = [["NODE", "VERDICT", "SESSION", "COST(USD)", "TIME", "DETAIL"]]
+    for node in sorted(state.in_order(), key=_by_id):
+        rows += _rows(state, node, in_full)
+    out_table([row if in_full else row[:4] + row[5:] for row in rows], coloured=1)
+    cost = real(state, state.cost)
+    if state.planning_cost.usd or state.planning_cost.unknown:
+        out(f"PLANNING COST: {state.planning_cost.describe()}")
+    notes = [f"{counted(cost.unknown, 'call')} of unknown cost"] if cost.unknown else []
+    if state.is_rehearsal:
+        notes.append("a rehearsal: no agent was called")
+        notes += [f"its script pretends {state.cost.describe()}"] if state.cost.usd else []
+    elif state.limits.budget_usd:
+        notes.append(f"budget ${state.limits.budget_usd:.4f}")
+    out(f"TOTAL COST: {cost.describe()}" + (f" ({'; '.join(notes)})" if notes else ""))
+    if usage := cost.usage:
+        out(
+            f"TOKEN USAGE: {usage.input_tokens:,} in ({usage.cached_input_tokens:,} cached), "
+            f"{usage.output_tokens:,} out"
+        )
+
+
+def _rows(state: RunState, node: NodeState, in_full: bool) -> Iterator[list[str]]:
+    """One for each feedback round."""
+    rounds = [list(group) for _, group in itertools.groupby(node.attempts, lambda a: a.round)]
+    if not rounds or (rounds[-1][-1].round != node.round and not node.is_retired):
+        rounds.append([])
+    for attempts in rounds:
+        last = attempts[-1] if attempts else None
+        if attempts is rounds[-1] or not last:
+            verdict = "RUNNING" if node.id in state.running else verdict_text(node)
+            detail = "no longer in the graph" if node.is_retired else node.detail
+        else:
+            verdict = (
+                f"PASS ({last.provenance})" if last.provenance else "FAIL" if last.failure else "-"
+            )
+            detail = last.failure.detail if last.failure else ""
+        notes = (
+            [f"round {last.round if last else node.round}"] if len(rounds) > 1 or node.round else []
+        )
+        notes += _attempt_notes(attempts)
+        notes += [one_line(detail, 400 if in_full else 160)] if detail else []
+        session = last.session_id if last else ""
+        yield [
+            node.id,
+            verdict,
+            (session if in_full else session[:8]) or "-",
+            _cost_text(state, node, attempts),
+            format_duration(sum(attempt.seconds for attempt in attempts)) if last else "-",
+            "; ".join(notes),
+        ]
+
+
+def _attempt_notes(attempts: list[Attempt]) -> Iterator[str]:
+    if len(attempts) > 1:
+        earlier = dict.fromkeys(outcome_of(attempt) for attempt in attempts[:-1])
+        yield f"{len(attempts)} attempts (after {', '.join(earlier)})"
+    if denials := [call for attempt in attempts if attempt.work for call in attempt.work.denials]:
+        yield f"{counted(len(denials), 'tool call')} denied: {listed(dict.fromkeys(denials), 3)}"
+
+
+def _cost_text(state: RunState, node: NodeState, attempts: list[Attempt]) -> str:
+    if not any(attempt.started.kind == "agent" for attempt in attempts):
+        return "-"
+    text = real(state, total(attempt.cost for attempt in attempts)).describe(sign="")
+    last, budget = real(state, attempts[-1].cost), dollars(node.node.budget_usd)
+    return f"{text} ({last.usd / budget:.0%})" if budget and not last.unknown else text

@@ -1,0 +1,151 @@
+"""What a run leaves for a person: gates to decide, lanes to look at, and the next command."""
+
+import math
+from collections.abc import Iterator
+
+from plait.cli.ledger import verdict_text
+from plait.cli.output import command, indented
+from plait.cli.reports import clock
+from plait.driver.gates import Tree, brief, open_gates
+from plait.driver.values import branch_of
+from plait.engine.decide import bound_reached
+from plait.engine.nodes import NodeState, Phase
+from plait.engine.records import HoldPlaced
+from plait.engine.state import RunState
+from plait.runs.catalog import Run
+from plait.runs.folder import RunFolder
+from plait.runtimes import RUNTIMES
+from plait.text import listed
+
+_MOST = 10
+
+
+def next_steps(run: Run) -> Iterator[str]:
+    state = run.state
+    yield from _lanes(state, run.folder)
+    if run.status == "ABANDONED":
+        yield from _offer("Its driver is gone. To go on, without repeating finished work:", state)
+        yield from ("Or, to end it:", f"  {command('stop', state.id)}")
+        return
+    yield from gate_briefings(state, run.folder)
+    if run.status == "PAUSED":
+        for hold in state.holds.values():
+            yield from _hold(state, hold)
+        if state.finished and (reason := bound_reached(state)) and reason in state.finished.detail:
+            yield from _offer(f"Paused: {reason}. To go on:", state, *_higher_bounds(state))
+        elif not state.holds and not state.waiting_gates:
+            yield from _offer("Paused. To go on:", state)
+    if run.status in ("FAIL", "PAUSED"):
+        yield from _after_failure(run)
+
+
+def _offer(reason: str, state: RunState, *flags: str) -> list[str]:
+    return ["", reason, f"  {command('resume', state.id, *flags)}"]
+
+
+def describe_hold(hold: HoldPlaced) -> str:
+    if hold.reason == "logged_out":
+        return f"{hold.runtime} is not logged in ({hold.message})"
+    again = f"; it can be tried again at {clock(hold.until)}" if hold.until else ""
+    return f"{hold.runtime}: {hold.message}{again}"
+
+
+def _hold(state: RunState, hold: HoldPlaced) -> Iterator[str]:
+    if hold.reason == "logged_out":
+        login = RUNTIMES[hold.runtime].login_hint
+        yield from _offer(f"Paused: {describe_hold(hold)}. Log in with `{login}`, then:", state)
+    elif hold.until:
+        yield from _offer(f"Paused: {describe_hold(hold)}. To go on then:", state)
+        yield from (
+            "Or, to wait for it and go on unattended:",
+            f"  {command('resume', state.id, '--wait')}",
+        )
+    else:
+        yield from _offer(
+            f"Paused: {describe_hold(hold)}. To go on anyway:", state, "--reserve", "0"
+        )
+
+
+def _higher_bounds(state: RunState) -> list[str]:
+    limits, flags = state.limits, []
+    if limits.budget_usd is not None and state.booked.usd >= limits.budget_usd:
+        flags += [
+            "--budget-usd",
+            f"{math.ceil((state.booked.usd + limits.budget_usd) * 100) / 100:.2f}",
+        ]
+    if limits.max_calls is not None and state.calls >= limits.max_calls:
+        flags += ["--max-calls", str(state.calls + limits.max_calls)]
+    return flags
+
+
+def _after_failure(run: Run) -> Iterator[str]:
+    state = run.state
+    failed = [node for node in state.in_order() if node.phase is Phase.FAILED]
+    broken = [node for node in failed if node.cause not in ("rejected", "cancelled", "items")]
+    if broken:
+        names = listed((node.id for node in broken), 5)
+        if tried := next((node for node in broken if node.attempts), None):
+            yield from (
+                "",
+                f"Failed: {names}. To see why:",
+                f"  {command('logs', state.id, tried.id)}",
+            )
+        else:
+            yield from ("", f"Failed: {names}.")
+        yield from _offer("To try again, keeping all that passed:", state, "--retry-failed")[1:]
+    elif state.finished and state.finished.detail == "stopped":
+        yield from _offer("Stopped. To go on, keeping all that is done:", state)
+    for gate in [node for node in failed if node.cause == "rejected"][:_MOST]:
+        yield from _offer(f"Gate {gate.id} was rejected. To ask again:", state, "--from", gate.id)
+
+
+def _lanes(state: RunState, folder: RunFolder) -> Iterator[str]:
+    for name, lane in state.lanes.items():
+        if lane.kept_because:
+            yield f"Lane {name} is kept at {folder.lane(name)}: {lane.kept_because}"
+        elif lane.exists:
+            yield f"Lane {name} is at {folder.lane(name)}, on branch {branch_of(state, name)}"
+        elif lane.kept_branch:
+            yield f"Lane {name} left its commits on branch {lane.kept_branch}"
+
+
+def gate_briefings(state: RunState, folder: RunFolder) -> Iterator[str]:
+    gates = open_gates(state)
+    for gate in gates[:_MOST]:
+        yield from _gate(state, folder, gate)
+    if gates[_MOST:]:
+        yield from ("", f"Also waiting: {listed((gate.id for gate in gates[_MOST:]), 50)}")
+
+
+def _gate(state: RunState, folder: RunFolder, gate: NodeState) -> Iterator[str]:
+    briefing = brief(state, folder, gate)
+    yield from ("", f"Gate {gate.id} is waiting for you.", *indented(briefing.prompt, "  > "))
+    for parent, result in briefing.parents[:_MOST]:
+        yield from (f"  {parent.id}: {verdict_text(parent)}", *indented(result, "    | "))
+    for tree in briefing.trees:
+        yield from _tree(tree)
+    feedback = gate.node.feedback
+    goes_back = feedback and gate.rounds_used < feedback.max
+    reject = (
+        f"sends your note back to {gate.node.loop}" if goes_back else "fails what depends on it"
+    )
+    yield f"To decide, with --note TEXT if you like (a rejection {reject}):"
+    yield from (
+        f"  {command('resume', state.id, flag, gate.id)}" for flag in ("--approve", "--reject")
+    )
+
+
+def _tree(tree: Tree) -> Iterator[str]:
+    name = f"lane {tree.lane}" if tree.lane else tree.path
+    is_changed = tree.diff or tree.untracked
+    if tree.lane or is_changed:
+        yield f"  {name}: " + ("changes since the run began" if is_changed else "no changes")
+        yield from indented(tree.diff, "   ")
+    if tree.untracked:
+        yield f"    untracked: {listed(tree.untracked, 8)}"
+    if tree.changed_since_check:
+        yield f"  Warning: {name} has changed since its last check ({tree.checked_by})."
+    elif tree.checked_by:
+        yield f"    These are the files that {tree.checked_by} checked."
+    elif is_changed:
+        yield "    No check is known to have seen these files."

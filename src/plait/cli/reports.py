@@ -1,0 +1,113 @@
+"""A run as JSON, and the words that every view of a run shares."""
+
+import time
+from typing import Any
+
+import msgspec
+
+from plait.engine.nodes import Attempt, NodeState, Phase
+from plait.engine.state import RunState
+from plait.money import FREE, Cost
+from plait.runs.catalog import Run
+from plait.runs.feed import timestamp
+
+Json = dict[str, Any]
+
+
+def real(state: RunState, cost: Cost) -> Cost:
+    """A rehearsal's dollars are pretended, and count in no total."""
+    return FREE if state.is_rehearsal else cost
+
+
+def clock(moment: float) -> str:
+    is_near = abs(moment - time.time()) < 12 * 3600
+    return time.strftime("%H:%M:%S" if is_near else "%a %d %b %H:%M", time.localtime(moment))
+
+
+def living_agents(run: Run) -> int:
+    if run.status != "ABANDONED" or not run.state.running:
+        return 0
+    from plait.driver.pruning import living_jobs
+
+    return living_jobs(run.folder, run.state)
+
+
+def status_text(run: Run) -> str:
+    if run.status == "ABANDONED":
+        count = living_agents(run)
+        return f"ABANDONED ({count} agent{'s' * (count != 1)} alive)"
+    return run.status + " (rehearsal)" * run.state.is_rehearsal
+
+
+def _cost(state: RunState, cost: Cost) -> Json:
+    cost = real(state, cost)
+    usage = msgspec.structs.asdict(cost.usage)
+    return {"cost_usd": cost.as_number(), "cost_unknown": bool(cost.unknown), "usage": usage}
+
+
+def summary(run: Run) -> Json:
+    state = run.state
+    return {
+        "run_id": state.id,
+        "name": state.graph.name,
+        "status": run.status,
+        **_cost(state, state.cost),
+        "rehearsal": state.is_rehearsal,
+        "started_at": timestamp(state.created.at),
+        "updated_at": timestamp(state.updated_at),
+        "node_count": state.live_nodes,
+        "waiting_gates": list(state.waiting_gates),
+        "agents_alive": living_agents(run) if run.status == "ABANDONED" else None,
+    }
+
+
+def details(run: Run) -> Json:
+    state = run.state
+    return summary(run) | {
+        "detail": state.finished.detail if state.finished else "",
+        "folder": str(run.folder.path),
+        "cwd": state.created.cwd,
+        "nodes": {node.id: _node(run, node) for node in state.in_order()},
+    }
+
+
+def _node(run: Run, node: NodeState) -> Json:
+    seen = node.decision.git if node.decision else [node.current and node.current.git]
+    return {
+        "verdict": node.verdict,
+        "provenance": node.provenance or None,
+        **_cost(run.state, node.cost),
+        "attempts": len(node.attempts),
+        "state": "retired" if node.is_retired else node.phase.value,
+        "kind": node.node.kind,
+        "cause": node.cause if node.phase is Phase.FAILED else None,
+        "detail": node.detail,
+        "denied": node.denials,
+        "round": node.round,
+        "seconds": round(node.seconds, 3),
+        "session_id": node.session_id or None,
+        "lane": node.node.worktree or None,
+        "artifact": str(run.folder.artifact(node.id)) if node.phase is Phase.PASSED else None,
+        "git": [msgspec.structs.asdict(state) for state in seen if state],
+        "history": [_attempt(run, attempt) for attempt in node.attempts],
+    }
+
+
+def _attempt(run: Run, attempt: Attempt) -> Json:
+    return {
+        "round": attempt.round,
+        "started_at": timestamp(attempt.started.at),
+        "seconds": round(attempt.seconds, 3),
+        "outcome": outcome_of(attempt),
+        **_cost(run.state, attempt.cost),
+        "folder": run.folder.attempt(attempt),
+    }
+
+
+def outcome_of(attempt: Attempt) -> str:
+    work = attempt.work
+    if attempt.provenance or attempt.failure:
+        return attempt.failure.cause if attempt.failure else "passed"
+    if not work or (attempt.steps and not attempt.steps[-1].finished):
+        return "running"
+    return (work.problem or "unjudged") if work.end == "exited" else work.end

@@ -1,0 +1,1 @@
+"""Turns the engine's decisions into jobs, and journals what happened."""

@@ -1,0 +1,114 @@
+"""Opens a lane when a node first needs it, and closes the lanes of a run that has passed."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from plait.driver.values import Values, branch_of
+from plait.engine import records as r
+from plait.engine.state import RunState
+from plait.executor.interface import Executor, GitTask, Job, Outcome, Shell, Work
+from plait.files import read_tail
+from plait.graph.placeholders import Unresolved
+from plait.runs.folder import RunFolder
+
+GIT_TIMEOUT = 30 * 60
+SETUP_TIMEOUT = 60 * 60
+
+
+class CutOff(Exception):
+    """The leg is stopping, so the lane was not made ready."""
+
+
+class Lanes:
+    def __init__(
+        self,
+        state: RunState,
+        folder: RunFolder,
+        executor: Executor,
+        commit: Callable[[r.Record], None],
+    ) -> None:
+        """`commit` must have synced the record when it returns."""
+        self._state = state
+        self._folder = folder
+        self._executor = executor
+        self._commit = commit
+        self._opening: dict[str, asyncio.Task[None]] = {}
+        self._abandoned: set[str] = set()
+
+    def path(self, name: str) -> str:
+        return str(self._folder.lane(name))
+
+    async def open(self, name: str) -> None:
+        if name not in self._opening:
+            self._abandoned.discard(name)
+            self._opening[name] = asyncio.create_task(self._open(name))
+        try:
+            await self._opening[name]
+        except CutOff:
+            self._opening.pop(name, None)
+            raise
+
+    async def _open(self, name: str) -> None:
+        await self._adopt(name)
+        await self._require(name, "open", self._git_work("open_lane", name), "cannot be opened")
+        setup = self._state.graph.worktree_setup
+        if setup and not self._state.lanes[name].is_set_up:
+            command = Shell(Values(self._state, self._folder).with_inputs(setup))
+            work = Work(command, self.path(name), SETUP_TIMEOUT, {"PLAIT_LANE": name})
+            await self._require(name, "setup", work, "failed its worktree_setup")
+
+    async def _require(
+        self, name: str, role: Literal["open", "setup"], work: Work, otherwise: str
+    ) -> None:
+        result = None if name in self._abandoned else await self._run(name, role, work)
+        if not result or (name in self._abandoned and not result.ok):
+            raise CutOff
+        if not result.ok:
+            raise Unresolved(f"lane '{name}' {otherwise}: {result.report}")
+
+    async def abandon(self, name: str) -> None:
+        """Stops the work of opening a lane that nothing waits for any more."""
+        self._abandoned.add(name)
+        if (lane := self._state.lanes.get(name)) and lane.job:
+            await self._executor.stop(self._job(lane.job))
+
+    async def finish(self, *, passed: bool) -> None:
+        for name, lane in self._state.lanes.items():
+            await self.abandon(name)
+            await self._adopt(name)
+            if passed and lane.exists:
+                await self._run(name, "close", self._git_work("close_lane", name))
+
+    def _git_work(self, task: str, name: str) -> Work:
+        created = self._state.created
+        arguments = {
+            "repository": created.repository,
+            "path": self.path(name),
+            "branch": branch_of(self._state, name),
+            "base": created.base_commit,
+        }
+        return Work(GitTask(task, arguments), str(self._folder.path), GIT_TIMEOUT)
+
+    def _job(self, started: r.LaneJobStarted) -> Job:
+        return Job(self._folder.lane_job(started.lane, started.number, started.role), started.role)
+
+    async def _run(
+        self, name: str, role: Literal["open", "setup", "close"], work: Work
+    ) -> r.LaneJobFinished:
+        lane = self._state.lanes.get(name)
+        self._commit(started := r.LaneJobStarted(name, lane.jobs + 1 if lane else 1, role))
+        return self._record(started, await self._executor.start(self._job(started), work))
+
+    async def _adopt(self, name: str) -> None:
+        if (lane := self._state.lanes.get(name)) and (started := lane.job):
+            self._record(started, await self._executor.adopt(self._job(started), started.at))
+
+    def _record(self, started: r.LaneJobStarted, outcome: Outcome) -> r.LaneJobFinished:
+        ok = outcome.end == "exited" and not outcome.exit_code
+        output = read_tail(Path(self._job(started).folder, "stdout"), 500).strip()
+        ending = f"exit {outcome.exit_code}" if outcome.end == "exited" else outcome.end
+        report = output if ok else outcome.error or f"{ending}: {output}".removesuffix(": ")
+        self._commit(finished := r.LaneJobFinished(started.lane, ok, report))
+        return finished

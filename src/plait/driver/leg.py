@@ -1,0 +1,177 @@
+"""One leg: one process's stretch of a run."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, Protocol
+
+from plait.driver.gates import can_decide, working_trees
+from plait.driver.lanes import Lanes
+from plait.driver.results import save_files
+from plait.driver.steps import Steps
+from plait.driver.values import Values
+from plait.engine import records as r
+from plait.engine.decide import Engine, Question
+from plait.engine.nodes import NodeState
+from plait.engine.reopening import superseded
+from plait.executor.interface import Executor
+from plait.runs.feed import Json
+from plait.runs.inbox import Decision, Inbox, Message, Stop
+from plait.runs.writer import RunWriter
+
+# Short, and measured against the wall clock each time, so that a suspended laptop wakes on time.
+_TICK_SECONDS = 0.2
+
+
+class Observer(Protocol):
+    def recorded(self, record: r.Record, events: list[Json]) -> None: ...
+
+    def tick(self, tool_of: Callable[[NodeState], str]) -> None: ...
+
+    def waiting(self) -> None:
+        """The leg has begun to wait for a person or for a limit."""
+
+
+class Leg:
+    def __init__(self, writer: RunWriter, executor: Executor, observer: Observer) -> None:
+        self._writer = writer
+        self._state = writer.state
+        self._executor = executor
+        self._observer = observer
+        self._engine = Engine(self._state)
+        self._values = Values(self._state, writer.folder)
+        self._lanes = Lanes(self._state, writer.folder, executor, self._commit_now)
+        self._steps = Steps(self._state, writer.folder, executor, self._lanes)
+        self._inbox = Inbox(self._state.id)
+        self._wake = asyncio.Event()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._crash: BaseException | None = None
+        self._cancelled: set[str] = set()
+        self._signals = 0
+        self._waited_for: object = None
+
+    async def begin(self, start: r.LegStarted) -> None:
+        """First ends, and books, the attempts that this leg would make pointless."""
+        for node in superseded(self._state, start):
+            await self._executor.stop(self._steps.job(node))
+            self._commit(await self._steps.adopt(node))
+        self._commit_now(start)
+        self._executor.close()
+
+    async def drive(self, messages: Sequence[Message] = ()) -> r.LegFinished:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, self._on_signal)
+        try:
+            for message in messages:
+                await self._receive(message)
+            for node in self._state.running.values():
+                self._spawn(self._finish(self._steps.adopt(node)))
+            await self._work()
+            finished = self._engine.conclusion()
+            await self._lanes.finish(passed=finished.outcome == "passed")
+            self._commit_now(finished)
+            self._inbox.remove()
+            return finished
+        finally:
+            for task in self._tasks:
+                task.cancel()
+            self._executor.close()
+
+    async def _work(self) -> None:
+        loop, next_tick = asyncio.get_running_loop(), 0.0
+        while True:
+            self._wake.clear()
+            if self._crash:
+                raise self._crash
+            if self._signals and not self._state.is_stopping:
+                self._commit(r.StopRequested())
+            if is_tick := loop.time() >= next_tick:
+                next_tick = loop.time() + _TICK_SECONDS
+                loop.call_at(next_tick + 0.001, self._wake.set)
+                for message in self._inbox.take():
+                    await self._receive(message)
+            self._advance()
+            if self._engine.is_over():
+                return
+            if is_tick:
+                self._observer.tick(lambda n: self._executor.current_tool(self._steps.job(n)))
+                self._announce_waiting()
+            await self._wake.wait()
+
+    def _advance(self) -> None:
+        started = []
+        for decision in self._engine.decide(time.time()):
+            record = self._values.answer(decision) if isinstance(decision, Question) else decision
+            self._commit(save_files(record, self._state, self._writer.folder))
+            if isinstance(record, r.AttemptStarted | r.StepStarted):
+                started.append(self._state.nodes[record.node])
+        # No process starts before its record is on disk.
+        self._writer.flush(sync=bool(started))
+        for node in started:
+            self._spawn(self._finish(self._steps.start(node)))
+        if self._state.is_stopping or self._state.halted_by:
+            self._cancel(self._engine.to_cancel())
+
+    def _cancel(self, nodes: list[NodeState]) -> None:
+        needed = {n.node.worktree for n in self._state.running.values() if n not in nodes}
+        for node in nodes:
+            job, lane = self._steps.job(node), node.node.worktree
+            if job.folder not in self._cancelled:
+                self._cancelled.add(job.folder)
+                self._spawn(self._executor.stop(job))
+                if lane and lane not in needed:
+                    self._spawn(self._lanes.abandon(lane))
+
+    def _announce_waiting(self) -> None:
+        state = self._state
+        gates = [(gate.id, gate.times_asked) for gate in state.waiting_gates.values()]
+        subject = (gates, [(hold.runtime, hold.reason) for hold in self._engine.holds()])
+        if state.limits.wait and subject != self._waited_for:
+            self._waited_for = subject
+            if any(subject):
+                self._observer.waiting()
+
+    async def _receive(self, message: Message) -> None:
+        state = self._state
+        if isinstance(message, Stop):
+            if message.leg >= state.legs and not state.is_stopping:
+                self._commit_now(r.StopRequested())
+        elif gate := self._asking(message):
+            trees = working_trees(state, self._writer.folder, gate).values()
+            snapshots = [await self._executor.git_state(path) for path in trees]
+            seen = [r.GitState(*snapshot) for snapshot in snapshots if snapshot]
+            self._commit_now(r.GateDecided(gate.id, message.approved, message.note, seen))
+
+    def _asking(self, decision: Decision) -> NodeState | None:
+        gate = self._state.nodes.get(decision.gate)
+        is_open = gate and can_decide(gate) and gate.times_asked == decision.times_asked
+        return gate if is_open else None
+
+    def _on_signal(self) -> None:
+        self._signals += 1
+        if self._signals > 1:
+            self._executor.hurry()
+        self._wake.set()
+
+    async def _finish(self, job: Coroutine[Any, Any, r.Record]) -> None:
+        self._commit(await job)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._on_done)
+
+    def _on_done(self, task: "asyncio.Task[None]") -> None:
+        self._tasks.discard(task)
+        if not task.cancelled():
+            self._crash = task.exception() or self._crash
+        self._wake.set()
+
+    def _commit(self, record: r.Record) -> None:
+        self._observer.recorded(record, self._writer.append(record))
+
+    def _commit_now(self, record: r.Record) -> None:
+        self._commit(record)
+        self._writer.flush(sync=True)

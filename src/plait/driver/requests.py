@@ -1,0 +1,126 @@
+"""Builds the work for a node's next job: its request, its command, or its git task."""
+
+import os
+
+import msgspec
+
+from plait.driver import prompts
+from plait.driver.lanes import GIT_TIMEOUT
+from plait.driver.values import Values, branch_of
+from plait.engine.nodes import Attempt, NodeState
+from plait.engine.state import RunState
+from plait.executor.interface import GitTask, Shell, Work
+from plait.graph.model import MAX_PROMPT_BYTES
+from plait.graph.outputs import as_text
+from plait.graph.placeholders import Unresolved
+from plait.graph.shell import build_command, check_variable
+from plait.runs.folder import RunFolder
+from plait.runtimes.interface import Request, ToolCeiling
+from plait.text import MIB, Span, encode, one_line
+
+
+class Requests:
+    """Its methods raise `Unresolved` for a template that cannot be filled in."""
+
+    def __init__(self, state: RunState, folder: RunFolder) -> None:
+        self._state = state
+        self._folder = folder
+        self._values = Values(state, folder)
+
+    def cwd(self, node: NodeState) -> str:
+        own, lane = self._values.text(node.node.cwd, node), node.node.worktree
+        base = str(self._folder.lane(lane)) if lane else self._state.created.cwd
+        cwd = os.path.join(base, own) if own else base
+        if "\0" in cwd:
+            raise Unresolved("'cwd' holds a NUL character")
+        if lane and not f"{os.path.realpath(cwd)}/".startswith(f"{os.path.realpath(base)}/"):
+            raise Unresolved(f"'cwd' leads out of lane '{lane}': {one_line(own, 200)}")
+        return cwd
+
+    def check_cwd(self, node: NodeState) -> str:
+        verify = node.node.check.verify
+        own = self._values.text(verify.cwd, node) if verify else ""
+        return os.path.join(self._state.created.cwd, own) if own else self.cwd(node)
+
+    def _env(self, node: NodeState) -> dict[str, str]:
+        env = {name: self._values.text(template, node) for name, template in node.node.env.items()}
+        for name, value in env.items():
+            check_variable(value, f"the value of {name}")
+        return env | {"PLAIT_RUN_ID": self._state.id, "PLAIT_NODE_ID": node.id}
+
+    def _shell(self, node: NodeState, template: str, cwd: str, timeout: float) -> Work:
+        command = build_command(self._values.pieces(template, node))
+        env = self._env(node) | command.env
+        if node.rejected:
+            output = prompts.failure_output(self._folder, node.rejected)
+            env["PLAIT_LAST_OUTPUT"] = output.replace("\0", "")
+        return Work(Shell(command.text), cwd, timeout, env)
+
+    def work(self, node: NodeState, attempt: Attempt) -> Work:
+        spec, cwd = node.node, self.cwd(node)
+        if spec.kind == "command":
+            return self._shell(node, spec.run, cwd, spec.timeout)
+        if spec.kind == "merge":
+            lanes = [
+                {
+                    "name": name,
+                    "path": str(self._folder.lane(name)),
+                    "branch": branch_of(self._state, name),
+                }
+                for name in self._state.lanes_above(node)
+                if name != spec.worktree
+            ]
+            return self._in_lane(node, "merge_lanes", spec.timeout, lanes=lanes)
+        return Work(self._request(node, attempt), cwd, spec.timeout, self._env(node))
+
+    def check(self, node: NodeState) -> Work:
+        verify = node.node.check.verify
+        assert verify
+        return self._shell(node, verify.command, self.check_cwd(node), verify.timeout)
+
+    def commit(self, node: NodeState) -> Work:
+        subject = f"{node.id}: {as_text(node.item)}" if node.group else f"Changes from {node.id}"
+        message = f"{one_line(subject.replace(chr(0), ''), 72)}\n\nPlait-Run: {self._state.id}"
+        return self._in_lane(node, "commit_lane", GIT_TIMEOUT, message=message)
+
+    def _in_lane(self, node: NodeState, task: str, timeout: float, **arguments: object) -> Work:
+        path = str(self._folder.lane(node.node.worktree))
+        return Work(GitTask(task, {"path": path, **arguments}), path, timeout, self._env(node))
+
+    def _request(self, node: NodeState, attempt: Attempt) -> Request:
+        spec, started, ceiling = node.node, attempt.started, self._ceiling(node)
+        # Under a ceiling the prompt's author is a model, so all of it is data.
+        prompt = [
+            Span(piece.text, piece.origin == "data" or ceiling is not None)
+            for piece in self._values.pieces(spec.prompt, node)
+        ]
+        if sum(len(encode(span.text)) for span in prompt) > MAX_PROMPT_BYTES:
+            raise Unresolved(
+                f"the prompt is over the limit of {MAX_PROMPT_BYTES // MIB} MiB; "
+                "pass a path instead: {{ artifacts.NODE }}"
+            )
+        return Request(
+            prompt + prompts.additions(self._folder, node),
+            started.session_id,
+            resume=started.resumes.id if started.resumes else "",
+            fork=started.forks,
+            permission_mode=spec.permission_mode,
+            allowed_tools=spec.allowed_tools,
+            agent="" if ceiling else spec.agent,
+            model=spec.model,
+            effort=spec.effort,
+            budget_usd=started.budget_usd,
+            output_schema=spec.output_schema,
+            ceiling=ceiling,
+        )
+
+    def _ceiling(self, node: NodeState) -> ToolCeiling | None:
+        """A plan that oh-my-graph's `auto` began keeps the limits that it was started with."""
+        imported = self._state.created.imported
+        if not (policies := imported and imported.snapshot.get("tool_policies")):
+            return None
+        try:
+            given = {key: value for key, value in policies[node.id].items() if value is not None}
+            return msgspec.convert(given, ToolCeiling)
+        except (KeyError, AttributeError, msgspec.ValidationError):
+            raise Unresolved("this planned node's tool limits are missing from the run") from None
