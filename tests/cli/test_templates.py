@@ -65,7 +65,8 @@ APPROVING = {"Review this change": "review reply=Fine.\\\\nLGTM"}
 
 def load(name):
     """PyYAML would read the key `on` as true, which neither Plait nor an editor does."""
-    return yaml.safe_load((SHIPPED / f"{name}.yaml").read_text().replace(" on: ", ' "on": '))
+    text = (SHIPPED / f"{name}.yaml").read_text().replace(" on: ", ' "on": ')
+    return yaml.load(text, yaml.CSafeLoader)
 
 
 def script(box, directives):
