@@ -1,8 +1,8 @@
 """LangGraph's side of overhead.py, which runs it as `langgraph_rival.py TASKS CONCURRENCY`.
 
-It prints the seconds that `invoke` took. One node fanned out with `Send`, on threads, is quicker
-than a node for each task or than the async API. Durability is the default, which saves each
-task's result in the background.
+It prints the seconds that `invoke` took. One node fanned out with `Send`, on threads, is as quick
+as a node for each task, and quicker than the async API. Durability is the default, which saves
+each task's result in the background.
 """
 
 import json

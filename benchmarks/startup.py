@@ -15,6 +15,7 @@ nodes:
   - id: plan
     prompt: "Plan this change: {{ inputs.task }}"
     permission_mode: plan
+    allowed_tools: [Read, Grep]
   - id: implement
     depends_on: [plan]
     prompt: |
@@ -36,7 +37,8 @@ nodes:
 
 def time_command(box: Sandbox, expected: str, *argv: Word) -> float:
     seconds = box.run(*argv)
-    require(box.output().startswith(expected), f"{argv} printed {box.output()!r}")
+    said, warned = box.output(), box.output("stderr")
+    require(said.startswith(expected) and not warned, f"{argv} printed {said + warned!r}")
     return seconds
 
 
