@@ -4,29 +4,26 @@ from typing import Annotated
 
 import msgspec
 
+from plait.config import config_path, read_config
 from plait.errors import PlaitError
-from plait.home import home
-from plait.text import MIB, did_you_mean, read_text
+from plait.text import did_you_mean
 
 
 class Settings(msgspec.Struct, frozen=True):
     max_concurrency: Annotated[int, msgspec.Meta(ge=1)] = 10
     use_api_key: bool = False
     notify: str = ""
+    router: dict[str, float] = {}
+    """`plait.skills` reads and checks this table itself, to start quickly."""
 
 
 def load_settings() -> Settings:
-    path = home() / "config.toml"
-    if not path.exists():
-        return Settings()
-    import tomllib
-
+    data = read_config()
+    for key in data:
+        if key not in (known := Settings.__struct_fields__):
+            hint = did_you_mean(key, known, f"the settings are {', '.join(known)}")
+            raise PlaitError(f"{config_path()}: unknown setting '{key}'; {hint}")
     try:
-        data = tomllib.loads(read_text(path, MIB))
-        for key in data:
-            if key not in (known := Settings.__struct_fields__):
-                hint = did_you_mean(key, known, f"the settings are {', '.join(known)}")
-                raise PlaitError(f"{path}: unknown setting '{key}'; {hint}")
         return msgspec.convert(data, Settings)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise PlaitError(f"{path}: {error}") from None
+    except msgspec.ValidationError as error:
+        raise PlaitError(f"{config_path()}: {error}") from None

@@ -21,15 +21,24 @@ COMMANDS = {
     "show": "Show a run's status and ledger",
     "watch": "Replay a run's progress, then follow it",
     "logs": "Show what a node was asked, what it did and what it answered",
+    "skills list": "List every skill, with its source and what it shadows",
+    "skills route": "Find the right skill for a request, or say that none fits",
+    "skills benchmark": "Score the router on your own labelled requests",
+    "skills validate": "Check a folder of skills, their manifests and their registry",
+    "skills discover": "Write the registry of a folder of skills",
+    "skills sync": "Write the registry, then validate",
+    "skills bootstrap": "Draft manifests, write the registry and tell agents how to route",
     "doctor": "Check the agent CLIs, their logins, git and Plait's home",
     "version": "Print Plait's version",
 }
+_GROUPS = {name.split()[0] for name in COMMANDS if " " in name}
 
 _EXAMPLES = """examples:
   plait demo
   plait lint graph.yaml
   plait run graph.yaml --input task="Fix the failing test"
   plait resume last --approve ship
+  plait skills route "proofread this chapter"
 
 `plait COMMAND --help` has each command's flags. Exit codes: 0 done, 1 failed, 2 paused."""
 _HELP = ("help", "-h", "-help", "--help")
@@ -37,8 +46,21 @@ _HELP = ("help", "-h", "-help", "--help")
 
 def overview() -> list[str]:
     about = "Plait runs graphs of coding agents on your own claude or codex login."
-    commands = [f"  {name:<12}{summary}" for name, summary in COMMANDS.items()]
+    commands = _table(COMMANDS)
     return ["usage: plait COMMAND [FLAGS]", "", about, "", "commands:", *commands, "", _EXAMPLES]
+
+
+def _verbs_of(group: str) -> list[str]:
+    verbs = {
+        name.split()[1]: text for name, text in COMMANDS.items() if name.startswith(f"{group} ")
+    }
+    more = f"`plait {group} VERB --help` has each verb's flags."
+    return [f"usage: plait {group} VERB [FLAGS]", "", "verbs:", *_table(verbs), "", more]
+
+
+def _table(summaries: dict[str, str]) -> list[str]:
+    width = max(map(len, summaries)) + 2
+    return [f"  {name:<{width}}{summary}" for name, summary in summaries.items()]
 
 
 def parser_for(name: str) -> Parser:
@@ -59,12 +81,20 @@ def dispatch(words: list[str]) -> int:
         return EXIT_FAILED
     if words[0] in _HELP and len(words) > 1:
         words = [*words[1:], "--help"]
-    if words[0] in _HELP or (words[0] == "runs" and words[-1] in _HELP and len(words) == 2):
+    if words[0] in _HELP:
         out(*overview())
         return EXIT_DONE
-    length = 2 if words[0] == "runs" else 1
+    length = 2 if words[0] in _GROUPS else 1
+    if length > len(words):
+        err(*_verbs_of(words[0]))
+        return EXIT_FAILED
+    if length == 2 and words[1] in _HELP:
+        out(*_verbs_of(words[0]))
+        return EXIT_DONE
     if (name := " ".join(words[:length])) not in COMMANDS:
-        hint = did_you_mean(name, COMMANDS, "see `plait --help`")
+        hint = did_you_mean(
+            name, COMMANDS, f"see `{' '.join(['plait', *words[: length - 1]])} --help`"
+        )
         raise PlaitError(f"unknown command '{name}'; {hint}")
     arguments = parser_for(name).read([*leading, *words[length:]])
     return int(arguments.execute(arguments))

@@ -1,0 +1,83 @@
+"""The flags that the `skills` commands share, and how their checks are shown."""
+
+import os
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any
+
+from plait.cli.arguments import Parser
+from plait.cli.output import out, out_json
+from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
+from plait.skills import Library, Router
+from plait.skills.places import HOSTS
+from plait.skills.tuning import DEFAULT_MODEL
+from plait.text import counted
+
+if TYPE_CHECKING:
+    from plait.skills.validating import Validation
+
+
+def library_flags(parser: Parser) -> None:
+    parser.add_argument(
+        "--skills-dir",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="look here instead of the hosts' folders; repeatable, and the first wins a name",
+    )
+    parser.add_argument("--root", metavar="DIR", help="look in DIR/skills instead")
+    parser.add_argument("--host", choices=HOSTS, help="only what this host finds")
+
+
+def router_flags(parser: Parser) -> None:
+    library_flags(parser)
+    parser.switch("--semantic", help="match by meaning too; needs the [semantic] extra")
+    help = f"a folder or a Hugging Face name; implies --semantic (default: {DEFAULT_MODEL})"
+    parser.add_argument("--model", metavar="MODEL", help=help)
+
+
+def root_flag(parser: Parser) -> None:
+    help = "the folder that holds skills/ (default: this one)"
+    parser.add_argument("--root", metavar="DIR", default=".", help=help)
+
+
+def existing_folder(flag: str, given: str) -> str:
+    if not os.path.isdir(path := os.path.expanduser(given)):
+        problem = "is not a folder" if os.path.exists(path) else "does not exist"
+        raise PlaitError(f"{flag} '{given}' {problem}")
+    return os.path.abspath(path)
+
+
+def chosen_library(arguments: Namespace) -> Library:
+    folders = [existing_folder("--skills-dir", folder) for folder in arguments.skills_dir]
+    if arguments.root is not None:
+        folders.append(os.path.join(existing_folder("--root", arguments.root), "skills"))
+    if not folders:
+        return Library.installed(hosts=[arguments.host] if arguments.host else HOSTS)
+    if arguments.host:
+        raise PlaitError("--skills-dir and --root replace the hosts' folders; leave out --host")
+    return Library.of(*folders)
+
+
+def chosen_router(arguments: Namespace, *, auto_refresh: bool = True) -> Router:
+    model = arguments.model or (DEFAULT_MODEL if arguments.semantic else None)
+    return Router(chosen_library(arguments), model=model, auto_refresh=auto_refresh)
+
+
+def wants_json(arguments: Namespace) -> bool:
+    """Scripts written for Skill Router pipe these commands and expect JSON."""
+    return bool(arguments.json) or not os.isatty(1)
+
+
+def report(arguments: Namespace, validation: "Validation", done: list[str], **more: Any) -> int:
+    if wants_json(arguments):
+        out_json({"ok": not validation.errors, **validation._asdict(), **more})
+    else:
+        out(*done)
+        out(*(f"error: {error}" for error in validation.errors))
+        out(*(f"warning: {warning}" for warning in validation.warnings))
+        out(
+            f"{counted(validation.skills_checked, 'skill')} checked:"
+            f" {counted(len(validation.errors), 'error')},"
+            f" {counted(len(validation.warnings), 'warning')}"
+        )
+    return EXIT_FAILED if validation.errors else EXIT_DONE

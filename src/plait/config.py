@@ -1,0 +1,32 @@
+"""Reading `config.toml` in Plait's home. Cheap to import, unlike `settings`, which checks it."""
+
+from pathlib import Path
+from typing import Any
+
+from plait.errors import PlaitError
+from plait.home import home
+from plait.text import MIB, read_text
+
+
+def config_path() -> Path:
+    return home() / "config.toml"
+
+
+def read_config(only_with: str = "") -> dict[str, Any]:
+    """Empty if there is no file, or it lacks the word `only_with`: the parser is slow to import."""
+    path = config_path()
+    if not path.exists() or only_with not in (text := read_text(path, MIB)):
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise PlaitError(f"{path}: {error}") from None
+
+
+def read_table(name: str) -> dict[str, Any]:
+    table = read_config(only_with=name).get(name, {})
+    if not isinstance(table, dict):
+        raise PlaitError(f"{config_path()}: '{name}' must be a table, written [{name}]")
+    return table

@@ -1,0 +1,88 @@
+"""Sets a folder up for routing: drafted manifests, the registry, and a section for agents."""
+
+import codecs
+import os
+from pathlib import Path
+from typing import Any
+
+from plait.errors import PlaitError
+from plait.skills.description import understand
+from plait.skills.manifest import PHRASE_LISTS
+from plait.skills.registry import REGISTRY, Root, json_bytes, write_if_changed
+from plait.skills.skill import Loaded
+from plait.skills.terms import terms_of
+
+_BEGIN, _END = "<!-- plait:skills:begin -->", "<!-- plait:skills:end -->"
+_SECTION = f"""{_BEGIN}
+## Choosing a skill
+
+Before a task, run `plait skills route --root . --json "<the request>"` in this folder.
+
+- `matched`: read and follow the SKILL.md of each name in `skills`, in order. They are under
+  `skills/`. Use a command only if the answer gives it.
+- `ambiguous`: ask the user which of the `candidates` they mean.
+- `no_match`: go on without a skill.
+{_END}"""
+_WIDE_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+def bootstrap(path: str, *, force: bool) -> list[str]:
+    """The files that it changed, relative to `path`."""
+    root, changed = Root(path), []
+    guide = _guide_in(root.path)
+    merged = _with_section(guide)  # First, so that a refusal leaves everything as it was.
+    (root.path / "skills").mkdir(exist_ok=True)
+    for loaded in root.skills:
+        manifest, target = loaded.manifest, Path(loaded.skill.path).with_name("manifest.json")
+        is_unreviewed = bool(manifest and manifest.is_drafted and manifest.needs_review)
+        may_write = not os.path.lexists(target) or (force and is_unreviewed)
+        if may_write and write_if_changed(target, json_bytes(_draft(loaded))):
+            changed.append(root.relative(str(target)))
+    if Root(path).write_registry():
+        changed.append(REGISTRY)
+    if write_if_changed(guide, merged):
+        changed.append(guide.name)
+    return changed
+
+
+def _draft(loaded: Loaded) -> dict[str, Any]:
+    """Only what the skill says of itself. A slash word in its text may be a path: no commands."""
+    skill, document = loaded.skill, loaded.document
+    said = understand(f"{skill.description} {document.text_of('when_to_use')}")
+    own_name = document.text_of("name")
+    return {
+        "name": skill.name,
+        "description": skill.description,
+        **{key: [] for key in PHRASE_LISTS},
+        "keywords": [phrase for phrase in said.triggers if len(terms_of(phrase)) == 1],
+        "aliases": [own_name] if own_name and own_name != skill.name else [],
+        "use_when": [phrase for phrase in said.triggers if len(terms_of(phrase)) > 1],
+        "not_when": [phrase for phrase in said.refusals if len(terms_of(phrase)) > 1],
+        "intents": {},
+        "commands": [],
+        "_bootstrap": {"generated": True, "needs_review": True},
+    }
+
+
+def _guide_in(root: Path) -> Path:
+    existing = [path for name in ("AGENTS.md", "agent.md") if (path := root / name).exists()]
+    marked = [path for path in existing if _BEGIN.encode() in path.read_bytes().replace(b"\0", b"")]
+    return next(iter(marked + existing), root / "agent.md")
+
+
+def _with_section(path: Path) -> bytes:
+    """Every byte outside the markers is kept, whatever the encoding and line ends."""
+    data = path.read_bytes() if path.exists() else b""
+    encoding = _WIDE_ENCODINGS.get(data[:2], "latin-1")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        raise PlaitError(f"{path} is not valid {encoding} text; save it as UTF-8") from None
+    newline = "\r\n" if "\r\n" in text else "\n"
+    section = _SECTION.replace("\n", newline)
+    if _BEGIN not in text and _END not in text:
+        gap = newline * (2 - text.endswith(newline)) if text else ""
+        return (text + gap + section + newline).encode(encoding)
+    if text.count(_BEGIN) != 1 or text.count(_END) != 1 or text.index(_END) < text.index(_BEGIN):
+        raise PlaitError(f"{path} must have one {_BEGIN} and then one {_END}; mend or remove them")
+    return (text.partition(_BEGIN)[0] + section + text.partition(_END)[2]).encode(encoding)

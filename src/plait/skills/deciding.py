@@ -1,0 +1,85 @@
+"""From ranked skills to one of them, a plan of several, a tie or nothing."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from plait.skills import tuning
+from plait.skills.ranking import Candidate
+from plait.skills.request import Request
+from plait.skills.tuning import Thresholds
+
+
+class Decision(NamedTuple):
+    status: str
+    chosen: list[Candidate]
+    """The plan if `matched`; the contenders if `ambiguous`."""
+
+
+def decide(
+    request: Request,
+    ranked: list[Candidate],
+    thresholds: Thresholds,
+    rank_clause: Callable[[Request], list[Candidate]],
+) -> Decision:
+    if calls := [candidate for candidate in ranked if candidate.is_called]:
+        if len({call.mention for call in calls}) < len(calls):
+            return _settle_shared_call(calls)
+        calls.sort(key=lambda call: call.mention.position if call.mention else 0)
+        if len(calls) > 1:
+            return Decision("matched", calls[: tuning.MOST_JOBS])
+    decision = Decision("matched", calls) if calls else _choose_one(ranked, thresholds)
+    if decision.status != "no_match" and len(ranked) > 1:
+        plan = _plan(request, thresholds, rank_clause)
+        if len(plan) > 1 and ranked[0].skill in [job.skill for job in plan]:
+            return Decision("matched", plan)
+    return decision
+
+
+def _settle_shared_call(calls: list[Candidate]) -> Decision:
+    """A skill's own name beats another's alias, command or name within a plugin."""
+    owners = [c for c in calls if c.mention and c.mention.word.lstrip("/$") == c.skill.name]
+    return Decision("matched", owners) if len(owners) == 1 else Decision("ambiguous", calls)
+
+
+def _choose_one(ranked: list[Candidate], thresholds: Thresholds) -> Decision:
+    if not ranked or not ranked[0].strength or ranked[0].confidence < thresholds.floor:
+        return Decision("no_match", [])
+    leader, *others = ranked
+    if leader.is_called:
+        return Decision("matched", [leader])
+    close = [
+        other
+        for other in others
+        if other.strength / leader.strength
+        >= (thresholds.conflict if leader.competes_with(other) else thresholds.tie)
+    ]
+    is_clear = not close and leader.confidence >= thresholds.match
+    return Decision("matched" if is_clear else "ambiguous", [leader, *close])
+
+
+def _plan(
+    request: Request, thresholds: Thresholds, rank_clause: Callable[[Request], list[Candidate]]
+) -> list[Candidate]:
+    """The skills that each win a clause outright, where the others have little to offer."""
+    jobs: dict[str, tuple[Candidate, Request, dict[str, float]]] = {}
+    for clause in request.clauses():
+        ranked = rank_clause(clause)
+        status, chosen = _choose_one(ranked, thresholds)
+        if status == "matched" and _is_a_job(leader := chosen[0], thresholds):
+            shares = {other.skill.name: other.strength / leader.strength for other in ranked}
+            jobs.setdefault(leader.skill.name, (leader, clause, shares))
+    plan: list[tuple[Candidate, Request, dict[str, float]]] = []
+    for job in sorted(jobs.values(), key=lambda job: -job[0].strength):
+        leader, _, shares = job
+        if not any(
+            leader.competes_with(other) or shares.get(other.skill.name, 0) >= tuning.OTHER_JOB
+            for other, _, _ in plan
+        ):
+            plan.append(job)
+    # Each skill's objects are in its own clause, so this is the order of the objects.
+    plan = sorted(plan[: tuning.MOST_JOBS], key=lambda job: list(jobs).index(job[0].skill.name))
+    return [leader for leader, _, _ in plan]
+
+
+def _is_a_job(candidate: Candidate, thresholds: Thresholds) -> bool:
+    return candidate.confidence >= thresholds.plan

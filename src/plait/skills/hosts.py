@@ -1,0 +1,106 @@
+"""Where Claude Code, Codex and DeepSeek Harness look for skills, the strongest place first."""
+
+import os
+import sys
+from collections.abc import Iterator
+
+from plait.skills.claude_settings import ClaudeSettings
+from plait.skills.places import ANY_DEPTH, Place
+from plait.skills.scanning import NEVER_SKILLS
+
+CLAUDE_MANAGED = (
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
+CODEX_MANAGED = "/etc/codex"
+
+# The search below the working folder runs on every call, so a huge tree must not slow it.
+_NESTED_DEPTH, _NESTED_FOLDERS = 4, 500
+_BUILD_OUTPUT = frozenset({"build", "dist", "target", "vendor", "venv", *NEVER_SKILLS})
+
+
+def claude_places(cwd: str, *, nested: bool) -> Iterator[Place]:
+    user, home = _own_folder("CLAUDE_CONFIG_DIR", ".claude"), os.path.expanduser("~")
+    root, top = _git_root(cwd), os.path.realpath(home)
+    settings = ClaudeSettings(user, CLAUDE_MANAGED, cwd, root or cwd)
+    off, manual = settings.skills_set_to("off"), settings.skills_set_to("user-invocable-only")
+    owners = [(f"{CLAUDE_MANAGED}/.claude", "managed"), (user, "user")]
+    for folder in _upwards(cwd, root or top):
+        if folder != top:
+            owners.append((os.path.join(folder, ".claude"), "project"))
+    for layout, depth in (("skills", 1), ("commands", ANY_DEPTH)):
+        for folder, source in owners:
+            yield Place(f"{folder}/{layout}", source, "claude", layout, depth, "", "", off, manual)
+    if nested and cwd not in (top, "/"):
+        for folder in _nested_projects(cwd):
+            path, subfolder = f"{folder}/.claude/skills", os.path.relpath(folder, cwd)
+            yield Place(path, "project", "claude", "skills", 1, "", subfolder, off, manual)
+    yield from settings.plugin_places()
+
+
+def codex_places(cwd: str) -> Iterator[Place]:
+    user, home = _own_folder("CODEX_HOME", ".codex"), os.path.expanduser("~")
+    folders = [
+        (os.path.join(folder, name), "project")
+        for folder in _upwards(cwd, _git_root(cwd) or cwd)
+        if folder != os.path.realpath(home)
+        for name in (".codex", ".agents")
+    ]
+    folders += [(user, "user"), (f"{home}/.agents", "user"), (CODEX_MANAGED, "managed")]
+    off = _switched_off_in_codex(f"{user}/config.toml")
+    for folder, source in folders:
+        yield Place(f"{folder}/skills", source, "codex", depth=ANY_DEPTH, switched_off=off)
+
+
+def dsh_places(cwd: str) -> Iterator[Place]:
+    root, home = _git_root(cwd) or cwd, os.path.expanduser("~")
+    if root != os.path.realpath(home):
+        for name in (".dsh", ".agents"):
+            yield Place(os.path.join(root, name, "skills"), "project", "dsh", "mixed")
+    for folder in (_own_folder("DSH_HOME", ".dsh"), f"{home}/.agents"):
+        yield Place(f"{folder}/skills", "user", "dsh", "mixed")
+
+
+def _own_folder(variable: str, name: str) -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or f"~/{name}"))
+
+
+def _upwards(folder: str, last: str) -> Iterator[str]:
+    yield folder
+    while folder not in (last, "/"):
+        yield (folder := os.path.dirname(folder))
+
+
+def _git_root(cwd: str) -> str | None:
+    return next((path for path in _upwards(cwd, "/") if os.path.exists(f"{path}/.git")), None)
+
+
+def _nested_projects(cwd: str) -> Iterator[str]:
+    """Folders below `cwd` with skills of their own, the nearest first."""
+    queue = [(cwd, 0)]
+    for folder, depth in queue:
+        if depth and os.access(f"{folder}/.claude/skills", os.F_OK):
+            yield folder
+        if depth == _NESTED_DEPTH or len(queue) > _NESTED_FOLDERS:
+            continue
+        try:
+            with os.scandir(folder) as entries:
+                names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+        except OSError:
+            continue
+        wanted = sorted(name for name in names if name[0] != "." and name not in _BUILD_OUTPUT)
+        queue += [(f"{folder}/{name}", depth + 1) for name in wanted[:_NESTED_FOLDERS]]
+
+
+def _switched_off_in_codex(path: str) -> tuple[str, ...]:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read()
+        if "skills" not in text:  # The TOML parser is slow to import.
+            return ()
+        import tomllib
+
+        rules = tomllib.loads(text)["skills"]["config"]
+        off = [rule for rule in rules if rule.get("enabled") is False]
+        return tuple(str(rule.get("name") or rule.get("path")) for rule in off)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return ()

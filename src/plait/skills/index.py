@@ -1,0 +1,122 @@
+"""The index of one library: a disposable SQLite file that many processes share."""
+
+import os
+import sqlite3
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from plait import __version__
+from plait.home import home
+from plait.skills.library import Library
+from plait.skills.places import Place
+from plait.skills.scanning import stamp_of
+from plait.skills.structure import Structure
+
+# A posting is a skill's number above 8 bits of worth, so a term's postings sort by skill.
+WORTH_BITS, WORTH_MASK, WORTH_STEP = 8, 255, 0.0125
+
+_KEPT_INDEXES = 40
+_INDEXING_CODE = (
+    "description document index indexing library manifest profile request scanning skill"
+    " stop_words structure terms tuning"
+)
+
+
+def existing_places(library: Library) -> list[Place]:
+    """Only these make an index's identity, so projects without skills share one index."""
+    return [place for place in library.places if os.path.exists(place.path)]
+
+
+class Index:
+    def __init__(self, library: Library, wait: float) -> None:
+        self._wait = wait
+        self.places = existing_places(library)
+        self.identity = ascii([__version__, _code_stamp(), self.places])
+        self.path = home() / "skills" / f"index-{zlib.crc32(self.identity.encode()):08x}.sqlite"
+        self.db = self._connect()
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            if not self.path.exists():
+                self._create_file()
+            if os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK):
+                return self._open(str(self.path))
+        except (OSError, sqlite3.OperationalError):
+            pass
+        return self._open(":memory:")
+
+    def _open(self, path: str) -> sqlite3.Connection:
+        return sqlite3.connect(path, self._wait, isolation_level=None, check_same_thread=False)
+
+    def _create_file(self) -> None:
+        from plait.files import make_folder
+
+        make_folder(self.path.parent)
+        with suppress(OSError):
+            by_age = sorted(self.path.parent.glob("index-*.sqlite"), key=os.path.getatime)
+            for path in by_age[:-_KEPT_INDEXES]:
+                path.unlink()
+        self.path.touch(0o600)
+
+    def start_again(self, *, in_memory: bool) -> None:
+        self.db.close()
+        if not in_memory:
+            with suppress(OSError):
+                self.path.unlink()
+        self.db = self._open(":memory:") if in_memory else self._connect()
+
+    @contextmanager
+    def transaction(self, *, writes: bool = False) -> Iterator[None]:
+        self.db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+        with self.db:
+            yield
+
+    def is_built(self) -> bool:
+        """Whether this code has indexed these places, however long ago."""
+        if not self.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone():
+            return False
+        return bool(self.db.execute("SELECT identity FROM state").fetchone() == (self.identity,))
+
+    def is_fresh(self) -> bool:
+        with self.transaction():
+            if not self.is_built():
+                return False
+            paths, stamps = self.db.execute("SELECT paths, stamps FROM watched").fetchone()
+        watched = paths.split(b"\0") if paths else ()
+        return bool(array("q", map(stamp_of, watched)).tobytes() == stamps)
+
+    def size(self) -> int:
+        return int(self.db.execute("SELECT skills FROM state").fetchone()[0])
+
+    def postings(self, terms: Iterable[str]) -> dict[str, "array[int]"]:
+        found: dict[str, array[int]] = {}
+        wanted = list(terms)
+        for start in range(0, len(wanted), 500):
+            some = wanted[start : start + 500]
+            query = f"SELECT term, postings FROM terms WHERE term IN ({','.join('?' * len(some))})"
+            found |= {term: array("I", data) for term, data in self.db.execute(query, some)}
+        return found
+
+    def structure(self, number: int) -> Structure:
+        row = self.db.execute("SELECT structure FROM skills WHERE id = ?", (number,)).fetchone()
+        return Structure.decode(row[0])
+
+    def named(self, name: str) -> Structure | None:
+        row = self.db.execute("SELECT structure FROM skills WHERE name = ?", (ascii(name),))
+        return next((Structure.decode(text) for (text,) in row.fetchall()), None)
+
+    def structures(self) -> Iterator[Structure]:
+        return (
+            Structure.decode(text) for (text,) in self.db.execute("SELECT structure FROM skills")
+        )
+
+
+def _code_stamp() -> int:
+    """Changes with the code that writes an index, so that no format number can be forgotten."""
+    folder, checksum = os.path.dirname(__file__), 0
+    for name in _INDEXING_CODE.split():
+        with suppress(OSError), open(f"{folder}/{name}.py", "rb") as file:
+            checksum = zlib.crc32(file.read(), checksum)
+    return checksum

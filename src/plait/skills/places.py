@@ -1,0 +1,31 @@
+"""A folder that may hold skills, and the rules by which its host reads it."""
+
+from typing import NamedTuple
+
+HOSTS = ("claude", "codex", "dsh")
+ANY_DEPTH = 8
+
+
+class Place(NamedTuple):
+    path: str
+    source: str
+    """`managed`, `user`, `project`, `plugin`, or `given` for a folder that the caller named."""
+    host: str = ""
+    layout: str = "skills"
+    """`skills` has NAME/SKILL.md, `commands` has NAME.md, and `mixed` has either."""
+    depth: int = 1
+    plugin: str = ""
+    subfolder: str = ""
+    """For a place below the working folder: the prefix that a skill takes if its name is in use."""
+    switched_off: tuple[str, ...] = ()
+    """Names or paths that the host's settings disable."""
+    manual_only: tuple[str, ...] = ()
+
+    @property
+    def names_by_header(self) -> bool:
+        return self.host in ("codex", "dsh")
+
+    @property
+    def label(self) -> str:
+        kind = "command" if self.layout == "commands" else ""
+        return " ".join(filter(None, (self.host, self.source, kind)))

@@ -1,0 +1,131 @@
+"""The second stage: each shortlisted skill is scored by its names, phrases and objects."""
+
+from collections.abc import Iterable
+from math import fsum
+
+from plait.skills import tuning
+from plait.skills.request import Mention
+from plait.skills.retrieval import Query
+from plait.skills.structure import Phrase, Structure
+
+_ANCHORS = ("alias", "intent", "use_when", "trigger")
+
+
+class Candidate:
+    def __init__(self, structure: Structure, query: Query, words: dict[str, float]) -> None:
+        self.structure, self.skill, self.words = structure, structure.skill, words
+        request = query.request
+        self.hits = [p for p in structure.phrases if all(t in request.weights for t in p.terms)]
+        mentions = [request.mentions[t] for t in structure.spellings if t in request.mentions]
+        self.mention: Mention | None = max(mentions, key=lambda m: m.is_call, default=None)
+        self.objects = {" ".join(phrase.terms) for phrase in self.hits_of("object")}
+        name = structure.name_terms
+        self.has_whole_name = bool(name) and all(term in request.weights for term in name)
+        self.similarity: float | None = None
+        self.gains: list[tuple[str, float]] = []
+        self.factors: list[tuple[str, float]] = []
+        self.strength = self.confidence = 0.0
+
+    def hits_of(self, *kinds: str) -> list[Phrase]:
+        return [phrase for phrase in self.hits if phrase.kind in kinds]
+
+    @property
+    def is_called(self) -> bool:
+        return bool(self.mention and self.mention.is_call)
+
+    def anchors(self) -> list[Phrase]:
+        return [phrase for phrase in self.hits_of(*_ANCHORS) if len(phrase.terms) > 1]
+
+    def competes_with(self, other: "Candidate") -> bool:
+        """Declared rivals compete only over an object that both claim; a verb is not enough."""
+        are_rivals = (
+            other.skill.name.rpartition(":")[2] in self.structure.rivals
+            or self.skill.name.rpartition(":")[2] in other.structure.rivals
+        )
+        return are_rivals and bool(self.objects & other.objects)
+
+
+def rank(
+    query: Query, structures: dict[int, Structure], similarities: dict[int, float] | None = None
+) -> list[Candidate]:
+    """The best first. Skills that are ruled out come last, with no strength."""
+    candidates = [Candidate(s, query, query.evidence(number)) for number, s in structures.items()]
+    even_odds = tuning.SEMANTIC_EVEN_ODDS if similarities else tuning.EVEN_ODDS
+    for number, candidate in zip(structures, candidates, strict=True):
+        candidate.gains = [(why, gain / query.scale) for why, gain in _gains(candidate, query)]
+        if similarities:
+            candidate.similarity = similarities[number]
+            gain = tuning.SIMILARITY * (similarities[number] - tuning.USUAL_SIMILARITY)
+            candidate.gains.append((f"similar in meaning ({similarities[number]:.2f})", gain))
+        if candidate.mention and candidate.is_called:
+            candidate.gains.append((f"called as {candidate.mention.word}", tuning.CALLED))
+        else:
+            candidate.factors = list(_doubts(candidate, candidates, query))
+        strength = max(0, fsum(gain for _, gain in candidate.gains))
+        for _, factor in candidate.factors:
+            strength *= factor
+        candidate.strength = strength
+        candidate.confidence = round(strength**2 / (strength**2 + even_odds**2), 3)
+    return sorted(candidates, key=lambda c: (not c.is_called, -c.strength, c.skill.name))
+
+
+def _gains(candidate: Candidate, query: Query) -> Iterable[tuple[str, float]]:
+    if candidate.words:
+        yield "words", fsum(candidate.words.values())
+    if candidate.mention and not candidate.is_called:
+        yield f"named as {candidate.mention.word}", tuning.NAMED
+    if candidate.has_whole_name:
+        name = fsum(query.weights[term] for term in candidate.structure.name_terms)
+        yield "every word of its name", tuning.WHOLE_NAME * name
+    yield from _phrase_gains(candidate.structure, query)
+
+
+def _phrase_gains(structure: Structure, query: Query) -> Iterable[tuple[str, float]]:
+    """Each term of the request is paid once, through the best phrase that holds it."""
+    offers = []
+    for phrase in structure.phrases:
+        present = [term for term in phrase.terms if term in query.weights]
+        rate, label = tuning.PHRASES.get(phrase.kind), f"{phrase.kind} '{phrase.text}'"
+        if not rate:
+            continue
+        if len(present) == len(phrase.terms):
+            offers.append((rate, label, present))
+        elif len(present) > 1 and 2 * len(present) > len(phrase.terms) and phrase.kind != "trigger":
+            offers.append((rate * tuning.PART_OF_PHRASE, f"most of {label}", present))
+    paid: set[str] = set()
+    for rate, label, terms in sorted(offers, key=lambda offer: (-offer[0], -len(offer[2]))):
+        if unpaid := [term for term in terms if term not in paid]:
+            paid.update(unpaid)
+            yield label, rate * fsum(query.weights[term] for term in unpaid)
+
+
+def _doubts(
+    candidate: Candidate, everyone: list[Candidate], query: Query
+) -> Iterable[tuple[str, float]]:
+    structure, name = candidate.structure, set(candidate.structure.name_terms)
+    is_anchored = bool(candidate.mention or candidate.anchors())
+    if refusals := candidate.hits_of("not_when", "refusal"):
+        yield f"not for '{refusals[0].text}'", tuning.OVERRULED_REFUSAL if is_anchored else 0
+    if candidate.has_whole_name:
+        for other in everyone:
+            is_longer = other.has_whole_name and name < set(other.structure.name_terms)
+            if is_longer and (other.mention or not candidate.mention):
+                yield f"the longer name {other.skill.name} fits too", tuning.SHORTER_NAME
+                break
+    if not candidate.mention and len(name) == 1 and candidate.has_whole_name:
+        support = {term for phrase in candidate.hits_of(*tuning.PHRASES) for term in phrase.terms}
+        is_supported = support - name or not query.weights.keys().isdisjoint(
+            structure.purpose_terms
+        )
+        if not is_supported:
+            yield "its name is used as an ordinary word", tuning.NAME_AS_WORD
+    has_objects = any(phrase.kind == "object" for phrase in structure.phrases)
+    if has_objects and not candidate.objects and not candidate.mention:
+        # An object that the skill speaks of in other words is not foreign to it.
+        own = {*structure.purpose_terms}
+        own.update(term for hit in candidate.hits_of(*tuning.PHRASES) for term in hit.terms)
+        foreign = [hit for other in everyone for hit in other.hits_of("object")]
+        foreign = [hit for hit in foreign if not own.issuperset(hit.terms)]
+        is_asked_for = any(name.isdisjoint(anchor.terms) for anchor in candidate.anchors())
+        if foreign and not is_asked_for:
+            yield f"it does not work on '{min(hit.text for hit in foreign)}'", tuning.FOREIGN_OBJECT

@@ -1,0 +1,77 @@
+"""A request, read for its terms, its clauses and the names that it may call."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from plait.skills import tuning
+from plait.skills.terms import is_everyday, is_fragment, pairs_of, terms_of, words_of
+
+_PUNCTUATION = "\"'`“”‘’()[]<>*,.;:!?"
+_INVOKING = frozenset({"use", "using", "run", "invoke", "apply", "load", "try"})
+_NEGATING = frozenset({"not", "don't", "don’t", "dont", "never", "without", "no"})
+_CLAUSE_BREAK = r"(?i)[;\n]|[.!?]\s|,?\s(?:and|then|also|plus|afterwards|after that)\b|[；。]"
+
+
+class Mention(NamedTuple):
+    """A word written the way names are. If `is_call`, it can hardly be anything else."""
+
+    word: str
+    position: int
+    is_call: bool
+
+
+def call_term(name: str) -> str:
+    """The term under which a name is found as it is spelt. Empty if it is not one word."""
+    word = name.lstrip("/$").casefold()
+    return f"/{word}" if word and " " not in word and word.isprintable() else ""
+
+
+class Request:
+    def __init__(self, text: str) -> None:
+        self.text = text[: tuning.REQUEST_CHARACTERS]
+        terms = terms_of(self.text)
+        self.positions: dict[str, int] = {}
+        for position, term in enumerate(terms):
+            self.positions.setdefault(term, position)
+        self.weights = {term: _weight(term, at) for term, at in self.positions.items()}
+        self.pairs = {
+            pair: tuning.PAIR * min(self.weights[a], self.weights[b])
+            for a, b in pairwise(terms)
+            for pair in pairs_of((a, b))
+        }
+        self.mentions = _mentions(self.text)
+
+    def clauses(self) -> list["Request"]:
+        parts = [part for part in re.split(_CLAUSE_BREAK, self.text) if terms_of(part)]
+        return [Request(part) for part in parts] if 1 < len(parts) <= tuning.MOST_CLAUSES else []
+
+    def spellings(self) -> dict[str, str]:
+        """A word of the request for each term, to explain an answer with."""
+        return {term: word for word in reversed(words_of(self.text)) for term in terms_of(word)}
+
+
+def _weight(term: str, position: int) -> float:
+    if is_fragment(term):
+        return tuning.FRAGMENT * float((1 + position / 2 / tuning.OPENING_TERMS) ** -0.5)
+    weight = tuning.EVERYDAY if is_everyday(term) else 1
+    return weight * float((1 + position / tuning.OPENING_TERMS) ** -0.5)
+
+
+def _mentions(text: str) -> dict[str, Mention]:
+    written = text.split()
+    words = [word.strip(_PUNCTUATION).casefold() for word in written]
+    mentions: dict[str, Mention] = {}
+    for at, word in enumerate(words):
+        before, after = words[max(0, at - 3) : at], words[at + 1 : at + 2]
+        is_call = (
+            word.startswith(("/", "$"))
+            or len(words) == 1
+            or (after == ["skill"] and before[-1:] not in (["a"], ["an"], ["new"]))
+            or (before[-1:] == ["skill"] and not _INVOKING.isdisjoint(before))
+        )
+        is_name = "-" in word or ":" in word or "`" in written[at] or _INVOKING & {*before[-1:]}
+        is_wanted = (is_call or is_name) and _NEGATING.isdisjoint(before)
+        if is_wanted and (term := call_term(word)) and (is_call or term not in mentions):
+            mentions[term] = Mention(written[at].strip(_PUNCTUATION), at, is_call)
+    return mentions

@@ -1,0 +1,60 @@
+"""The first stage: from a request's terms to the few skills that deserve a closer look."""
+
+from bisect import bisect_left
+from heapq import nlargest
+from math import log, sqrt
+
+from plait.skills import tuning
+from plait.skills.index import WORTH_BITS, WORTH_MASK, WORTH_STEP, Index
+from plait.skills.request import Request
+
+_WORTH = [(steps * WORTH_STEP) or tuning.PHRASE_WORD for steps in range(WORTH_MASK + 1)]
+
+
+class Query:
+    """A request weighed against one library."""
+
+    def __init__(self, request: Request, index: Index) -> None:
+        self.request = request
+        wanted = request.weights | request.pairs
+        self._postings = index.postings([*wanted, *request.mentions])
+        size = index.size() + tuning.IMAGINED_SKILLS
+        rarest = _rarity(0, size)
+        self.weights = {
+            term: weight * _rarity(len(self._postings.get(term, ())), size) / rarest
+            for term, weight in wanted.items()
+        }
+        # Long requests match more by chance, and terms that no skill knows count against all.
+        self.scale = sqrt(max(1, sum(self.weights[term] for term in request.weights)))
+
+    def shortlist(self, length: int) -> list[int]:
+        scores: dict[int, float] = {}
+        get, budget = scores.get, tuning.MOST_POSTINGS
+        known = [term for term in self.weights if term in self._postings]
+        for term in sorted(known, key=lambda term: len(self._postings[term])):
+            if budget < 0:
+                break
+            weight = self.weights[term]
+            budget -= len(self._postings[term])
+            for posting in self._postings[term]:
+                number = posting >> WORTH_BITS
+                scores[number] = get(number, 0) + weight * _WORTH[posting & WORTH_MASK]
+        named = [
+            posting >> WORTH_BITS
+            for term in self.request.mentions
+            for posting in self._postings.get(term, ())[:length]
+        ]
+        return list(dict.fromkeys([*nlargest(length, scores, key=scores.__getitem__), *named]))
+
+    def evidence(self, number: int) -> dict[str, float]:
+        """What each term and pair adds for one skill."""
+        found, first = {}, number << WORTH_BITS
+        for term, postings in self._postings.items():
+            at = bisect_left(postings, first)
+            if at < len(postings) and 0 < (steps := postings[at] - first) <= WORTH_MASK:
+                found[term] = self.weights[term] * steps * WORTH_STEP
+        return found
+
+
+def _rarity(users: int, size: int) -> float:
+    return log(1 + (size - users + 0.5) / (users + 0.5))

@@ -1,0 +1,33 @@
+"""The part of a skill that the second stage ranks by, in the form that the index stores."""
+
+import json
+from typing import NamedTuple
+
+from plait.skills.skill import Skill
+
+
+class Phrase(NamedTuple):
+    kind: str
+    text: str
+    terms: list[str]
+    owner: str
+    """The intent or command that it stands for."""
+
+
+class Structure(NamedTuple):
+    skill: Skill
+    name_terms: list[str]
+    purpose_terms: list[str]
+    spellings: list[str]
+    """The call terms of its names, aliases and commands."""
+    phrases: list[Phrase]
+    rivals: list[str]
+
+    def encode(self) -> str:
+        return json.dumps(self, separators=(",", ":"))
+
+    @classmethod
+    def decode(cls, text: str) -> "Structure":
+        skill, name, purpose, spellings, phrases, rivals = json.loads(text)
+        skill[-1] = tuple(skill[-1])
+        return cls(Skill(*skill), name, purpose, spellings, [Phrase(*p) for p in phrases], rivals)

@@ -1,0 +1,105 @@
+"""Every weight and threshold of the router.
+
+A term that only one skill uses, once, in a description of usual length, is worth about 1.
+"""
+
+from typing import NamedTuple
+
+from plait.config import config_path, read_table
+from plait.errors import PlaitError
+from plait.text import did_you_mean
+
+
+class Thresholds(NamedTuple):
+    """Each is from 0 to 1. The `[router]` table of the settings overrides them."""
+
+    floor: float = 0.47
+    """With less confidence than this, the answer is `no_match`."""
+    match: float = 0.5
+    """The least confidence for `matched`."""
+    tie: float = 0.85
+    """A runner-up with this share of the leader's evidence makes the answer `ambiguous`."""
+    conflict: float = 0.7
+    """The same, for declared rivals that both claim an object of the request."""
+    plan: float = 0.65
+    """The least confidence in each job of a plan."""
+
+    @classmethod
+    def from_settings(cls) -> "Thresholds":
+        table = read_table("router")
+        for key, value in table.items():
+            if key not in cls._fields:
+                hint = did_you_mean(key, cls._fields, f"it takes {', '.join(cls._fields)}")
+                raise PlaitError(f"{config_path()}: unknown setting '{key}' in [router]; {hint}")
+            if type(value) not in (int, float) or not 0 <= value <= 1:
+                raise PlaitError(f"{config_path()}: router.{key} must be a number from 0 to 1")
+        thresholds = cls(**table)
+        # Whichever of the two was set, the other gives way.
+        if "floor" in table:
+            return thresholds._replace(match=max(thresholds.floor, thresholds.match))
+        return thresholds._replace(floor=min(thresholds.floor, thresholds.match))
+
+
+class Field(NamedTuple):
+    weight: float
+    usual_length: float
+    length_penalty: float
+
+
+# Indexing, by BM25F. Usual lengths are fixed, so that one skill's edit changes no other's entry.
+NAME = Field(2.0, 2.3, 0.5)
+DESCRIPTION = Field(1.0, 35, 0.5)
+ELSEWHERE = Field(0.2, 1, 0)
+BODY = Field(0.15, 500, 0.75)
+SATURATION = 1.6
+BODY_CHARACTERS = 12_000
+
+# The request.
+REQUEST_CHARACTERS = 20_000
+EVERYDAY = 0.4
+FRAGMENT = 0.6
+PAIR = 0.3
+OPENING_TERMS = 12  # A request states its job first: a term this far in counts 1/√2.
+IMAGINED_SKILLS = 20  # Added to the library's size, or no term of a tiny library would be rare.
+
+# Retrieval.
+SHORTLIST = 20
+MOST_POSTINGS = 60_000  # Past this, the commonest terms count only for the shortlist.
+PHRASE_WORD = 0.7  # Brings a skill into the shortlist, and counts for nothing there.
+
+# Ranking: what is added,
+PHRASES = {
+    "alias": 1.0,
+    "intent": 1.0,
+    "use_when": 1.0,
+    "keyword": 1.0,
+    "capability": 0.7,
+    "object": 0.5,
+    "action": 0.2,
+    "trigger": 0.4,
+}
+PART_OF_PHRASE = 0.5
+WHOLE_NAME = 0.3
+NAMED = 1.0
+CALLED = 3.0
+# and what the sum is multiplied by.
+NAME_AS_WORD = 0.4
+SHORTER_NAME = 0.75
+FOREIGN_OBJECT = 0.45
+OVERRULED_REFUSAL = 0.85
+
+EVEN_ODDS = 0.8  # The strength at which confidence is 0.5.
+
+# Plans.
+MOST_JOBS = 3
+MOST_CLAUSES = 6
+OTHER_JOB = 0.4  # A job is separate if the plan's other skills have under this share of it.
+
+# With an embedding model.
+SIMILARITY = 2.0
+USUAL_SIMILARITY = 0.1
+SEMANTIC_EVEN_ODDS = 1.3
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+# Two skills would be confused if this share of their descriptions' terms is common.
+LOOKALIKE = 0.6
