@@ -29,7 +29,13 @@ class LiveTable:
     def __init__(self, state: RunState) -> None:
         self._state = state
         self._console = Console(file=sys.stderr)
-        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._live = Live(
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
         self._live.start()
 
     def print(self, lines: list[str]) -> None:

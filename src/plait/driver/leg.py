@@ -3,12 +3,12 @@
 import asyncio
 import signal
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Protocol
 
 from plait.driver.gates import can_decide, working_trees
 from plait.driver.lanes import Lanes
-from plait.driver.results import save_files
+from plait.driver.results import restore_files, save_files
 from plait.driver.steps import Steps
 from plait.driver.values import Values
 from plait.engine import records as r
@@ -53,6 +53,7 @@ class Leg:
 
     async def begin(self, start: r.LegStarted) -> None:
         """First ends, and books, the attempts that this leg would make pointless."""
+        restore_files(self._state, self._writer.folder)
         for node in superseded(self._state, start):
             await self._executor.stop(self._steps.job(node))
             self._commit(await self._steps.adopt(node))
@@ -67,7 +68,7 @@ class Leg:
             for message in messages:
                 await self._receive(message)
             for node in self._state.running.values():
-                self._spawn(self._finish(self._steps.adopt(node)))
+                self._spawn(self._finish(self._steps.adopt, node))
             await self._work()
             finished = self._engine.conclusion()
             await self._lanes.finish(passed=finished.outcome == "passed")
@@ -110,7 +111,7 @@ class Leg:
         # No process starts before its record is on disk.
         self._writer.flush(sync=bool(started))
         for node in started:
-            self._spawn(self._finish(self._steps.start(node)))
+            self._spawn(self._finish(self._steps.start, node))
         if self._state.is_stopping or self._state.halted_by:
             self._cancel(self._engine.to_cancel())
 
@@ -155,8 +156,10 @@ class Leg:
             self._executor.hurry()
         self._wake.set()
 
-    async def _finish(self, job: Coroutine[Any, Any, r.Record]) -> None:
-        self._commit(await job)
+    async def _finish(
+        self, job: Callable[[NodeState], Awaitable[r.Record]], node: NodeState
+    ) -> None:
+        self._commit(await job(node))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

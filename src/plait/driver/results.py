@@ -7,7 +7,7 @@ from plait.driver.values import Values
 from plait.engine import records as r
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.state import RunState
-from plait.files import make_folder, read_excerpt, replacing
+from plait.files import make_folder, read_excerpt, replacing, write_file
 from plait.graph.outputs import as_json
 from plait.graph.placeholders import Unresolved
 from plait.runs.folder import RunFolder
@@ -50,10 +50,30 @@ def save_files(record: r.Record, state: RunState, folder: RunFolder) -> r.Record
     return record
 
 
+def _journaled(node: NodeState) -> str | None:
+    """The node's result, if the journal holds it."""
+    if node.decision:
+        return node.decision.note
+    return node.current.work.reply if node.current and node.current.work else None
+
+
+def restore_files(state: RunState, folder: RunFolder) -> None:
+    """A power cut can leave a file empty that was never synced. The journal has its text."""
+    for node in state.nodes.values():
+        if text := _journaled(node):
+            paths = [folder.reply(node.current)] if node.current else []
+            paths += [folder.artifact(node.id)] if node.phase is Phase.PASSED else []
+            for path in paths:
+                if not path.exists() or not path.stat().st_size:
+                    make_folder(path.parent)
+                    write_file(path, text.encode())
+
+
 def _save_artifact(node: NodeState, state: RunState, folder: RunFolder) -> None:
-    with replacing(folder.artifact(node.id), sync=True) as file:
-        if node.decision:
-            file.write(node.decision.note.encode())
+    text = _journaled(node)
+    with replacing(folder.artifact(node.id), sync=text is None) as file:
+        if text is not None:
+            file.write(text.encode())
         elif node.current:
             try:
                 with folder.reply(node.current).open("rb") as reply:

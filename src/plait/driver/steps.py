@@ -1,5 +1,7 @@
 """Carries out the job that a running node is at, and says what came of it."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from plait.driver.lanes import CutOff, Lanes
@@ -15,6 +17,8 @@ from plait.graph.placeholders import Unresolved
 from plait.money import FREE, ZERO, Cost, Usage
 from plait.runs.folder import RunFolder
 from plait.text import encode, one_line
+
+_SHORT_REPLY_BYTES = 2048
 
 
 class Steps:
@@ -132,6 +136,7 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
         record.message = one_line(read_tail(reply, 2000).replace("\n", "; "), 500)
     elif outcome.exit_code:
         record.message = record.message or _last_words(job)
+    record.reply = _secure(reply)
     pattern, schema = node.node.check.result_matches, node.node.output_schema
     if outcome.end == "exited" and not record.problem and (pattern or schema is not None):
         text = reply.read_bytes()
@@ -139,6 +144,16 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
         if schema is not None and job.role != "merge":
             record.output_error = _clean(answer_error(schema, text))
     return record
+
+
+def _secure(reply: Path) -> str | None:
+    """Makes a reply last through a power cut: gives a short one back, and syncs any other."""
+    with suppress(FileNotFoundError), reply.open("rb") as file:
+        with suppress(UnicodeDecodeError):
+            if len(data := file.read(_SHORT_REPLY_BYTES + 1)) <= _SHORT_REPLY_BYTES:
+                return data.decode()
+        os.fsync(file.fileno())
+    return None
 
 
 def _book(attempt: Attempt, outcome: Outcome) -> tuple[Cost, r.Session | None]:

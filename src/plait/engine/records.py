@@ -150,6 +150,8 @@ class WorkFinished(NodeRecord):
     seconds: float = 0
     ended: float = 0
     cost: Cost = FREE
+    # A short reply is kept here, so that its files need no sync of their own.
+    reply: str | None = None
     session: Session | None = None
     used_tools: bool = False
     denials: list[str] = []

@@ -6,6 +6,7 @@ import os
 import time
 from pathlib import Path
 
+from plait.errors import PlaitError
 from plait.executor.interface import GitTask, Job, Outcome, Shell, Work
 from plait.executor.outcomes import read_outcome
 from plait.files import make_folder, write_file
@@ -55,7 +56,10 @@ class LocalExecutor:
             argv = [*python_module("plait.executor.git_tasks"), action.name]
             files = {"stdin": json.dumps(action.arguments).encode()}
         else:
-            argv, files = RUNTIMES[job.runtime].launch(action, job.folder, work.cwd)
+            try:
+                argv, files = RUNTIMES[job.runtime].launch(action, job.folder, work.cwd)
+            except PlaitError as error:
+                return Outcome("cannot_start", error=str(error))
         folder = Path(job.folder)
         make_folder(folder)
         for name, data in files.items():

@@ -8,9 +8,10 @@ from plait.text import did_you_mean
 def check_loops(draft: Draft, exits: dict[str, str]) -> None:
     by_id = draft.graph.by_id
     owner: dict[str, Node] = {}
-    for node in by_id.values():
-        if node.feedback and node.feedback.rerun not in exits:
-            _check_arc(draft, node, owner)
+    declarers = [node for node in by_id.values() if node.feedback]
+    overlaps = [_check_arc(draft, node, owner, exits) for node in declarers]
+    if any(overlaps):
+        return  # Until that is mended, it is not clear which loop a node is in.
     for node in by_id.values():
         if node.loop:
             _check_member(draft, node)
@@ -28,10 +29,14 @@ def check_loops(draft: Draft, exits: dict[str, str]) -> None:
             )
 
 
-def _check_arc(draft: Draft, node: Node, owner: dict[str, Node]) -> None:
+def _check_arc(draft: Draft, node: Node, owner: dict[str, Node], exits: dict[str, str]) -> bool:
+    """Whether it overlaps another loop."""
     assert node.feedback
     target, place = node.feedback.rerun, draft.place(node, "feedback", "rerun")
-    if target not in draft.graph.by_id:
+    if target in exits:
+        message = f"reruns '{display_id(target)}', which is several nodes"
+        draft.error(node, place, message, "a loop joins single nodes: put it inside the group")
+    elif target not in draft.graph.by_id:
         hint = did_you_mean(target, draft.graph.by_id, "name one of its ancestors")
         draft.error(node, place, f"reruns '{display_id(target)}', which is not a node", hint)
     elif node.id not in draft.bodies:
@@ -44,7 +49,8 @@ def _check_arc(draft: Draft, node: Node, owner: dict[str, Node]) -> None:
                 f"its loop overlaps that of '{display_id(other.id)}' at '{display_id(member)}'"
             )
             draft.error(node, place, message, "loops can share nodes only if they share a target")
-            return
+            return True
+    return False
 
 
 def _check_member(draft: Draft, node: Node) -> None:

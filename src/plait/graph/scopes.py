@@ -125,17 +125,14 @@ def resolve_names(node: Map, scope: Scope, report: Report) -> Map:
 def resolve_exits(node: Map, exits: dict[str, str], ids: set[str], report: Report) -> Map:
     """Lets the id of a spliced group stand for its exit."""
 
-    def refuse(name: str, place: Place, what: str) -> None:
-        hint = "a loop joins single nodes: put it inside the group"
-        report.error(place, f"{what} names '{display_id(name)}', which is several nodes", hint)
-
     def in_token(token: Token, scalar: Scalar) -> str:
         found = split_reference(token, ids) if token.kind in NODE_KINDS else None
         if not found or found[0] not in exits:
             return token.written
         if token.kind == "feedback":
-            refuse(found[0], scalar.place.of(token.written), "this feedback placeholder")
-            return ""
+            message = f"'{display_id(found[0])}' is several nodes, so it has no feedback"
+            report.error(scalar.place.of(token.written), message, "quote it inside the group")
+            return "feedback"  # Any plain word, so that it causes no second error.
         return token.renamed(".".join((exits[found[0]], *found[1])))
 
     def in_text(scalar: Scalar) -> Scalar:
@@ -153,6 +150,4 @@ def resolve_exits(node: Map, exits: dict[str, str], ids: set[str], report: Repor
         )
     resolved = map_scalars(node, in_text)
     assert isinstance(resolved, Map)
-    if isinstance(feedback := node.get("feedback"), Map) and feedback.text("rerun") in exits:
-        refuse(feedback.text("rerun"), feedback.entries["rerun"].place, "'rerun'")
     return resolved.updated(changes)

@@ -30,6 +30,8 @@ class _Word:
     def __init__(self) -> None:
         self.text = ""
         self.holes: list[Hole] = []
+        # Its text without what is in single quotes: where this shell expands variables.
+        self.expanded = ""
 
     @property
     def program(self) -> str:
@@ -147,6 +149,7 @@ class _Scanner:
                 inside = self._balanced("{", "}", 1)
                 self._opaque(inside, "inside ${ }", quote)
                 word.text += "${" + inside
+                word.expanded += "${" + inside
             elif self._take(r"\$\["):
                 self._opaque(self._balanced("[", "]", 1), "inside $[ ]")
             elif char == "`":
@@ -160,7 +163,9 @@ class _Scanner:
             elif self._take('"'):
                 quote = "" if quote else '"'
             else:
-                word.text += self._take(r"(?s)\\.|.")[-1]
+                taken = self._take(r"(?s)\\.|.")
+                word.text += taken[-1]
+                word.expanded += taken if len(taken) == 1 else " "
                 self._opaque(char, "", quote)
         word.holes = self.holes[first:]
         return word
@@ -206,7 +211,7 @@ class _Scanner:
     def _evaluates(self, words: list[_Word], where: str) -> None:
         for word in words:
             _endanger(word.holes, where)
-            self.evaluated += re.findall(r"\$\{?(\w+)", word.text)
+            self.evaluated += re.findall(r"\$\{?(\w+)", word.expanded)
 
 
 def _after_flag(words: list[_Word], flag: str) -> list[_Word]:

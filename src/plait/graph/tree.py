@@ -140,6 +140,8 @@ def parse_tree(source: Source, report: Report, allow_aliases: bool = True) -> Va
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = Place(source, mark.line + 1, mark.column + 1) if mark else Place(source)
+        if "nesting depth" in (error.problem or ""):
+            raise Unreadable(place, f"nested deeper than the limit of {MAX_DEPTH}") from None
         cause = " ".join(filter(None, (error.problem, error.context)))
         raise Unreadable(place, f"not valid YAML: {cause}", _syntax_hint(place)) from None
     except yaml.reader.ReaderError as error:
@@ -235,8 +237,8 @@ class _Composer:
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key, Scalar):
                 hint = "put text that starts with '{{' in quotes"
-                self.report.error(place, "a key must be text", hint)
-            elif key.text == "<<" and key.is_plain:
+                raise Unreadable(place, "a map or a list stands where a key should", hint)
+            if key.text == "<<" and key.is_plain:
                 merged += value.items if isinstance(value, Items) else [value]
             elif key.text in entries:
                 hint = f"it is already set on line {keys[key.text].line}"

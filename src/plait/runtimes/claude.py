@@ -232,8 +232,12 @@ class ClaudeTranscript:
             return "logged_out"
         if message.startswith("No conversation found"):
             return "no_session"
-        is_api = status or result.get("terminal_reason") == "api_error"
-        return "api_error" if is_api or message.startswith("API Error") else "error"
+        is_about_the_work = (
+            result.get("terminal_reason") in (None, "completed", "max_turns")
+            and result.get("subtype") != "error_during_execution"
+            and not (status or message.startswith("API Error"))
+        )
+        return "error" if is_about_the_work else "api_error"
 
     def reply(self, schema: Json | None) -> str | LongText:
         result = self._result or {}

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
+from plait.errors import PlaitError
 from plait.money import Usage
 from plait.runtimes import schemas
 from plait.runtimes.interface import Answer, Json, Launch, Problem, Request, Step
@@ -99,7 +100,10 @@ def _without_skills_named_in_data(prompt: list[Span]) -> tuple[str, ...]:
     ]
     setting = f"skills.config=[{','.join(rules)}]"
     if len(encode(setting)) > _MAX_ARGUMENT_BYTES:
-        return ("--enable", "skip_host_skill_discovery")
+        raise PlaitError(
+            "the prompt quotes too many $names to keep codex from taking them for skills; "
+            "pass a path instead: {{ artifacts.NODE }}"
+        )
     return ("--config", setting) if rules else ()
 
 

@@ -17,7 +17,7 @@ Problem = Literal[
     "malformed",  # No final answer in its output.
     "never_ran",  # The prompt did not reach the model.
     "error",  # The CLI says that the work failed.
-    "api_error",
+    "api_error",  # The service or the CLI itself failed, which says nothing of the work.
     "budget",
     "usage_limit",
     "rate_limit",
@@ -103,7 +103,8 @@ class Runtime(Protocol):
     login_hint: str
     login_check: tuple[str, ...]
 
-    def launch(self, request: Request, folder: str, cwd: str) -> Launch: ...
+    def launch(self, request: Request, folder: str, cwd: str) -> Launch:
+        """Raises `PlaitError` for a request that this CLI cannot be given safely."""
 
     def transcript(self) -> Transcript: ...
 

@@ -1,0 +1,168 @@
+"""What must hold for any graph, whatever its agents do."""
+
+import random
+from collections import Counter
+from decimal import Decimal
+
+import pytest
+
+from plait.engine import records as r
+from plait.engine.nodes import Phase
+from plait.engine.state import fold
+from plait.money import total
+from tests.engine.world import ONE_REPLY, World
+
+ALLOWED_PARENTS = {
+    "all_success": {Phase.PASSED},
+    "none_failed": {Phase.PASSED, Phase.SKIPPED},
+    "all_done": {Phase.PASSED, Phase.SKIPPED, Phase.FAILED, Phase.BLOCKED},
+}
+
+
+def seeds(count):
+    """In batches, which spread over test workers."""
+    return pytest.mark.parametrize("batch", [range(start, count, 4) for start in range(4)], ids=str)
+
+
+def check_before(state, record):
+    if isinstance(record, r.AttemptStarted | r.GateReached | r.FannedOut):
+        node = state.nodes[record.node]
+        parents = {state.nodes[parent].phase for parent in node.node.depends_on}
+        assert parents <= ALLOWED_PARENTS[node.node.trigger_rule]
+        assert not state.is_stopping
+        assert not state.halted_by or node.survives_halt
+        assert not node.group or node.group.phase is Phase.FANNED
+    if isinstance(record, r.AttemptStarted | r.StepStarted):
+        assert record.node not in state.running
+        assert len(state.running) < state.limits.concurrency
+    if isinstance(record, r.AttemptStarted):
+        assert record.runtime not in state.holds
+        assert state.nodes[record.node].retries <= state.nodes[record.node].node.retry.max
+    if isinstance(record, r.NodePassed) and (attempt := state.nodes[record.node].current):
+        work, check = attempt.work, attempt.result("check")
+        assert (work.end, work.exit_code, work.problem, work.mismatch) == ("exited", 0, "", False)
+        if state.nodes[record.node].node.check.verify:
+            assert (check.end, check.exit_code, record.provenance) == ("exited", 0, "verified")
+
+
+def check_after(world, outcome):
+    state, records = world.state, world.records
+    live = [node for node in state.nodes.values() if not node.is_retired]
+    assert not state.running
+    assert state.live_nodes == len(live)
+    assert (outcome == "passed") == all(node.verdict in ("PASS", "SKIPPED") for node in live)
+    paid = total(record.cost for record in records if isinstance(record, r.WorkFinished))
+    assert state.cost == paid == total(node.cost for node in state.in_order())
+
+    # No PASS rests on work that was done again afterwards.
+    began, passed = {}, {}
+    for position, record in enumerate(records):
+        if isinstance(record, r.AttemptStarted | r.GateDecided | r.FannedOut):
+            began[record.node] = position
+        elif isinstance(record, r.NodePassed):
+            passed[record.node] = position
+    for node in (node for node in live if node.phase is Phase.PASSED):
+        for parent in state.parents(node):
+            assert began.get(parent.id, 0) < began[node.id]
+            assert parent.phase is not Phase.PASSED or passed[parent.id] < began[node.id]
+    assert {n.id: n.phase for n in fold(records).in_order()} == {
+        n.id: n.phase for n in state.in_order()
+    }
+
+
+@seeds(1200)
+def test_a_run_keeps_the_rules_and_ends(batch):
+    seen = Counter()
+    for seed in batch:
+        world = World.new(seed, watch=check_before)
+        outcome = world.leg()
+        check_after(world, outcome)
+        assert all(node.is_settled for node in world.state.in_order() if not node.is_retired), seed
+        rounds = Counter(
+            d for x in world.records if isinstance(x, r.RoundStarted) for d in x.declarers
+        )
+        for declarer, count in rounds.items():
+            assert count <= world.state.nodes[declarer].node.feedback.max
+        seen.update(type(record).__name__ for record in world.records)
+        seen[outcome] += 1
+    # The graphs must really reach the rules that are being checked.
+    reached = (
+        "passed",
+        "failed",
+        "RoundStarted",
+        "Retrying",
+        "FannedOut",
+        "NodeSkipped",
+        "HoldLifted",
+    )
+    assert all(seen[kind] >= 20 for kind in reached), seen
+
+
+@seeds(160)
+def test_a_journal_cut_at_any_record_resumes_to_the_same_end(batch):
+    def attempts(world):
+        return {node.id: len(node.attempts) for node in world.state.in_order()}
+
+    for seed in batch:
+        whole = World.new(seed, with_setbacks=False)
+        outcome = whole.leg()
+        for cut in range(1, len(whole.records)):
+            resumed = World(
+                seed, whole.records[:cut], whole.limits, with_setbacks=False, watch=check_before
+            )
+            assert resumed.leg() == outcome, (seed, cut)
+            assert resumed.verdicts() == whole.verdicts(), (seed, cut)
+            assert attempts(resumed) == attempts(whole), (seed, cut)
+            assert resumed.state.cost == whole.state.cost, (seed, cut)
+
+
+@seeds(600)
+def test_any_series_of_crashes_stops_and_resumes_keeps_the_rules(batch):
+    for seed in batch:
+        rng, world = random.Random(seed), World.new(seed, watch=check_before)
+        for _ in range(4):
+            before = len(world.records)
+            kept = {n.id for n in world.state.in_order() if n.phase is Phase.PASSED}
+            live = [node.id for node in world.state.in_order() if not node.is_retired]
+            how = rng.choice([{}, {}, {"retry_failed": True}, {"rerun": [rng.choice(live)]}])
+            outcome = world.leg(rng.choice([None, before + rng.randint(1, 20)]), **how)
+            check_after(world, outcome)
+            start, *rest = world.records[before:]
+            for node in map(world.state.nodes.get, kept - {*start.retried, *start.restarted}):
+                if not node.node.loop and not node.group:
+                    assert not any(
+                        isinstance(x, r.AttemptStarted) and x.node == node.id for x in rest
+                    )
+            if rng.random() < 0.3:
+                cut = world.records[: rng.randint(before + 1, len(world.records))]
+                world = World(seed, cut, world.limits, watch=check_before)
+                check_after(world, world.leg())
+
+
+@seeds(400)
+def test_a_budget_is_passed_by_one_reply_for_each_slot_at_most(batch):
+    pauses = 0
+    for seed in batch:
+        rng = random.Random(seed)
+        limits = r.Limits(rng.randint(1, 4), Decimal(rng.randint(1, 60)) / 100, wait=True)
+        world = World.new(seed, limits=limits, watch=check_before)
+        outcome = world.leg()
+        check_after(world, outcome)
+        slack = limits.concurrency * (ONE_REPLY + Decimal("0.000001"))
+        assert world.state.cost.usd <= limits.budget_usd + slack, seed
+        if outcome == "paused":
+            pauses += 1
+            assert world.state.cost.usd >= limits.budget_usd
+            world.limits = r.Limits(limits.concurrency, wait=True)
+            assert world.leg() != "paused"
+    assert pauses >= 10
+
+
+@seeds(200)
+def test_max_calls_always_holds(batch):
+    for seed in batch:
+        world = World.new(seed, limits=r.Limits(3, max_calls=seed % 5 + 1, wait=True))
+        world.leg()
+        world.leg(retry_failed=True)
+        calls = [x for x in world.records if isinstance(x, r.AttemptStarted) and x.kind == "agent"]
+        assert len(calls) <= seed % 5 + 1
