@@ -7,7 +7,6 @@ from plait.cli.ledger import verdict_text
 from plait.cli.output import command, indented
 from plait.cli.reports import clock
 from plait.driver.gates import Tree, brief, open_gates
-from plait.driver.values import branch_of
 from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.records import HoldPlaced
@@ -100,11 +99,14 @@ def _after_failure(run: Run) -> Iterator[str]:
 
 
 def _lanes(state: RunState, folder: RunFolder) -> Iterator[str]:
+    in_use = [name for name, lane in state.lanes.items() if lane.exists and not lane.kept_because]
+    if len(in_use) == 1:
+        yield f"Lane {in_use[0]} is at {folder.lane(in_use[0])}"
+    elif in_use:
+        yield f"Lanes {listed(in_use)} are in {folder.worktrees}"
     for name, lane in state.lanes.items():
         if lane.kept_because:
             yield f"Lane {name} is kept at {folder.lane(name)}: {lane.kept_because}"
-        elif lane.exists:
-            yield f"Lane {name} is at {folder.lane(name)}, on branch {branch_of(state, name)}"
         elif lane.kept_branch:
             yield f"Lane {name} left its commits on branch {lane.kept_branch}"
 

@@ -1,7 +1,9 @@
 """Errors in feedback loops. All the arcs to one target make one loop."""
 
+from plait.graph.check_nodes import report_cycles
 from plait.graph.draft import Draft
 from plait.graph.model import Node, display_id
+from plait.graph.topology import sort
 from plait.text import did_you_mean
 
 
@@ -12,6 +14,9 @@ def check_loops(draft: Draft, exits: dict[str, str]) -> None:
     overlaps = [_check_arc(draft, node, owner, exits) for node in declarers]
     if any(overlaps):
         return  # Until that is mended, it is not clear which loop a node is in.
+    if declarers and not sort(draft.edges)[1]:
+        hint = "two feedback loops wait for each other; let one end before the other begins"
+        report_cycles(draft, {node.id: node.waits_for for node in by_id.values()}, hint)
     for node in by_id.values():
         if node.loop:
             _check_member(draft, node)

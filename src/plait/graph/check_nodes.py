@@ -6,7 +6,14 @@ from collections import Counter
 from plait.graph import topology
 from plait.graph.draft import Draft
 from plait.graph.keys import AGENT_KEYS_AND_BUDGET
-from plait.graph.model import MAX_NODES, MAX_PROMPT_BYTES, Node, display_id, enclosing_fan_out
+from plait.graph.model import (
+    MAX_NODES,
+    MAX_PROMPT_BYTES,
+    Node,
+    display_id,
+    enclosing_fan_out,
+    parents_of,
+)
 from plait.text import MIB, did_you_mean, listed
 
 _MAX_ID_LENGTH = 220
@@ -51,14 +58,14 @@ def _check_edges(draft: Draft, siblings: tuple[Node, ...]) -> None:
             elif count > 1:
                 message = f"depends on '{display_id(parent)}' more than once"
                 draft.warn(node, draft.edge(node, parent), message, "it counts once")
-    cycles = topology.sort({node.id: node.depends_on for node in siblings})[1]
     hint = "remove an edge; to go back after a failure, use 'feedback'"
-    if not cycles and any(node.loop for node in siblings):
-        cycles = topology.sort({node.id: node.waits_for for node in siblings})[1]
-        hint = "two feedback loops wait for each other; let one end before the other begins"
-    for cycle in cycles:
+    report_cycles(draft, parents_of(siblings), hint)
+
+
+def report_cycles(draft: Draft, edges: topology.Parents, hint: str) -> None:
+    for cycle in topology.sort(edges)[1]:
         trail = listed(map(display_id, [*cycle, cycle[0]])).replace(", ", " -> ")
-        place = draft.edge(by_id[cycle[-1]], cycle[0])
+        place = draft.edge(draft.graph.by_id[cycle[-1]], cycle[0])
         draft.report.error(place, f"these nodes wait for each other in a cycle: {trail}", hint)
 
 
