@@ -1,11 +1,13 @@
 """From ranked skills to one of them, a plan of several, a tie or nothing."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 from plait.skills import tuning
 from plait.skills.ranking import Candidate
 from plait.skills.request import Request
+from plait.skills.terms import is_everyday
 from plait.skills.tuning import Thresholds
 
 
@@ -27,7 +29,9 @@ def decide(
         calls.sort(key=lambda call: call.mention.position if call.mention else 0)
         if len(calls) > 1:
             return Decision("matched", calls[: tuning.MOST_JOBS])
-    decision = Decision("matched", calls) if calls else _choose_one(ranked, thresholds)
+    elif claimants := _claimants_of_vague(request, ranked):
+        return Decision("ambiguous", claimants)
+    decision = _choose_one(ranked, thresholds)
     if decision.status != "no_match" and len(ranked) > 1:
         plan = _plan(request, thresholds, rank_clause)
         if len(plan) > 1 and ranked[0].skill in [job.skill for job in plan]:
@@ -39,6 +43,19 @@ def _settle_shared_call(calls: list[Candidate]) -> Decision:
     """A skill's own name beats another's alias, command or name within a plugin."""
     owners = [c for c in calls if c.mention and c.mention.word.lstrip("/$") == c.skill.name]
     return Decision("matched", owners) if len(owners) == 1 else Decision("ambiguous", calls)
+
+
+def _claimants_of_vague(request: Request, ranked: list[Candidate]) -> list[Candidate]:
+    """Those that share its object, if it says nothing but objects and verbs that several share."""
+    claims = Counter(
+        term
+        for candidate in ranked
+        for term in {term for hit in candidate.hits_of("object", "action") for term in hit.terms}
+    )
+    if not claims or any(claims[term] < 2 and not is_everyday(term) for term in request.weights):
+        return []
+    claimants = [candidate for candidate in ranked if candidate.objects and candidate.strength]
+    return claimants if len(claimants) > 1 and not ranked[0].anchors() else []
 
 
 def _choose_one(ranked: list[Candidate], thresholds: Thresholds) -> Decision:
@@ -82,4 +99,6 @@ def _plan(
 
 
 def _is_a_job(candidate: Candidate, thresholds: Thresholds) -> bool:
-    return candidate.confidence >= thresholds.plan
+    """An item in a list of details is no job: that takes a name, or two of the skill's terms."""
+    is_claimed = candidate.mention or candidate.objects or len(candidate.own_terms) > 1
+    return candidate.confidence >= thresholds.plan and bool(is_claimed or candidate.has_whole_name)

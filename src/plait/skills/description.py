@@ -27,10 +27,14 @@ class Description(NamedTuple):
     refusals: list[str]
 
 
+def sentences_of(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
+
+
 def understand(text: str) -> Description:
     purpose: list[str] = []
     elsewhere, refusals = [], []
-    for sentence in _SENTENCE_END.split(text[:_LONGEST]):
+    for sentence in sentences_of(text[:_LONGEST]):
         if refusal := _REFUSAL.search(sentence):
             purpose.append(sentence[: refusal.start()])
             elsewhere.append(sentence[refusal.end() :])

@@ -40,6 +40,7 @@ def _describe(candidate: Candidate, spellings: dict[str, str]) -> Ranked:
     reasons += (f"but {why}" for why, _ in candidate.factors)
     steps = [f"{gain:+.2f} {why}" for why, gain in gains]
     steps += (f"x{factor:.2f} {why}" for why, factor in candidate.factors)
+    steps.append(f"={candidate.strength:.2f} against a bar of {candidate.bar:.2f}")
     intent = max(candidate.hits_of("intent"), key=lambda hit: len(hit.terms), default=None)
     return Ranked(
         skill=skill.name,

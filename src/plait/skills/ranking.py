@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from math import fsum
+from typing import NamedTuple
 
 from plait.skills import tuning
 from plait.skills.request import Mention
@@ -9,6 +10,13 @@ from plait.skills.retrieval import Query
 from plait.skills.structure import Phrase, Structure
 
 _ANCHORS = ("alias", "intent", "use_when", "trigger")
+
+
+class Similarity(NamedTuple):
+    meaning: float
+    """A cosine."""
+    words: float
+    """The weight of the request's words that have a near neighbour in the description."""
 
 
 class Candidate:
@@ -21,10 +29,16 @@ class Candidate:
         self.objects = {" ".join(phrase.terms) for phrase in self.hits_of("object")}
         name = structure.name_terms
         self.has_whole_name = bool(name) and all(term in request.weights for term in name)
-        self.similarity: float | None = None
         self.gains: list[tuple[str, float]] = []
         self.factors: list[tuple[str, float]] = []
-        self.strength = self.confidence = 0.0
+        self.strength, self.bar = 0.0, 1.0
+        self.own_terms = request.weights.keys() & {*name, *structure.purpose_terms}
+        """The request's terms that the skill claims for itself, rather than uses in passing."""
+        self.own_terms.update(term for hit in self.hits_of(*tuning.PHRASES) for term in hit.terms)
+
+    @property
+    def confidence(self) -> float:
+        return round(self.strength**2 / (self.strength**2 + self.bar**2), 3)
 
     def hits_of(self, *kinds: str) -> list[Phrase]:
         return [phrase for phrase in self.hits if phrase.kind in kinds]
@@ -46,17 +60,17 @@ class Candidate:
 
 
 def rank(
-    query: Query, structures: dict[int, Structure], similarities: dict[int, float] | None = None
+    query: Query, structures: dict[int, Structure], similarities: dict[int, Similarity] | None
 ) -> list[Candidate]:
     """The best first. Skills that are ruled out come last, with no strength."""
     candidates = [Candidate(s, query, query.evidence(number)) for number, s in structures.items()]
-    even_odds = tuning.SEMANTIC_EVEN_ODDS if similarities else tuning.EVEN_ODDS
     for number, candidate in zip(structures, candidates, strict=True):
         candidate.gains = [(why, gain / query.scale) for why, gain in _gains(candidate, query)]
         if similarities:
-            candidate.similarity = similarities[number]
-            gain = tuning.SIMILARITY * (similarities[number] - tuning.USUAL_SIMILARITY)
-            candidate.gains.append((f"similar in meaning ({similarities[number]:.2f})", gain))
+            meaning, words = similarities[number]
+            gain = tuning.MEANING * (meaning - tuning.USUAL_MEANING)
+            candidate.gains.append((f"similarity of meaning {meaning:.2f}", gain))
+            candidate.gains.append(("related words", tuning.RELATED_WORDS * words / query.scale))
         if candidate.mention and candidate.is_called:
             candidate.gains.append((f"called as {candidate.mention.word}", tuning.CALLED))
         else:
@@ -65,8 +79,18 @@ def rank(
         for _, factor in candidate.factors:
             strength *= factor
         candidate.strength = strength
-        candidate.confidence = round(strength**2 / (strength**2 + even_odds**2), 3)
-    return sorted(candidates, key=lambda c: (not c.is_called, -c.strength, c.skill.name))
+    candidates.sort(key=lambda c: (not c.is_called, -c.strength, c.skill.name))
+    bar = (tuning.SEMANTIC_BAR if similarities else tuning.BAR) * query.crowding
+    if candidates and _rests_on_one_word(candidates[0], query):
+        bar *= tuning.LONE_WORD
+    for candidate in candidates:
+        candidate.bar = bar
+    return candidates
+
+
+def _rests_on_one_word(candidate: Candidate, query: Query) -> bool:
+    is_short = len(query.request.weights) <= 2
+    return len(candidate.own_terms) < 2 and not is_short and not candidate.mention
 
 
 def _gains(candidate: Candidate, query: Query) -> Iterable[tuple[str, float]]:
@@ -122,10 +146,8 @@ def _doubts(
     has_objects = any(phrase.kind == "object" for phrase in structure.phrases)
     if has_objects and not candidate.objects and not candidate.mention:
         # An object that the skill speaks of in other words is not foreign to it.
-        own = {*structure.purpose_terms}
-        own.update(term for hit in candidate.hits_of(*tuning.PHRASES) for term in hit.terms)
         foreign = [hit for other in everyone for hit in other.hits_of("object")]
-        foreign = [hit for hit in foreign if not own.issuperset(hit.terms)]
+        foreign = [hit for hit in foreign if not candidate.own_terms.issuperset(hit.terms)]
         is_asked_for = any(name.isdisjoint(anchor.terms) for anchor in candidate.anchors())
         if foreign and not is_asked_for:
             yield f"it does not work on '{min(hit.text for hit in foreign)}'", tuning.FOREIGN_OBJECT

@@ -1,6 +1,7 @@
 """A request, read for its terms, its clauses and the names that it may call."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,7 +11,12 @@ from plait.skills.terms import is_everyday, is_fragment, pairs_of, terms_of, wor
 _PUNCTUATION = "\"'`“”‘’()[]<>*,.;:!?"
 _INVOKING = frozenset({"use", "using", "run", "invoke", "apply", "load", "try"})
 _NEGATING = frozenset({"not", "don't", "don’t", "dont", "never", "without", "no"})
-_CLAUSE_BREAK = r"(?i)[;\n]|[.!?]\s|,?\s(?:and|then|also|plus|afterwards|after that)\b|[；。]"
+_SENTENCE_BREAK = r"[\n。]|[.!?]\s"
+_CLAUSE_BREAK = r"(?i)[;；]|,\s|\s(?:and|then|also|plus|afterwards|after that)\b"
+_STATEMENT = (
+    r"(?i)\s*(?:i|we|our|my|they|their|it|its|the|this|these|there)\b"
+    r"(?!(?:['’]d| would)? (?:need|want|like)\b)"
+)
 
 
 class Mention(NamedTuple):
@@ -34,16 +40,28 @@ class Request:
         self.positions: dict[str, int] = {}
         for position, term in enumerate(terms):
             self.positions.setdefault(term, position)
-        self.weights = {term: _weight(term, at) for term, at in self.positions.items()}
-        self.pairs = {
-            pair: tuning.PAIR * min(self.weights[a], self.weights[b])
+        stress = {
+            term: _prominence(term, self.positions[term]) * count**tuning.REPEAT
+            for term, count in Counter(terms).items()
+        }
+        self.weights: dict[str, float] = {
+            term: weight * (tuning.EVERYDAY if is_everyday(term) else 1)
+            for term, weight in stress.items()
+        }
+        # An everyday word is not discounted in a pair, such as 'type check'.
+        self.pairs: dict[str, float] = {
+            pair: tuning.PAIR * min(stress[a], stress[b])
             for a, b in pairwise(terms)
             for pair in pairs_of((a, b))
         }
         self.mentions = _mentions(self.text)
 
     def clauses(self) -> list["Request"]:
-        parts = [part for part in re.split(_CLAUSE_BREAK, self.text) if terms_of(part)]
+        """Its instructions, if it has a few. Statements only set the scene, and are left out."""
+        parts: list[str] = []
+        for sentence in re.split(_SENTENCE_BREAK, self.text):
+            if not re.match(_STATEMENT, sentence):
+                parts += filter(terms_of, re.split(_CLAUSE_BREAK, sentence))
         return [Request(part) for part in parts] if 1 < len(parts) <= tuning.MOST_CLAUSES else []
 
     def spellings(self) -> dict[str, str]:
@@ -51,11 +69,10 @@ class Request:
         return {term: word for word in reversed(words_of(self.text)) for term in terms_of(word)}
 
 
-def _weight(term: str, position: int) -> float:
+def _prominence(term: str, position: int) -> float:
     if is_fragment(term):
         return tuning.FRAGMENT * float((1 + position / 2 / tuning.OPENING_TERMS) ** -0.5)
-    weight = tuning.EVERYDAY if is_everyday(term) else 1
-    return weight * float((1 + position / tuning.OPENING_TERMS) ** -0.5)
+    return float((1 + position / tuning.OPENING_TERMS) ** -0.5)
 
 
 def _mentions(text: str) -> dict[str, Mention]:

@@ -19,9 +19,11 @@ class Query:
         wanted = request.weights | request.pairs
         self._postings = index.postings([*wanted, *request.mentions])
         size = index.size() + tuning.IMAGINED_SKILLS
+        self.crowding: float = (log(size) / log(tuning.USUAL_LIBRARY)) ** tuning.CROWDING
         rarest = _rarity(0, size)
         self.weights = {
-            term: weight * _rarity(len(self._postings.get(term, ())), size) / rarest
+            term: weight
+            * (_rarity(len(self._postings.get(term, ())), size) / rarest) ** tuning.RARITY
             for term, weight in wanted.items()
         }
         # Long requests match more by chance, and terms that no skill knows count against all.

@@ -29,6 +29,16 @@ _DAMAGE = (sqlite3.DatabaseError, ValueError, TypeError, IndexError, zlib.error)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
+def _load_model(model: str) -> "Meanings":
+    try:
+        from plait.skills.semantic import Meanings
+
+        return Meanings(model)
+    except ImportError as error:
+        extra = "install Plait with its extra: 'plait[semantic]'"
+        raise PlaitError(f"semantic routing needs {error.name}; {extra}") from None
+
+
 class Router:
     """Deterministic and offline. Threads may share one, and processes share its index.
 
@@ -50,11 +60,7 @@ class Router:
         self.library = library
         self.thresholds = thresholds or Thresholds.from_settings()
         self._auto_refresh, self._wait = auto_refresh, wait
-        self._meanings: Meanings | None = None
-        if model:
-            from plait.skills import semantic
-
-            self._meanings = semantic.Meanings(model)
+        self._meanings = _load_model(model) if model else None
         self._lock = _thread.allocate_lock()  # `threading` is slow to import.
         self._index = Index(library, wait)
 
@@ -143,9 +149,10 @@ class Router:
 
     def _rank(self, request: Request, allow: Callable[[Skill], bool] | None) -> list[Candidate]:
         query = Query(request, self._index)
-        numbers, similarities = query.shortlist(tuning.SHORTLIST), None
+        numbers = query.shortlist(tuning.SEMANTIC_SHORTLIST if self._meanings else tuning.SHORTLIST)
+        similarities = None
         if self._meanings and request.weights:
-            similarities = self._meanings.compare(request.text, self._index, numbers)
+            similarities = self._meanings.compare(query, self._index, numbers)
             numbers = list(similarities)
         structures = {number: self._index.structure(number) for number in numbers}
         allowed = {n: found for n, found in structures.items() if not allow or allow(found.skill)}

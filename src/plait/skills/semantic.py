@@ -1,60 +1,39 @@
-"""Similarity of meaning, from a small sentence-embedding model in ONNX form."""
+"""Similarity of meaning. One stored vector finds a skill; the few found are then read closely."""
 
-import os
-from typing import Any
+from collections import Counter
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
 
 from plait.errors import PlaitError
 from plait.skills import tuning
+from plait.skills.description import sentences_of, understand
+from plait.skills.embedding import Model, Reading, Vectors
 from plait.skills.index import Index
-from plait.skills.scanning import stamp_of
-from plait.text import encode, one_line
+from plait.skills.ranking import Similarity
+from plait.skills.retrieval import Query
 
-try:
-    import numpy as np
-    import onnxruntime
-    import tokenizers
-except ImportError as error:
-    raise PlaitError(
-        f"semantic routing needs {error.name}; install Plait with its extra: 'plait[semantic]'"
-    ) from None
-
-Vectors = np.ndarray[Any, np.dtype[np.float32]]
-
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-_MOST_TOKENS = 256
 _SAVED_TOGETHER = 200
+_KEPT_IN_MEMORY = 1000
+
+
+class _Views(NamedTuple):
+    summary: Reading
+    passages: Vectors
+    """The summary, and each sentence and trigger: a request may be about just one of them."""
+    opening: Vectors
+    """Of its body."""
 
 
 class Meanings:
     def __init__(self, model: str) -> None:
-        tokenizer, weights = _files_of(model)
-        self._identity = ascii([os.path.realpath(weights), stamp_of(weights)])
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.intra_op_num_threads = 1  # Short texts gain little from more.
-        try:
-            editable = tokenizers.Tokenizer.from_file(tokenizer)
-            editable.truncation = tokenizers.Truncation(max_length=_MOST_TOKENS)
-            editable.padding = None
-            self._tokenizer = editable.compile()
-            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-            self._inputs = [given.name for given in self._session.get_inputs()]
-            self._width = len(self._embed("a trial"))
-        except Exception as error:  # ONNX Runtime's errors share no other base class.
-            reason = one_line(str(error), 200)
-            raise PlaitError(f"{model} is not a usable embedding model: {reason}") from None
+        self._model = Model(model)
+        self._views = lru_cache(_KEPT_IN_MEMORY)(self._read_closely)
         self._loaded_from: object = None
-        self._rows: dict[int, int] = {}
         self._numbers: list[int] = []
-        self._matrix: Vectors = np.zeros((0, self._width), np.float32)
-
-    def _embed(self, text: str) -> Vectors:
-        # One text at a time: in a quantised model, a batch's other texts would change the result.
-        ids = np.array([self._tokenizer.encode(encode(text).decode()).ids], np.int64)
-        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-        vector = output.mean(axis=0) if output.ndim == 2 else output
-        return np.asarray(vector / np.linalg.norm(vector), np.float32)
+        self._matrix: Vectors = np.zeros((0, self._model.width), np.float32)
 
     def embed_new_skills(self, index: Index) -> None:
         missing = (
@@ -64,22 +43,47 @@ class Meanings:
         # The model runs outside the lock, so the skill may have changed by the time it is saved.
         save = "REPLACE INTO vectors SELECT id, ?, ? FROM skills WHERE id = ? AND summary = ?"
         last = 0
-        while rows := index.db.execute(missing, (last, self._identity, _SAVED_TOGETHER)).fetchall():
-            vectors = [self._embed(summary.decode(errors="replace")) for _, summary in rows]
+        while rows := index.db.execute(
+            missing, (last, self._model.identity, _SAVED_TOGETHER)
+        ).fetchall():
+            vectors = [self._model.embed(summary.decode(errors="replace")) for _, summary in rows]
             with index.transaction(writes=True):
                 for row, vector in zip(rows, vectors, strict=True):
-                    index.db.execute(save, (self._identity, vector.tobytes(), *row))
+                    index.db.execute(save, (self._model.identity, vector.tobytes(), *row))
             last = rows[-1][0]
 
-    def compare(self, text: str, index: Index, shortlist: list[int]) -> dict[int, float]:
-        """The similarity of the text to each shortlisted skill, and to the nearest others."""
+    def compare(self, query: Query, index: Index, shortlist: list[int]) -> dict[int, Similarity]:
+        """For the shortlisted skills, and for the others that are nearest in meaning."""
         self._load(index)
-        similarities = self._matrix @ self._embed(text)
-        nearest = np.argsort(-similarities, kind="stable")[: tuning.SHORTLIST // 2]
-        return {
-            number: round(float(similarities[self._rows[number]]), 5) if number in self._rows else 0
-            for number in (*shortlist, *(self._numbers[row] for row in nearest))
-        }
+        request = self._model.read(query.request.text)
+        nearest = np.argsort(-(self._matrix @ request.whole), kind="stable")[: tuning.NEAREST]
+        counts = Counter(request.terms)
+        weights = np.array([query.weights.get(term, 0) / counts[term] for term in request.terms])
+        similarities = {}
+        for number in dict.fromkeys([*shortlist, *(self._numbers[row] for row in nearest)]):
+            views = self._views(index, number)
+            passage, opening = (views.passages @ request.whole).max(), views.opening @ request.whole
+            closest = (request.words @ views.summary.words.T).max(axis=1, initial=0)
+            similarities[number] = Similarity(
+                meaning=float(passage + tuning.OPENING_SHARE * (opening - passage)),
+                words=float(weights @ np.maximum(closest - tuning.UNRELATED_WORDS, 0)),
+            )
+        return similarities
+
+    def _read_closely(self, index: Index, number: int) -> _Views:
+        (text,) = index.db.execute("SELECT summary FROM skills WHERE id = ?", (number,)).fetchone()
+        summary, structure = (
+            self._model.read(text.decode(errors="replace")),
+            index.structure(number),
+        )
+        sentences = sentences_of(understand(structure.skill.description).purpose)
+        phrases = [p.text for p in structure.phrases if p.kind in ("trigger", "use_when", "intent")]
+        texts = sentences[: tuning.MOST_SENTENCES] + phrases[: tuning.MOST_TRIGGERS]
+        passages = np.array([summary.whole, *map(self._model.embed, dict.fromkeys(texts))])
+        body = ""
+        with suppress(PlaitError):
+            body = structure.skill.read().body.strip()[: tuning.OPENING_CHARACTERS]
+        return _Views(summary, passages, self._model.embed(body) if body else summary.whole)
 
     def _load(self, index: Index) -> None:
         db = index.db
@@ -88,44 +92,11 @@ class Meanings:
             return
         self._numbers, data = [], bytearray()
         query = "SELECT skill, vector FROM vectors WHERE model = ?"
-        for number, vector in db.execute(query, (self._identity,)):
+        for number, vector in db.execute(query, (self._model.identity,)):
             self._numbers.append(number)
             data += vector
-        self._rows = {number: row for row, number in enumerate(self._numbers)}
-        self._matrix = np.frombuffer(data, np.float32).reshape(len(self._numbers), self._width)
+        self._matrix = np.frombuffer(data, np.float32).reshape(
+            len(self._numbers), self._model.width
+        )
         self._loaded_from = state
-
-
-def _files_of(model: str) -> tuple[str, str]:
-    """The tokenizer and the weights."""
-    folder = os.path.expanduser(model)
-    if os.path.isdir(folder):
-        weights = [path for name in _WEIGHTS if os.path.isfile(path := f"{folder}/{name}")]
-        if not weights or not os.path.isfile(f"{folder}/tokenizer.json"):
-            raise PlaitError(f"{model} must hold tokenizer.json and one of {', '.join(_WEIGHTS)}")
-        return f"{folder}/tokenizer.json", weights[0]
-    if model.startswith((".", "/", "~")):
-        raise PlaitError(f"the model folder {model} does not exist")
-    return _from_hub(model)
-
-
-def _from_hub(model: str) -> tuple[str, str]:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
-    try:
-        # Once it is cached, routing stays offline.
-        cached = [try_to_load_from_cache(model, name) for name in ("tokenizer.json", *_WEIGHTS)]
-        paths = [path for path in cached if isinstance(path, str)]
-        if isinstance(cached[0], str) and len(paths) > 1:
-            return paths[0], paths[1]
-        tokenizer = hf_hub_download(model, "tokenizer.json")
-        for name in _WEIGHTS:
-            try:
-                return tokenizer, hf_hub_download(model, name)
-            except RemoteEntryNotFoundError:
-                continue
-        reason = "it has no ONNX weights"
-    except Exception as error:  # The hub's client also lets its HTTP library's errors through.
-        reason = one_line(str(error), 200)
-    raise PlaitError(f"cannot get the model {model}: {reason}; --model also takes a folder")
+        self._views.cache_clear()

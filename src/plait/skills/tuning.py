@@ -13,7 +13,7 @@ from plait.text import did_you_mean
 class Thresholds(NamedTuple):
     """Each is from 0 to 1. The `[router]` table of the settings overrides them."""
 
-    floor: float = 0.47
+    floor: float = 0.49
     """With less confidence than this, the answer is `no_match`."""
     match: float = 0.5
     """The least confidence for `matched`."""
@@ -48,18 +48,20 @@ class Field(NamedTuple):
 
 # Indexing, by BM25F. Usual lengths are fixed, so that one skill's edit changes no other's entry.
 NAME = Field(2.0, 2.3, 0.5)
-DESCRIPTION = Field(1.0, 35, 0.5)
+DESCRIPTION = Field(1.0, 35, 0.35)
 ELSEWHERE = Field(0.2, 1, 0)
 BODY = Field(0.15, 500, 0.75)
-SATURATION = 1.6
+SATURATION = 1.3
 BODY_CHARACTERS = 12_000
 
 # The request.
 REQUEST_CHARACTERS = 20_000
 EVERYDAY = 0.4
+REPEAT = 0.25  # A term said n times counts n to this power.
+RARITY = 1.15  # The power of the inverse document frequency.
 FRAGMENT = 0.6
 PAIR = 0.3
-OPENING_TERMS = 12  # A request states its job first: a term this far in counts 1/√2.
+OPENING_TERMS = 9  # A request states its job first: a term this far in counts 1/√2.
 IMAGINED_SKILLS = 20  # Added to the library's size, or no term of a tiny library would be rare.
 
 # Retrieval.
@@ -76,11 +78,11 @@ PHRASES = {
     "capability": 0.7,
     "object": 0.5,
     "action": 0.2,
-    "trigger": 0.4,
+    "trigger": 0.5,
 }
 PART_OF_PHRASE = 0.5
 WHOLE_NAME = 0.3
-NAMED = 1.0
+NAMED = 0.5
 CALLED = 3.0
 # and what the sum is multiplied by.
 NAME_AS_WORD = 0.4
@@ -88,7 +90,11 @@ SHORTER_NAME = 0.75
 FOREIGN_OBJECT = 0.45
 OVERRULED_REFUSAL = 0.85
 
-EVEN_ODDS = 0.8  # The strength at which confidence is 0.5.
+# Confidence is 0.5 where the evidence equals the bar.
+BAR = 0.755
+USUAL_LIBRARY = 200
+CROWDING = 0.5  # More skills, more chance matches: the bar grows as this power of log(size).
+LONE_WORD = 1.3  # The bar rises when the leader rests on one word of a longer request.
 
 # Plans.
 MOST_JOBS = 3
@@ -96,9 +102,17 @@ MOST_CLAUSES = 6
 OTHER_JOB = 0.4  # A job is separate if the plan's other skills have under this share of it.
 
 # With an embedding model.
-SIMILARITY = 2.0
-USUAL_SIMILARITY = 0.1
-SEMANTIC_EVEN_ODDS = 1.3
+SEMANTIC_SHORTLIST = 8
+NEAREST = 5  # Join the shortlist by their stored vector.
+MEANING = 2.2
+USUAL_MEANING = 0.25
+OPENING_SHARE = 0.2  # Of the meaning, from the start of the body; the rest is the best passage's.
+OPENING_CHARACTERS = 1000
+MOST_SENTENCES = 5
+MOST_TRIGGERS = 30
+RELATED_WORDS = 1.0
+UNRELATED_WORDS = 0.3  # The cosine up to which two words count as unrelated.
+SEMANTIC_BAR = 1.3
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 # Two skills would be confused if this share of their descriptions' terms is common.

@@ -1,0 +1,115 @@
+"""A small sentence-embedding model in ONNX form, from a folder or the Hugging Face Hub."""
+
+import os
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnxruntime
+import tokenizers
+
+from plait.errors import PlaitError
+from plait.skills.scanning import stamp_of
+from plait.skills.terms import terms_of
+from plait.text import encode, one_line
+
+Vectors = np.ndarray[Any, np.dtype[np.float32]]
+
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_MOST_TOKENS = 256
+
+
+class Reading(NamedTuple):
+    """Every vector has length 1."""
+
+    whole: Vectors
+    terms: list[str]
+    words: Vectors
+    """A row for each of `terms`: that word in its context."""
+
+
+class Model:
+    def __init__(self, name: str) -> None:
+        tokenizer, weights = _files_of(name)
+        self.identity = ascii([os.path.realpath(weights), stamp_of(weights)])
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = 1  # Short texts gain little from more.
+        try:
+            editable = tokenizers.Tokenizer.from_file(tokenizer)
+            editable.truncation = tokenizers.Truncation(max_length=_MOST_TOKENS)
+            editable.padding = None
+            self._tokenizer = editable.compile()
+            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+            self._inputs = [given.name for given in self._session.get_inputs()]
+            _, self.width = self._run("a trial")[1].shape
+        except Exception as error:  # ONNX Runtime's errors share no other base class.
+            reason = one_line(str(error), 200)
+            raise PlaitError(f"{name} is not a usable embedding model: {reason}") from None
+
+    def _run(self, text: str) -> tuple[list[int], Vectors]:
+        # One text at a time: in a quantised model, a batch's other texts would change the result.
+        tokens = list(self._tokenizer.encode(encode(text).decode()).ids)
+        ids = np.array([tokens], np.int64)
+        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        return tokens, self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+
+    def embed(self, text: str) -> Vectors:
+        return _unit(self._run(text)[1].mean(axis=0))
+
+    def read(self, text: str) -> Reading:
+        ids, vectors = self._run(text)
+        tokens = [self._tokenizer.id_to_token(token) or "" for token in ids]
+        # WordPiece marks the pieces that go on with a word; other tokenizers, those that begin one.
+        marks_beginnings = any(token.startswith(("▁", "Ġ")) for token in tokens)
+        starts = [
+            at
+            for at, token in enumerate(tokens[1:-1], 1)
+            if (token.startswith(("▁", "Ġ")) if marks_beginnings else not token.startswith("##"))
+        ]
+        terms, rows = [], []
+        for start, end in pairwise([*starts, len(tokens) - 1]):
+            if found := terms_of("".join(token.lstrip("#▁Ġ") for token in tokens[start:end])):
+                terms.append(found[0])
+                rows.append(vectors[start:end].mean(axis=0))
+        words = _unit(np.array(rows, np.float32).reshape(len(rows), self.width))
+        return Reading(_unit(vectors.mean(axis=0)), terms, words)
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32)
+
+
+def _files_of(model: str) -> tuple[str, str]:
+    """The tokenizer and the weights."""
+    folder = os.path.expanduser(model)
+    if os.path.isdir(folder):
+        weights = [path for name in _WEIGHTS if os.path.isfile(path := f"{folder}/{name}")]
+        if not weights or not os.path.isfile(f"{folder}/tokenizer.json"):
+            raise PlaitError(f"{model} must hold tokenizer.json and one of {', '.join(_WEIGHTS)}")
+        return f"{folder}/tokenizer.json", weights[0]
+    if model.startswith((".", "/", "~")):
+        raise PlaitError(f"the model folder {model} does not exist")
+    return _from_hub(model)
+
+
+def _from_hub(model: str) -> tuple[str, str]:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    try:
+        # Once it is cached, routing stays offline.
+        cached = [try_to_load_from_cache(model, name) for name in ("tokenizer.json", *_WEIGHTS)]
+        paths = [path for path in cached if isinstance(path, str)]
+        if isinstance(cached[0], str) and len(paths) > 1:
+            return paths[0], paths[1]
+        tokenizer = hf_hub_download(model, "tokenizer.json")
+        for name in _WEIGHTS:
+            try:
+                return tokenizer, hf_hub_download(model, name)
+            except RemoteEntryNotFoundError:
+                continue
+        reason = "it has no ONNX weights"
+    except Exception as error:  # The hub's client also lets its HTTP library's errors through.
+        reason = one_line(str(error), 200)
+    raise PlaitError(f"cannot get the model {model}: {reason}; --model also takes a folder")
