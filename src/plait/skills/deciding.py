@@ -70,7 +70,7 @@ def _choose_one(ranked: list[Candidate], thresholds: Thresholds) -> Decision:
         if other.strength / leader.strength
         >= (thresholds.conflict if leader.competes_with(other) else thresholds.tie)
     ]
-    is_clear = not close and leader.confidence >= thresholds.match
+    is_clear = not close and leader.confidence >= thresholds.match and not leader.foreign_object
     return Decision("matched" if is_clear else "ambiguous", [leader, *close])
 
 

@@ -24,7 +24,7 @@ def answer_for(text: str, request: Request, ranked: list[Candidate], decision: D
     if len(chosen) > 1:
         reason = f"too close to call: {listed(entry.skill for entry in chosen)}"
     elif chosen:
-        reason = f"{chosen[0].skill} may fit, but the evidence is thin"
+        reason = f"{chosen[0].skill} may fit: {chosen[0].reason}"
     else:
         reason = "no skill fits well enough" if ranking else "nothing in it points to a skill"
     return Answer(text, decision.status, reason, (), chosen, ranking)

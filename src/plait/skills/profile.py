@@ -19,6 +19,7 @@ _KINDS = {
     "actions": "action",
     "not_when": "not_when",
 }
+_NAMING = ("alias", "keyword")
 
 
 class Profile(NamedTuple):
@@ -58,7 +59,10 @@ def profile_of(loaded: Loaded) -> Profile:
             phrases += (_phrase("intent", text, intent) for text in texts)
         for command, texts in manifest.commands.items():
             phrases += (_phrase("command", text, command) for text in (command, *texts))
-    phrases = [phrase for phrase in phrases if phrase.terms]
+    # Repeating a one-word name as an alias or keyword does not make every use of the word a call.
+    phrases = [
+        p for p in phrases if p.terms and not (p.kind in _NAMING and p.terms == name == name[:1])
+    ]
     spellings = sorted({term for text in calls if (term := call_term(text))})
     for term in (*spellings, *(t for p in phrases if p.kind in tuning.PHRASES for t in p.terms)):
         worth.setdefault(term, 0)

@@ -29,6 +29,7 @@ class Candidate:
         self.objects = {" ".join(phrase.terms) for phrase in self.hits_of("object")}
         name = structure.name_terms
         self.has_whole_name = bool(name) and all(term in request.weights for term in name)
+        self.foreign_object: str | None = None
         self.gains: list[tuple[str, float]] = []
         self.factors: list[tuple[str, float]] = []
         self.strength, self.bar = 0.0, 1.0
@@ -74,7 +75,8 @@ def rank(
         if candidate.mention and candidate.is_called:
             candidate.gains.append((f"called as {candidate.mention.word}", tuning.CALLED))
         else:
-            candidate.factors = list(_doubts(candidate, candidates, query))
+            candidate.foreign_object = _foreign_object(candidate, candidates)
+            candidate.factors = list(_doubts(candidate, candidates))
         strength = max(0, fsum(gain for _, gain in candidate.gains))
         for _, factor in candidate.factors:
             strength *= factor
@@ -90,7 +92,8 @@ def rank(
 
 def _rests_on_one_word(candidate: Candidate, query: Query) -> bool:
     is_short = len(query.request.weights) <= 2
-    return len(candidate.own_terms) < 2 and not is_short and not candidate.mention
+    is_declared = candidate.mention or candidate.hits_of("keyword", *_ANCHORS)
+    return len(candidate.own_terms) < 2 and not is_short and not is_declared
 
 
 def _gains(candidate: Candidate, query: Query) -> Iterable[tuple[str, float]]:
@@ -123,31 +126,44 @@ def _phrase_gains(structure: Structure, query: Query) -> Iterable[tuple[str, flo
             yield label, rate * fsum(query.weights[term] for term in unpaid)
 
 
-def _doubts(
-    candidate: Candidate, everyone: list[Candidate], query: Query
-) -> Iterable[tuple[str, float]]:
-    structure, name = candidate.structure, set(candidate.structure.name_terms)
-    is_anchored = bool(candidate.mention or candidate.anchors())
+def _doubts(candidate: Candidate, everyone: list[Candidate]) -> Iterable[tuple[str, float]]:
     if refusals := candidate.hits_of("not_when", "refusal"):
+        is_anchored = candidate.mention or candidate.anchors()
         yield f"not for '{refusals[0].text}'", tuning.OVERRULED_REFUSAL if is_anchored else 0
+    if other := next((other for other in everyone if _name_fits_better(other, candidate)), None):
+        yield f"the name {other.skill.name} fits better", tuning.OTHER_NAME
+    if _is_only_a_word(candidate):
+        yield "its name is used as an ordinary word", tuning.NAME_AS_WORD
+    if candidate.foreign_object:
+        yield f"it does not work on '{candidate.foreign_object}'", tuning.FOREIGN_OBJECT
+
+
+def _name_fits_better(other: Candidate, candidate: Candidate) -> bool:
+    """Of two names, one within the other: the longer if all of it is there, else the shorter."""
+    if not other.has_whole_name or (candidate.mention and not other.mention):
+        return False
+    own, others = set(candidate.structure.name_terms), set(other.structure.name_terms)
     if candidate.has_whole_name:
-        for other in everyone:
-            is_longer = other.has_whole_name and name < set(other.structure.name_terms)
-            if is_longer and (other.mention or not candidate.mention):
-                yield f"the longer name {other.skill.name} fits too", tuning.SHORTER_NAME
-                break
-    if not candidate.mention and len(name) == 1 and candidate.has_whole_name:
-        support = {term for phrase in candidate.hits_of(*tuning.PHRASES) for term in phrase.terms}
-        is_supported = support - name or not query.weights.keys().isdisjoint(
-            structure.purpose_terms
-        )
-        if not is_supported:
-            yield "its name is used as an ordinary word", tuning.NAME_AS_WORD
-    has_objects = any(phrase.kind == "object" for phrase in structure.phrases)
-    if has_objects and not candidate.objects and not candidate.mention:
-        # An object that the skill speaks of in other words is not foreign to it.
-        foreign = [hit for other in everyone for hit in other.hits_of("object")]
-        foreign = [hit for hit in foreign if not candidate.own_terms.issuperset(hit.terms)]
-        is_asked_for = any(name.isdisjoint(anchor.terms) for anchor in candidate.anchors())
-        if foreign and not is_asked_for:
-            yield f"it does not work on '{min(hit.text for hit in foreign)}'", tuning.FOREIGN_OBJECT
+        return own < others
+    return others < own and candidate.own_terms <= other.own_terms
+
+
+def _is_only_a_word(candidate: Candidate) -> bool:
+    """Whether a one-word name is there with nothing of what the skill says it does."""
+    name = candidate.structure.name_terms
+    if candidate.mention or len(name) != 1 or candidate.own_terms != set(name):
+        return False
+    return name[0] not in candidate.structure.purpose_terms and not candidate.objects
+
+
+def _foreign_object(candidate: Candidate, everyone: list[Candidate]) -> str | None:
+    """Another skill's object, if the request has neither this one's nor a phrase it claims."""
+    structure = candidate.structure
+    if candidate.objects or candidate.mention or all(p.kind != "object" for p in structure.phrases):
+        return None
+    if any(set(structure.name_terms).isdisjoint(anchor.terms) for anchor in candidate.anchors()):
+        return None
+    theirs = (hit for other in everyone for hit in other.hits_of("object"))
+    return min(
+        (h.text for h in theirs if not candidate.own_terms.issuperset(h.terms)), default=None
+    )

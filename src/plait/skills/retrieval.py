@@ -1,12 +1,12 @@
 """The first stage: from a request's terms to the few skills that deserve a closer look."""
 
 from bisect import bisect_left
-from heapq import nlargest
 from math import log, sqrt
 
 from plait.skills import tuning
 from plait.skills.index import WORTH_BITS, WORTH_MASK, WORTH_STEP, Index
 from plait.skills.request import Request
+from plait.skills.terms import is_fragment
 
 _WORTH = [(steps * WORTH_STEP) or tuning.PHRASE_WORD for steps in range(WORTH_MASK + 1)]
 
@@ -26,10 +26,13 @@ class Query:
             * (_rarity(len(self._postings.get(term, ())), size) / rarest) ** tuning.RARITY
             for term, weight in wanted.items()
         }
+        for term in request.weights.keys() - self._postings.keys():
+            if is_fragment(term):
+                self.weights[term] *= tuning.UNKNOWN_FRAGMENT
         # Long requests match more by chance, and terms that no skill knows count against all.
         self.scale = sqrt(max(1, sum(self.weights[term] for term in request.weights)))
 
-    def shortlist(self, length: int) -> list[int]:
+    def best_first(self) -> list[int]:
         scores: dict[int, float] = {}
         get, budget = scores.get, tuning.MOST_POSTINGS
         known = [term for term in self.weights if term in self._postings]
@@ -41,12 +44,11 @@ class Query:
             for posting in self._postings[term]:
                 number = posting >> WORTH_BITS
                 scores[number] = get(number, 0) + weight * _WORTH[posting & WORTH_MASK]
-        named = [
-            posting >> WORTH_BITS
-            for term in self.request.mentions
-            for posting in self._postings.get(term, ())[:length]
-        ]
-        return list(dict.fromkeys([*nlargest(length, scores, key=scores.__getitem__), *named]))
+        return sorted(scores, key=scores.__getitem__, reverse=True)
+
+    def named(self) -> list[int]:
+        """The skills that answer to a word that is written like a name."""
+        return [p >> WORTH_BITS for t in self.request.mentions for p in self._postings.get(t, ())]
 
     def evidence(self, number: int) -> dict[str, float]:
         """What each term and pair adds for one skill."""

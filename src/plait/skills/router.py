@@ -3,7 +3,8 @@
 import _thread
 import sqlite3
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from plait.errors import PlaitError
@@ -17,6 +18,7 @@ from plait.skills.ranking import Candidate, rank
 from plait.skills.request import Request
 from plait.skills.retrieval import Query
 from plait.skills.skill import Skill
+from plait.skills.structure import Structure
 from plait.skills.tuning import Thresholds
 
 if TYPE_CHECKING:
@@ -149,11 +151,17 @@ class Router:
 
     def _rank(self, request: Request, allow: Callable[[Skill], bool] | None) -> list[Candidate]:
         query = Query(request, self._index)
-        numbers = query.shortlist(tuning.SEMANTIC_SHORTLIST if self._meanings else tuning.SHORTLIST)
-        similarities = None
-        if self._meanings and request.weights:
-            similarities = self._meanings.compare(query, self._index, numbers)
-            numbers = list(similarities)
-        structures = {number: self._index.structure(number) for number in numbers}
-        allowed = {n: found for n, found in structures.items() if not allow or allow(found.skill)}
-        return rank(query, allowed, similarities)
+
+        def first(length: int, numbers: Iterable[int]) -> dict[int, Structure]:
+            found = ((number, self._index.structure(number)) for number in numbers)
+            return dict(islice((row for row in found if not allow or allow(row[1].skill)), length))
+
+        length = tuning.SEMANTIC_SHORTLIST if self._meanings else tuning.SHORTLIST
+        shortlist = first(length, query.best_first()) | first(tuning.SHORTLIST, query.named())
+        if not self._meanings or not request.weights:
+            return rank(query, shortlist, None)
+        reading = self._meanings.read(request.text, self._index)
+        shortlist |= first(tuning.NEAREST, self._meanings.nearest_first(reading))
+        return rank(
+            query, shortlist, self._meanings.compare(reading, query, self._index, shortlist)
+        )

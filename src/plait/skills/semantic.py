@@ -1,6 +1,7 @@
 """Similarity of meaning. One stored vector finds a skill; the few found are then read closely."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -52,15 +53,21 @@ class Meanings:
                     index.db.execute(save, (self._model.identity, vector.tobytes(), *row))
             last = rows[-1][0]
 
-    def compare(self, query: Query, index: Index, shortlist: list[int]) -> dict[int, Similarity]:
-        """For the shortlisted skills, and for the others that are nearest in meaning."""
+    def read(self, text: str, index: Index) -> Reading:
         self._load(index)
-        request = self._model.read(query.request.text)
-        nearest = np.argsort(-(self._matrix @ request.whole), kind="stable")[: tuning.NEAREST]
+        return self._model.read(text)
+
+    def nearest_first(self, request: Reading) -> Iterator[int]:
+        rows = np.argsort(-(self._matrix @ request.whole), kind="stable")
+        return (self._numbers[row] for row in rows)
+
+    def compare(
+        self, request: Reading, query: Query, index: Index, shortlist: Iterable[int]
+    ) -> dict[int, Similarity]:
         counts = Counter(request.terms)
         weights = np.array([query.weights.get(term, 0) / counts[term] for term in request.terms])
         similarities = {}
-        for number in dict.fromkeys([*shortlist, *(self._numbers[row] for row in nearest)]):
+        for number in shortlist:
             views = self._views(index, number)
             passage, opening = (views.passages @ request.whole).max(), views.opening @ request.whole
             closest = (request.words @ views.summary.words.T).max(axis=1, initial=0)

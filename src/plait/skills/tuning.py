@@ -59,7 +59,8 @@ REQUEST_CHARACTERS = 20_000
 EVERYDAY = 0.4
 REPEAT = 0.25  # A term said n times counts n to this power.
 RARITY = 1.15  # The power of the inverse document frequency.
-FRAGMENT = 0.6
+FRAGMENT = 0.9  # Two characters of a script without spaces,
+UNKNOWN_FRAGMENT = 0.3  # and what is left of that if no skill has them.
 PAIR = 0.3
 OPENING_TERMS = 9  # A request states its job first: a term this far in counts 1/√2.
 IMAGINED_SKILLS = 20  # Added to the library's size, or no term of a tiny library would be rare.
@@ -71,13 +72,13 @@ PHRASE_WORD = 0.7  # Brings a skill into the shortlist, and counts for nothing t
 
 # Ranking: what is added,
 PHRASES = {
-    "alias": 1.0,
-    "intent": 1.0,
-    "use_when": 1.0,
-    "keyword": 1.0,
-    "capability": 0.7,
-    "object": 0.5,
-    "action": 0.2,
+    "alias": 1.6,
+    "intent": 1.6,
+    "use_when": 1.6,
+    "keyword": 1.6,
+    "capability": 1.0,
+    "object": 0.6,
+    "action": 0.3,
     "trigger": 0.5,
 }
 PART_OF_PHRASE = 0.5
@@ -86,8 +87,8 @@ NAMED = 0.5
 CALLED = 3.0
 # and what the sum is multiplied by.
 NAME_AS_WORD = 0.4
-SHORTER_NAME = 0.75
-FOREIGN_OBJECT = 0.45
+OTHER_NAME = 0.75
+FOREIGN_OBJECT = 0.4
 OVERRULED_REFUSAL = 0.85
 
 # Confidence is 0.5 where the evidence equals the bar.
