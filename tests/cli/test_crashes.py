@@ -198,6 +198,40 @@ def test_a_full_disk_gives_a_clear_error_and_resume_works(box):
     assert [path.read_text() for path in box.work.glob("ran-*")] == ["x\n"] * 30
 
 
+def test_an_agent_can_be_stopped_when_nothing_can_be_written(box):
+    kill_driver(box, TWO, box.calls)
+    done = box.plait(
+        "stop last", expect=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+    )
+    assert "make room on the disk" in done.stderr
+    wait_until(lambda: not box.processes())
+
+
+def test_an_agent_that_ran_out_of_disk_is_started_again(box):
+    box.graph("nodes: [{id: a, prompt: \"[[a sh='kill -XFSZ $PPID',true]]\"}]")
+    sitecustomize = box.root / "site/sitecustomize.py"
+    sitecustomize.parent.mkdir()
+    # Python ignores this signal, and the real CLI does not.
+    sitecustomize.write_text("import signal; signal.signal(signal.SIGXFSZ, signal.SIG_DFL)")
+    box.env["PYTHONPATH"] = str(sitecustomize.parent)
+    assert "make room on the disk" in box.plait("run g.yaml", expect=1).stderr
+    box.plait("resume last")
+
+
+def test_a_service_outlives_a_killed_driver_until_the_next_leg_ends(box):
+    graph = """
+        nodes:
+          - {id: serve, run: "sleep 60 & echo $! > pid"}
+          - {id: a, depends_on: [serve], prompt: "[[a until=go]]"}
+          - {id: use, depends_on: [a], run: "ps -o stat= -p $(cat pid) | grep -v Z"}
+    """
+    kill_driver(box, graph, box.calls)
+    box.give("go")
+    wait_until(lambda: len(box.processes()) <= 1)
+    box.plait("resume last")
+    assert not box.processes()
+
+
 def test_a_run_from_a_newer_plait_is_refused_and_left_alone(box):
     box.run("nodes: [{id: g, type: gate}]", expect=2)
     journal = box.folder / "journal.jsonl"

@@ -155,3 +155,73 @@ def test_prune_removes_settled_runs_and_keeps_their_commits(box):
         1,
     )
     assert [path.name for path in box.home.glob("runs/*")] == [box.folder.name]
+
+
+def test_a_new_item_does_not_inherit_the_lane_of_a_dropped_one(box):
+    graph = MERGE % ("true", "touch {{ item }}.txt")
+    box.run(graph + "  - {id: ok, type: gate, depends_on: [combine]}", expect=2)
+    box.graph(graph.replace("[a, b]", "[b]"))
+    done = box.plait("resume last --reload")
+    files = box.sh(f"git ls-tree --name-only plait/{box.folder.name}/result").split()
+    assert "b.txt" in files and "a.txt" not in files
+    assert f"earlier work is on branch plait/{box.folder.name}/lane-0.old1" in done.stdout
+    assert box.sh(f"git log -1 --format=%s plait/{box.folder.name}/lane-0.old1") == "each/0: a"
+
+
+def test_work_on_an_agents_own_branch_is_not_forgotten(box):
+    work = "git switch -qc feat-{{ item }} && touch {{ item }}"
+    graph = MERGE % ("true", work)
+    assert "left its commits" in box.run(graph[: graph.index("  - {id: combine")]).stdout
+    box.graph(graph)
+    box.plait("resume last --reload")
+    assert box.artifact("combine").count("merged") == 2
+
+
+def test_an_unresolved_conflict_is_not_committed(box):
+    box.sh(
+        "git switch -qc other && echo other > shared.txt && git commit -qam o && git switch -q main"
+    )
+    work = "echo own > shared.txt; git commit -qam own; git merge other; true"
+    box.run(f"nodes: [{{id: a, worktree: w, commit: true, run: '{work}'}}]", expect=1)
+    assert "unresolved in shared.txt" in box.nodes("detail")["a"]
+
+
+def test_nodes_that_share_a_lane_can_commit_at_once(box):
+    nodes = ", ".join(f"{{id: n{i}, run: touch f{i}}}" for i in range(6))
+    box.run(f"concurrency: 6\nnodes: [{nodes}]".replace("run:", "worktree: w, commit: true, run:"))
+
+
+def test_a_broken_commit_is_retried_alone_first(box):
+    hook = box.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1")
+    hook.chmod(0o755)
+    box.run("nodes: [{id: a, worktree: w, commit: true, prompt: '[[a write=new.txt]]'}]", expect=1)
+    box.plait("resume last --retry-failed", expect=1)
+    assert box.tags() == ["a"]
+    box.plait("resume last --retry-failed", expect=1)
+    hook.unlink()
+    box.plait("resume last --retry-failed")
+    assert box.tags() == ["a", "a"]
+
+
+def test_a_closed_lane_is_opened_again_for_a_node_that_reads_it(box):
+    box.run(
+        "nodes: [{id: a, worktree: w, run: 'true'}, {id: b, depends_on: [a], run: 'ls {{ lanes.w.path }}'}]"
+    )
+    box.plait("resume last --from b")
+
+
+def test_reload_runs_a_changed_setup(box):
+    graph = "worktree_setup: '%s'\nnodes: [{id: a, worktree: w, run: test -f deps}]"
+    box.run(graph % "true", expect=1)
+    box.graph(graph % "touch deps")
+    box.plait("resume last --reload")
+
+
+def test_a_lane_whose_last_node_was_skipped_is_still_merged(box):
+    box.run("""
+        nodes:
+          - {id: impl, worktree: x, commit: true, run: touch a}
+          - {id: fix, depends_on: [impl], worktree: x, when: "false", run: "true"}
+          - {id: m, type: merge, depends_on: [fix], trigger_rule: none_failed, worktree: result}
+    """)
+    assert box.artifact("m") == "merged x (1 commit)"

@@ -116,3 +116,37 @@ def test_a_loop_that_failed_in_mid_round_continues_that_round(box):
     box.run(graph, expect=1)
     box.plait("resume last --retry-failed")
     assert [call["saw"] for call in box.calls("a")] == [[""], ["fix"], ["fix"]]
+
+
+def test_a_fan_out_that_gains_or_loses_a_node_keeps_the_others(box):
+    graph = "nodes:\n- id: each\n  for_each: [x]\n  nodes:\n  - {id: a, prompt: '[[a reply=A]]'}"
+    box.run(graph)
+    box.graph(graph + "\n  - {id: b, depends_on: [a], prompt: '[[b reply=B]]'}")
+    assert (calls_of(box, "resume last --reload")[0], box.artifact("each")) == (["b"], '["B"]')
+    box.graph(graph)
+    assert (calls_of(box, "resume last --reload")[0], box.artifact("each")) == ([], '["A"]')
+
+
+def test_reload_keeps_a_rejections_note_and_survives_the_loop_being_removed(box):
+    graph = """
+        nodes:
+          - {id: a, prompt: "[[a mute=0,1,0]] first «{{ feedback.ok }}»"}
+          - {id: ok, type: gate, depends_on: [a], feedback: {rerun: a, max: 1}}
+    """
+    box.run(graph, expect=2)
+    box.plait("resume last --reject ok --note shorter", expect=1)
+    box.graph(graph.replace("first", "second"))
+    box.plait("resume last --reload", expect=2)
+    assert box.calls()[-1]["saw"] == ["shorter"]
+
+    loop = "nodes: [{id: a, run: 'true'}, {id: b, depends_on: [a], run: %s}]"
+    box.run(loop % "'false', feedback: {rerun: a, max: 1}", expect=1)
+    box.graph(loop % "'true'")
+    box.plait("resume last --reload")
+
+
+def test_more_time_for_a_check_does_not_pay_for_the_agent_again(box):
+    graph = "nodes: [{id: a, prompt: '[[a]]', success_check: {verify: {command: sleep 0.5, timeout: %s}}}]"
+    box.run(graph % "100ms", expect=1)
+    box.graph(graph % "1m")
+    assert calls_of(box, "resume last --reload")[0] == []

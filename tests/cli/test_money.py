@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 
 def test_every_attempt_stays_in_the_total(box):
     graph = """
@@ -75,10 +77,47 @@ def test_a_budget_pauses_and_resume_raises_it(box):
     assert (box.show()["status"], box.show()["cost_usd"]) == ("PASS", 0.3)
 
 
-def test_parallel_agents_share_the_budget(box):
-    nodes = ", ".join(f"{{id: n{i}, prompt: '[[n{i}]]'}}" for i in range(4))
+def test_an_ample_budget_cuts_no_agent_short(box):
+    nodes = ", ".join(
+        f"{{id: n{i}, prompt: '[[n{i} cost={c}]]'}}" for i, c in enumerate([0.7, 0.1, 0.1])
+    )
     box.run(f"nodes: [{nodes}]", "--budget-usd 1")
-    assert [c["args"][c["args"].index("--max-budget-usd") + 1] for c in box.calls()] == ["0.25"] * 4
+    assert (len(box.calls()), box.show()["cost_usd"]) == (3, 0.9)
+
+
+@pytest.mark.parametrize("evidence", ["defaults: {budget_usd: 0.25}", ""])
+def test_fewer_agents_start_when_those_at_work_will_use_up_the_budget(box, evidence):
+    graph = f"""
+        {evidence}
+        concurrency: 10
+        nodes:
+          - {{id: first, prompt: "[[first cost={0 if evidence else 0.25}]]"}}
+          - {{id: each, depends_on: [first], for_each: {list(range(10))}, prompt: "[[n cost=0.25]]"}}
+    """
+    box.run(graph, "--budget-usd 1", expect=2)
+    assert box.show()["cost_usd"] == 1
+
+
+def test_limits_reach_a_running_leg(box):
+    box.graph("nodes: [{id: g, type: gate}, {id: each, for_each: [1, 2, 3], prompt: '[[n]]'}]")
+    driver = box.start("run g.yaml --wait --max-calls 1")
+    while "--max-calls 2" not in driver.stderr.readline():
+        pass
+    box.plait("resume last --max-calls 2 --approve g")
+    box.finish(driver, expect=2)
+    assert len(box.calls()) == 2
+
+
+def test_flags_survive_a_death_before_the_first_leg(box):
+    box.run("nodes: [{id: each, for_each: [1, 2], prompt: '[[n]]'}]", "--max-calls 1", expect=2)
+    journal = box.folder / "journal.jsonl"
+    journal.write_bytes(journal.read_bytes().splitlines(keepends=True)[0])
+    box.plait("resume last", expect=2)
+
+
+def test_a_call_that_a_limit_refused_is_not_counted(box):
+    box.run("nodes: [{id: a, prompt: '[[a limit=1,0]]'}]", "--max-calls 1", expect=2)
+    box.plait("resume last")
 
 
 def test_an_agent_that_the_runs_budget_stopped_continues_its_session(box):

@@ -166,3 +166,10 @@ def test_an_unreadable_run_is_named_and_hides_no_other(box, change, message):
     box.run("nodes: [{id: g, type: gate}]", expect=2)
     done = box.plait("runs list --show-skipped")
     assert "PAUSED" in done.stdout and message in done.stderr
+
+
+def test_reload_keeps_the_passes_of_an_old_run(box):
+    box.graph("nodes: [{id: a, prompt: '[[a]]'}, {id: b, depends_on: [a], prompt: '[[b]]'}]")
+    old_run(box, nodes=NODES[:1], outcome="passed", graph_source_path="g.yaml")
+    box.plait("resume last --reload")
+    assert box.tags() == ["b"]

@@ -189,3 +189,31 @@ def test_each_bound_is_counted_over_the_whole_run(box):
     box.run(IMPL + judge("one", "impl", "x,ok,y", 1) + judge("two", "one", "z", 5), expect=1)
     assert [call["saw"] for call in box.calls("impl")] == [["", ""], ["x", ""], ["", "z"]]
     assert box.nodes() == {"impl": "PASS", "one": "FAIL", "two": None}
+
+
+def test_a_groups_condition_and_rule_hold_for_all_its_nodes(box):
+    graph = """
+        nodes:
+          - id: off
+            when: "false"
+            nodes: [{id: a, run: "true"}, {id: b, depends_on: [a], trigger_rule: none_failed, run: "true"}]
+          - {id: bad, depends_on: [off], trigger_rule: none_failed, run: "false"}
+          - id: clean
+            depends_on: [bad]
+            trigger_rule: all_done
+            nodes: [{id: a, run: "true"}, {id: b, depends_on: [a], run: "true"}]
+    """
+    box.run(graph, expect=1)
+    assert list(box.nodes().values()) == ["SKIPPED", "SKIPPED", "FAIL", "PASS", "PASS"]
+
+
+def test_a_clean_up_that_died_is_not_repeated_by_a_bare_resume(box):
+    graph = """
+        nodes:
+          - {id: a, run: "until test -s ../calls.jsonl; do sleep 0.05; done; false"}
+          - {id: b, prompt: "[[b sleep=60,0]]"}
+          - {id: pub, depends_on: [b], trigger_rule: all_done, run: "echo x >> log; kill -9 $$"}
+    """
+    box.run(graph, expect=1)
+    box.plait("resume last", expect=1)
+    assert (box.work / "log").read_text() == "x\n"

@@ -80,6 +80,12 @@ TYPED = "a output_schema: {properties: {n: {type: integer}, l: {type: array, ite
         (["a for_each: some words"], "not a list"),
         (["a output_schema: {type: lst}"], "not a valid JSON Schema"),
         (["a output_schema: {$ref: 'other.json'}"], "not a place in this schema"),
+        (["a when: 'inputs.n > 2'"], "int(inputs.NAME)"),
+        (["a", "b depends_on: [a], when: verdicts.a == 'pass'"], "never 'pass'"),
+        (
+            ["a", "b depends_on: [a], env: {X: '{{ outputs.a }}'}, run: 'sh -c \"echo $X\"'"],
+            "$X cannot",
+        ),
         (["a when: '1 +'"], "'when' is not valid"),
         (["a when: '1 + 1'"], "not true or false"),
         (["a when: outputs.gone == 1"], "names no node"),
@@ -212,3 +218,8 @@ def test_defaults_reach_only_the_nodes_that_they_fit(load):
         ("", 1200),
     ]
     assert not loaded.report.problems
+
+
+def test_a_result_that_can_never_be_there_stops_a_run_but_not_lint(load):
+    text = graph("a prompt: '{{ artifacts.b }}'", "b depends_on: [a]")
+    assert load(text).graph and not load(text, {}).graph

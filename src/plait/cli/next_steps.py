@@ -31,7 +31,7 @@ def next_steps(run: Run) -> Iterator[str]:
         for hold in state.holds.values():
             yield from _hold(state, hold)
         if state.finished and (reason := bound_reached(state)) and reason in state.finished.detail:
-            yield from _offer(f"Paused: {reason}. To go on:", state, *_higher_bounds(state))
+            yield from raising_bounds(state)
         elif not state.holds and not state.waiting_gates:
             yield from _offer("Paused. To go on:", state)
     if run.status in ("FAIL", "PAUSED"):
@@ -65,16 +65,16 @@ def _hold(state: RunState, hold: HoldPlaced) -> Iterator[str]:
         )
 
 
-def _higher_bounds(state: RunState) -> list[str]:
+def raising_bounds(state: RunState) -> list[str]:
     limits, flags = state.limits, []
-    if limits.budget_usd is not None and state.booked.usd >= limits.budget_usd:
+    if limits.budget_usd is not None and state.spent_usd >= limits.budget_usd:
         flags += [
             "--budget-usd",
-            f"{math.ceil((state.booked.usd + limits.budget_usd) * 100) / 100:.2f}",
+            f"{math.ceil((state.spent_usd + limits.budget_usd) * 100) / 100:.2f}",
         ]
     if limits.max_calls is not None and state.calls >= limits.max_calls:
         flags += ["--max-calls", str(state.calls + limits.max_calls)]
-    return flags
+    return flags and _offer(f"No agent can start: {bound_reached(state)}. To go on:", state, *flags)
 
 
 def _after_failure(run: Run) -> Iterator[str]:
@@ -105,6 +105,9 @@ def _lanes(state: RunState, folder: RunFolder) -> Iterator[str]:
     elif in_use:
         yield f"Lanes {listed(in_use)} are in {folder.worktrees}"
     for name, lane in state.lanes.items():
+        yield from (
+            f"Lane {name} began anew; its earlier work is {where}" for where in lane.set_aside
+        )
         if lane.kept_because:
             yield f"Lane {name} is kept at {folder.lane(name)}: {lane.kept_because}"
         elif lane.kept_branch:

@@ -15,7 +15,7 @@ _SETBACKS = {
     "overload": "the service is overloaded",
     "rate_limit": "the service is limiting requests",
     "program_missing": "the agent CLI cannot be started",
-    "budget": "it used up its share of the run's budget",
+    "budget": "it used up what was left of the run's budget",
     "no_session": "its session is gone",
 }
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
 
 from plait.driver.values import Values, branch_of
 from plait.engine import records as r
@@ -41,7 +40,8 @@ class Lanes:
         return str(self._folder.lane(name))
 
     async def open(self, name: str) -> None:
-        if name not in self._opening:
+        opening = self._opening.get(name)
+        if not opening or (opening.done() and self._state.lanes[name].is_stale):
             self._abandoned.discard(name)
             self._opening[name] = asyncio.create_task(self._open(name))
         try:
@@ -52,6 +52,9 @@ class Lanes:
 
     async def _open(self, name: str) -> None:
         await self._adopt(name)
+        if (lane := self._state.lanes[name]).is_stale:
+            work = self._git_work("set_lane_aside", name, suffix=f".old{lane.renewals + 1}")
+            await self._require(name, "set-aside", work, "cannot be set aside")
         await self._require(name, "open", self._git_work("open_lane", name), "cannot be opened")
         setup = self._state.graph.worktree_setup
         if setup and not self._state.lanes[name].is_set_up:
@@ -59,9 +62,7 @@ class Lanes:
             work = Work(command, self.path(name), SETUP_TIMEOUT, {"PLAIT_LANE": name})
             await self._require(name, "setup", work, "failed its worktree_setup")
 
-    async def _require(
-        self, name: str, role: Literal["open", "setup"], work: Work, otherwise: str
-    ) -> None:
+    async def _require(self, name: str, role: r.LaneRole, work: Work, otherwise: str) -> None:
         result = None if name in self._abandoned else await self._run(name, role, work)
         if not result or (name in self._abandoned and not result.ok):
             raise CutOff
@@ -71,7 +72,12 @@ class Lanes:
     async def abandon(self, name: str) -> None:
         """Stops the work of opening a lane that nothing waits for any more."""
         self._abandoned.add(name)
-        if (lane := self._state.lanes.get(name)) and lane.job:
+        # A removal is left to finish, since half a lane is no use to anyone.
+        if (
+            (lane := self._state.lanes.get(name))
+            and lane.job
+            and lane.job.role in ("open", "setup")
+        ):
             await self._executor.stop(self._job(lane.job))
 
     async def finish(self, *, passed: bool) -> None:
@@ -81,22 +87,21 @@ class Lanes:
             if passed and lane.exists:
                 await self._run(name, "close", self._git_work("close_lane", name))
 
-    def _git_work(self, task: str, name: str) -> Work:
+    def _git_work(self, task: str, name: str, **more: str) -> Work:
         created = self._state.created
         arguments = {
             "repository": created.repository,
             "path": self.path(name),
             "branch": branch_of(self._state, name),
             "base": created.base_commit,
+            **more,
         }
         return Work(GitTask(task, arguments), str(self._folder.path), GIT_TIMEOUT)
 
     def _job(self, started: r.LaneJobStarted) -> Job:
         return Job(self._folder.lane_job(started.lane, started.number, started.role), started.role)
 
-    async def _run(
-        self, name: str, role: Literal["open", "setup", "close"], work: Work
-    ) -> r.LaneJobFinished:
+    async def _run(self, name: str, role: r.LaneRole, work: Work) -> r.LaneJobFinished:
         lane = self._state.lanes.get(name)
         self._commit(started := r.LaneJobStarted(name, lane.jobs + 1 if lane else 1, role))
         return self._record(started, await self._executor.start(self._job(started), work))

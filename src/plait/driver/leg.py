@@ -4,24 +4,29 @@ import asyncio
 import signal
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from typing import Any, Protocol
+from contextlib import closing
+from typing import Any, Protocol, TypeVar
 
 from plait.driver.gates import can_decide, working_trees
 from plait.driver.lanes import Lanes
 from plait.driver.results import restore_files, save_files
+from plait.driver.starting import executor_for
 from plait.driver.steps import Steps
 from plait.driver.values import Values
 from plait.engine import records as r
-from plait.engine.decide import Engine, Question
+from plait.engine.decide import Engine, Question, bound_reached
 from plait.engine.nodes import NodeState
 from plait.engine.reopening import superseded
 from plait.executor.interface import Executor
+from plait.executor.local import end_everything
 from plait.runs.feed import Json
-from plait.runs.inbox import Decision, Inbox, Message, Stop
+from plait.runs.inbox import Decision, Inbox, Message, NewLimits, Stop
 from plait.runs.writer import RunWriter
 
 # Short, and measured against the wall clock each time, so that a suspended laptop wakes on time.
 _TICK_SECONDS = 0.2
+
+Result = TypeVar("Result")
 
 
 class Observer(Protocol):
@@ -31,6 +36,9 @@ class Observer(Protocol):
 
     def waiting(self) -> None:
         """The leg has begun to wait for a person or for a limit."""
+
+    def close(self) -> None:
+        """Nothing will run for a while."""
 
 
 class Leg:
@@ -58,10 +66,10 @@ class Leg:
             await self._executor.stop(self._steps.job(node))
             self._commit(await self._steps.adopt(node))
         self._commit_now(start)
-        self._executor.close()
 
     async def drive(self, messages: Sequence[Message] = ()) -> r.LegFinished:
-        loop = asyncio.get_running_loop()
+        """Runs all that can run. The caller records the ending that this gives."""
+        loop, folder = asyncio.get_running_loop(), str(self._writer.folder.path)
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, self._on_signal)
         try:
@@ -70,15 +78,19 @@ class Leg:
             for node in self._state.running.values():
                 self._spawn(self._finish(self._steps.adopt, node))
             await self._work()
-            finished = self._engine.conclusion()
+            finished, graph = self._engine.conclusion(), self._state.graph
+            if graph.worktree_setup or any(node.run for node in graph.by_id.values()):
+                await self._executor.end_services(folder)
             await self._lanes.finish(passed=finished.outcome == "passed")
-            self._commit_now(finished)
-            self._inbox.remove()
+            self._inbox.remove_if_empty()
             return finished
+        except OSError:
+            if self._signals or self._state.is_stopping:
+                end_everything(folder)
+            raise
         finally:
             for task in self._tasks:
                 task.cancel()
-            self._executor.close()
 
     async def _work(self) -> None:
         loop, next_tick = asyncio.get_running_loop(), 0.0
@@ -128,17 +140,23 @@ class Leg:
     def _announce_waiting(self) -> None:
         state = self._state
         gates = [(gate.id, gate.times_asked) for gate in state.waiting_gates.values()]
-        subject = (gates, [(hold.runtime, hold.reason) for hold in self._engine.holds()])
+        subject = (
+            gates,
+            [(hold.runtime, hold.reason) for hold in self._engine.holds()],
+            bound_reached(state),
+        )
         if state.limits.wait and subject != self._waited_for:
             self._waited_for = subject
-            if any(subject):
+            if gates or subject[1]:
                 self._observer.waiting()
 
     async def _receive(self, message: Message) -> None:
         state = self._state
         if isinstance(message, Stop):
-            if message.leg >= state.legs and not state.is_stopping:
+            if not state.is_stopping:
                 self._commit_now(r.StopRequested())
+        elif isinstance(message, NewLimits):
+            self._commit_now(r.LimitsChanged(message.limits, message.flags))
         elif gate := self._asking(message):
             trees = working_trees(state, self._writer.folder, gate).values()
             snapshots = [await self._executor.git_state(path) for path in trees]
@@ -178,3 +196,31 @@ class Leg:
     def _commit_now(self, record: r.Record) -> None:
         self._commit(record)
         self._writer.flush(sync=True)
+
+
+class Driver:
+    """Runs the parts of a leg, each to its end, for a caller that is not asynchronous."""
+
+    def __init__(self, writer: RunWriter, observer: Observer, *, keep_api_keys: bool) -> None:
+        self.writer = writer
+        self.observer = observer
+        self.keep_api_keys = keep_api_keys
+
+    def begin(self, start: r.LegStarted) -> None:
+        self._run(lambda leg: leg.begin(start))
+
+    def drive(self, messages: Sequence[Message] = ()) -> r.LegFinished:
+        return self._run(lambda leg: leg.drive(messages))
+
+    def record(self, record: r.Record) -> None:
+        self.observer.recorded(record, self.writer.append(record))
+        self.writer.flush(sync=True)
+        self.observer.close()
+
+    def _run(self, part: Callable[[Leg], Awaitable[Result]]) -> Result:
+        async def run() -> Result:
+            executor = executor_for(self.writer.state, keep_api_keys=self.keep_api_keys)
+            with closing(executor), closing(self.observer):
+                return await part(Leg(self.writer, executor, self.observer))
+
+        return asyncio.run(run())

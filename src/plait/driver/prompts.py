@@ -71,7 +71,7 @@ def feedback_text(folder: RunFolder, node: NodeState, cause: str, detail: str) -
     assert node.current
     if job := _failed_job(folder, node.current):
         command = read_excerpt(job / "command", _OUTPUT_CHARACTERS)
-        output = failure_output(folder, node.current)
+        output = failure_output(folder, node.current) + (detail if cause == "output_error" else "")
         return (f"This command failed: {command}\n{output}" if command else output).encode()
     reply = folder.reply(node.current)
     if reply.exists() and (text := reply.read_bytes()).strip():

@@ -86,6 +86,9 @@ class RehearsalExecutor:
         self._stops.setdefault(job.folder, asyncio.Event()).set()
         await self._real.stop(job if self._is_real(job) else _doing(job))
 
+    async def end_services(self, run_folder: str) -> None:
+        await self._real.end_services(run_folder)
+
     def hurry(self) -> None:
         self._real.hurry()
 

@@ -57,7 +57,8 @@ def describe_run(
     *,
     runtime: str,
     continue_on_fail: bool,
-    rehearsal: r.Json | None,
+    flags: r.Json,
+    rehearsal: r.Json | None = None,
 ) -> r.RunCreated:
     """The first record of a new run, once it is sure that the run can start."""
     repository, base_commit = _checkout(cwd)
@@ -78,6 +79,7 @@ def describe_run(
         repository,
         base_commit,
         rehearsal,
+        flags=flags,
         at=time.time(),
     )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from plait.driver.lanes import CutOff, Lanes
 from plait.driver.requests import Requests
+from plait.driver.values import Values
 from plait.engine import records as r
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
@@ -28,6 +29,7 @@ class Steps:
         self._folder = folder
         self._executor = executor
         self._lanes = lanes
+        self._values = Values(state, folder)
         self._requests = Requests(state, folder)
 
     def job(self, node: NodeState) -> Job:
@@ -46,8 +48,8 @@ class Steps:
         job, attempt = self.job(node), node.attempts[-1]
         finished = r.StepFinished if attempt.steps else r.WorkFinished
         try:
-            if node.node.worktree:
-                await self._lanes.open(node.node.worktree)
+            for lane in self._values.lanes_needed(node):
+                await self._lanes.open(lane)
             work = self._work(node, job, attempt)
         except Unresolved as error:
             return finished(node.id, "unprepared", message=_clean(str(error)))

@@ -13,7 +13,15 @@ from plait.engine.state import RunState
 from plait.graph import conditions
 from plait.graph.model import MAX_NODES, MAX_PROMPT_BYTES, lane_instance, with_indices
 from plait.graph.outputs import as_json, as_text, select
-from plait.graph.placeholders import Piece, Token, Unresolved, fill, sole_token, split_reference
+from plait.graph.placeholders import (
+    Piece,
+    Token,
+    Unresolved,
+    fill,
+    sole_token,
+    split_reference,
+    tokens,
+)
 from plait.runs.folder import RunFolder
 from plait.text import MIB, encode, one_line
 
@@ -68,13 +76,25 @@ class Values:
             return Piece(_read(path) if path else "", "data")
         return Piece(str(path or os.devnull), "path")
 
+    def lanes_needed(self, node: NodeState) -> list[str]:
+        """Its own, and those whose path it is given and that an earlier leg has closed."""
+        named = (t for _, text in node.node.templates() for t in tokens(text) if t.kind == "lanes")
+        names = (self._lane_name(token, node) for token in named if token.name.endswith(".path"))
+        closed = [
+            name for name in names if (lane := self._state.lanes.get(name)) and not lane.exists
+        ]
+        return [name for name in (node.node.worktree, *closed) if name]
+
     def _lane(self, token: Token, node: NodeState) -> str:
-        name, _, field = token.name.rpartition(".")
+        name, is_branch = self._lane_name(token, node), token.name.endswith(".branch")
+        return branch_of(self._state, name) if is_branch else str(self._folder.lane(name))
+
+    def _lane_name(self, token: Token, node: NodeState) -> str:
+        name = token.name.rpartition(".")[0]
         for depth in range(len(node.indices), 0, -1):
             if (name, depth) in self._state.graph.lanes:
-                name = lane_instance(name, node.indices[:depth])
-                break
-        return branch_of(self._state, name) if field == "branch" else str(self._folder.lane(name))
+                return lane_instance(name, node.indices[:depth])
+        return name
 
     def _referent(self, token: Token, node: NodeState) -> tuple[NodeState, list[str]]:
         if not (found := split_reference(token, self._state.graph.by_id)):

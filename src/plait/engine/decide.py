@@ -3,7 +3,7 @@
 import hashlib
 import heapq
 from collections.abc import Iterator
-from decimal import ROUND_UP, Decimal
+from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from plait.engine import records as r
@@ -219,11 +219,13 @@ class Engine:
         start = r.AttemptStarted(node.id, number, "agent", node.node.runtime)
         if node.node.is_priced:
             own = dollars(node.node.budget_usd) - node.carried_usd if node.node.budget_usd else None
-            share = self._share_of_budget()
-            if share is not None and share <= 0:
-                return None
-            start.is_share = share is not None and (own is None or share < own)
-            start.budget_usd = share if start.is_share else own
+            start.budget_usd = own
+            if state.limits.budget_usd is not None:
+                left = state.limits.budget_usd - state.spent_usd
+                if left <= self._expected_of_running():
+                    return None
+                if own is None or left < own:
+                    start.budget_usd, start.is_runs_budget = left.normalize(), True
         start.session_id = _session_id(state.created.seed, number)
         if node.unfinished:
             start.resumes, start.session_id = node.unfinished, node.unfinished.id
@@ -235,23 +237,23 @@ class Engine:
             start.resumes, start.forks = work.session, True
         return start
 
-    def _share_of_budget(self) -> Decimal | None:
-        """What is neither spent nor promised, split among all that could soon want some."""
-        state = self.state
-        if state.limits.budget_usd is None:
-            return None
-        agents = list(state.working_agents())
-        promised = sum((attempt.started.budget_usd or ZERO for attempt in agents), ZERO)
-        others = len(state.running) - len(agents) + len(self._queued)
-        takers = max(1, min(state.limits.concurrency - len(agents), others))
-        free = state.limits.budget_usd - state.booked.usd - promised
-        return (free / takers).quantize(Decimal("0.000001"), ROUND_UP).normalize()
+    def _expected_of_running(self) -> Decimal:
+        """Agents are not given shares of the budget, since the CLI drops the reply that passes one.
+
+        Fewer are started instead, when those at work look likely to use up what is left.
+        """
+        expected = ZERO
+        for attempt in self.state.working_agents():
+            own, is_runs = attempt.started.budget_usd, attempt.started.is_runs_budget
+            has_own = self.state.nodes[attempt.started.node].node.budget_usd or not is_runs
+            expected += (own or ZERO) if has_own else self.state.dearest_call
+        return expected
 
 
 def bound_reached(state: RunState) -> str:
     limits = state.limits
-    if limits.budget_usd is not None and state.booked.usd >= limits.budget_usd:
-        return f"the run has spent ${state.booked.usd:.4f} of its ${limits.budget_usd:.4f} budget"
+    if limits.budget_usd is not None and state.spent_usd >= limits.budget_usd:
+        return f"the run has spent ${state.spent_usd:.4f} of its ${limits.budget_usd:.4f} budget"
     if limits.max_calls is not None and state.calls >= limits.max_calls:
         return f"the run has made {counted(state.calls, 'agent call')}, its limit"
     return ""

@@ -14,7 +14,7 @@ MAX_LOSSES = 3
 UNKNOWN_RESET_WAIT = 300
 MAX_RETRY_WAIT = 3600
 
-_CUT_SHORT = ("lost", "stopped", "unstarted")
+_CUT_SHORT = ("lost", "stopped", "unstarted", "reopened")
 
 Move = Literal["work", "check", "commit"]
 
@@ -76,7 +76,7 @@ def _setback(
         return again(continues=False)
     if reason == "no_session" and was_continuing:
         return again(continues=False)
-    if reason == "budget" and started.is_share and has_budget_left and work.cost.usd:
+    if reason == "budget" and started.is_runs_budget and has_budget_left and work.cost.usd:
         return again(continues=True)
     if reason in ("overload", "rate_limit", "program_missing") and count < len(BACKOFF):
         return again(BACKOFF[count])
@@ -121,7 +121,7 @@ def _work_fault(node: Node, attempt: Attempt) -> Fault | None:
         summary = "cannot merge" if node.kind == "merge" else f"exit {work.exit_code}"
         return Fault("nonzero_exit", _because(summary, work.message), True)
     if work.output_error:
-        return Fault("output_error", work.output_error)
+        return Fault("output_error", work.output_error, judged=not is_agent)
     if check.no_denials and work.denials:
         return Fault("tool_denied", "a tool call was denied, and no_denials is set", True)
     if work.mismatch:

@@ -46,6 +46,11 @@ class Lane(Struct):
     is_set_up: bool = False
     kept_branch: str = ""
     kept_because: str = ""  # Why its folder could not be removed.
+    # What its files are about: the item of each fan-out, and the lanes of each merge, that used it.
+    subjects: dict[str, frozenset[str]] = {}
+    is_stale: bool = False  # It holds work on a subject that the run has dropped.
+    renewals: int = 0
+    set_aside: list[str] = []  # Where such work went.
 
     def finish(self, record: LaneJobFinished) -> None:
         assert self.job
@@ -54,6 +59,10 @@ class Lane(Struct):
             self.exists = not record.ok
             self.kept_branch = record.report if record.ok else ""
             self.kept_because = "" if record.ok else record.report
+        elif role == "set-aside":
+            self.is_stale = self.exists = not record.ok
+            self.renewals += record.ok
+            self.set_aside += [record.report] if record.ok and record.report else []
         elif role == "setup":
             self.is_set_up = record.ok
         elif record.ok:
@@ -174,8 +183,12 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
         return work.denials if work else []
 
     @property
+    def items_around(self) -> list[Any]:
+        return [*self.group.items_around, self.item] if self.group else []
+
+    @property
     def survives_halt(self) -> bool:
-        return self.node.trigger_rule == "all_done" or bool(self.group and self.group.survives_halt)
+        return self.node.survives_halt or bool(self.group and self.group.survives_halt)
 
     def with_members(self) -> Iterator["NodeState"]:
         yield self

@@ -14,6 +14,7 @@ from plait.money import FREE, Cost
 FORMAT = 1
 
 Json = dict[str, Any]
+LaneRole = Literal["open", "setup", "set-aside", "close"]
 
 
 class Record(Struct, kw_only=True, omit_defaults=True, tag=True, tag_field="record"):
@@ -76,6 +77,7 @@ class RunCreated(Record):
     base_commit: str = ""
     rehearsal: Json | None = None  # The scripted replies.
     imported: Import | None = None
+    flags: Json = {}
 
 
 class LegStarted(Record):
@@ -85,8 +87,14 @@ class LegStarted(Record):
     definition: Definition | None = None  # If the graph was read again.
     lifts_halt: bool = False
     continued: list[str] = []  # They go on from where they were cut off.
+    rechecked: list[str] = []  # Only the step after their work is tried again.
     retried: list[str] = []  # They start again, in the round they were in.
     restarted: list[str] = []  # They start again, from round 0.
+
+
+class LimitsChanged(Record):
+    limits: Limits
+    flags: Json
 
 
 class StopRequested(Record):
@@ -114,7 +122,7 @@ class HoldLifted(Record):
 class LaneJobStarted(Record):
     lane: str
     number: int
-    role: Literal["open", "setup", "close"]
+    role: LaneRole
 
 
 class LaneJobFinished(Record):
@@ -139,7 +147,7 @@ class AttemptStarted(NodeRecord):
     resumes: Session | None = None
     forks: bool = False
     budget_usd: Decimal | None = None
-    is_share: bool = False  # Its budget is a share of the run's, and not the node's own.
+    is_runs_budget: bool = False  # Its budget is what the run has left, and not the node's own.
 
 
 class WorkFinished(NodeRecord):
@@ -249,6 +257,7 @@ class NodeBlocked(NodeRecord):
 AnyRecord = (
     RunCreated
     | LegStarted
+    | LimitsChanged
     | StopRequested
     | LegFinished
     | HoldPlaced

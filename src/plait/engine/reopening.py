@@ -7,11 +7,8 @@ from plait.engine import records as r
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.state import RunState
 from plait.graph import conditions
-from plait.graph.model import with_indices
+from plait.graph.model import FanOut, Retry, with_indices
 from plait.graph.placeholders import NODE_KINDS, split_reference, tokens
-
-# These bound the effort. Changing them cannot change a result that is already there.
-_BOUNDS = ("timeout", "retry", "budget_usd", "max_items", "feedback", "nodes")
 
 
 def next_leg(
@@ -23,22 +20,25 @@ def next_leg(
     definition: r.Definition | None = None,
 ) -> r.LegStarted:
     """With a new definition, this also moves the state on to it."""
-    fresh = [state.nodes[node_id] for node_id in rerun]
-    if definition:
-        fresh += _use_definition(state, definition)
+    fresh, reshaped = _use_definition(state, definition) if definition else ([], [])
+    fresh += (state.nodes[node_id] for node_id in rerun if not state.nodes[node_id].is_retired)
     # A leg that died while it halted must finish halting, as it would have.
     lifts_halt = bool(state.finished or retry_failed or fresh or not state.halted_by)
     nodes = [node for node in state.nodes.values() if not node.is_retired]
     cut_off = [node for node in nodes if lifts_halt and node.cause in ("cancelled", "halt")]
     failed = [node for node in nodes if retry_failed and _is_retriable(node)]
-    fresh += (state.nodes[node.node.loop] for node in failed if node.rounds_used)
-    if definition:
-        cut_off += (node for node in nodes if node.is_settled and node.open_members)
-        cut_off += (node for node in nodes if node.cause == "items")
+    rechecked = [node for node in failed if _failed_after_sound_work(node)]
+    failed = [node for node in failed if node not in rechecked]
+    fresh += (state.nodes[node.node.loop] for node in failed if node.rounds_used and node.node.loop)
+    cut_off += [*rechecked, *(group for group in reshaped if group.is_settled)]
 
     readers = _readers(state) if definition else {}
     restarted = {node.id: node for node in [*fresh, *_downstream(fresh, readers)]}
-    retried = {node.id: node for node in [*failed, *_downstream([*failed, *cut_off], {})]}
+    retried = {
+        node.id: node
+        for node in [*failed, *_downstream([*failed, *cut_off], {})]
+        if retry_failed or node.cause != "outcome_unknown"
+    }
     reset = restarted | retried
     groups = [group for node in [*reset.values(), *cut_off] for group in _groups_around(node)]
     continued = {node.id: None for node in [*cut_off, *groups] if node.id not in reset}
@@ -47,6 +47,7 @@ def next_leg(
         definition=definition,
         lifts_halt=lifts_halt,
         continued=list(continued),
+        rechecked=[node.id for node in rechecked if node.id in continued],
         retried=[node_id for node_id in retried if node_id not in restarted],
         restarted=list(restarted),
     )
@@ -62,6 +63,13 @@ def superseded(state: RunState, leg: r.LegStarted) -> list[NodeState]:
 
 def _is_retriable(node: NodeState) -> bool:
     return node.phase is Phase.FAILED and node.cause not in ("rejected", "cancelled", "items")
+
+
+def _failed_after_sound_work(node: NodeState) -> bool:
+    """Its check or commit broke without judging the work. If that recurs, the work is suspect."""
+    steps = node.current.steps if node.current else []
+    is_first_time = not any(step.finished and step.finished.end == "reopened" for step in steps)
+    return bool(steps) and is_first_time and not node.judged and node.cause != "budget_exceeded"
 
 
 def _groups_around(node: NodeState) -> Iterator[NodeState]:
@@ -100,13 +108,36 @@ def _essence(state: RunState, node: NodeState) -> Any:
     templates = [text for _, text in node.node.templates()]
     names = [token.name for text in templates for token in tokens(text) if token.kind == "inputs"]
     names += (ref.name for ref in conditions.references(node.node.when) if ref.root == "inputs")
-    data = {key: value for key, value in node.node.data.items() if key not in _BOUNDS}
-    return data, [state.inputs.get(name) for name in names]
+    spec, check = node.node, node.node.check
+    spec = spec._replace(
+        data={},
+        fan_out=spec.fan_out and FanOut(spec.fan_out.source, 0, (), ""),
+        # These bound the effort, and cannot change a result that is already there.
+        check=check._replace(verify=check.verify and check.verify._replace(timeout=0)),
+        timeout=0,
+        retry=Retry(),
+        budget_usd=0,
+        feedback=None,
+        loop="",
+        waits_for=(),
+    )
+    return spec, [state.inputs.get(name) for name in names]
 
 
-def _use_definition(state: RunState, definition: r.Definition) -> list[NodeState]:
-    """The nodes whose own definition changed, or that are new."""
-    before = {i: _essence(state, n) for i, n in state.nodes.items() if not n.is_retired}
+def _shape(group: NodeState) -> Any:
+    return group.node.fan_out and (group.node.fan_out.exit, [m.id for m in group.members])
+
+
+def _use_definition(
+    state: RunState, definition: r.Definition
+) -> tuple[list[NodeState], list[NodeState]]:
+    """The nodes that are new or changed, and the fan-outs that gained or lost a node."""
+    before = {
+        i: (_essence(state, n), _shape(n)) for i, n in state.nodes.items() if not n.is_retired
+    }
     state.use_definition(definition)
-    nodes = (node for node in state.nodes.values() if not node.is_retired)
-    return [node for node in nodes if before.get(node.id) != _essence(state, node)]
+    nodes = [node for node in state.nodes.values() if not node.is_retired]
+    return (
+        [n for n in nodes if n.id not in before or before[n.id][0] != _essence(state, n)],
+        [n for n in nodes if n.id in before and before[n.id][1] != _shape(n)],
+    )

@@ -1,7 +1,10 @@
 """A run's state: the one fold over its records that every view and the engine share."""
 
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import Any
+
+from msgspec.structs import replace
 
 from plait.engine import records as r
 from plait.engine.nodes import Attempt, Lane, NodeState, Phase, Step
@@ -10,6 +13,7 @@ from plait.money import FREE, UNKNOWN, ZERO, Cost
 
 # These fail a node without the node being at fault, so they halt nothing.
 NOT_HALTING = ("rejected", "cancelled", "items")
+_NEVER_BEGAN = ("unstarted", "unprepared", "cannot_start", "program_missing")
 
 
 class RunState:
@@ -25,7 +29,7 @@ class RunState:
         self.touched: dict[str, NodeState] = {}
 
         self.limits = r.Limits()
-        self.flags: r.Json = {}
+        self.flags = created.flags
         self.legs = 0
         self.finished: r.LegFinished | None = None  # None while a leg is open.
         self.halted_by = ""
@@ -38,7 +42,9 @@ class RunState:
         self.booked = self.planning_cost
         self.attempts_numbered = 0
         self.calls = 0
+        self.dearest_call = ZERO
         self.updated_at = created.at
+        self.definition = created.definition
         self.use_definition(created.definition)
 
     @property
@@ -49,6 +55,11 @@ class RunState:
     def cost(self) -> Cost:
         """An agent that is still at work has not said what it costs."""
         return sum((UNKNOWN for _ in self.working_agents()), self.booked)
+
+    @property
+    def spent_usd(self) -> Decimal:
+        """What counts against the budget."""
+        return self.booked.usd
 
     def working_agents(self) -> Iterator[Attempt]:
         attempts = (node.attempts[-1] for node in self.running.values())
@@ -77,21 +88,22 @@ class RunState:
         seen, stack = set(), self.parents(node)[::-1]
         while stack:
             parent = stack.pop()
-            if parent.id in seen or parent.phase in (Phase.SKIPPED, Phase.BLOCKED):
+            if parent.id in seen:
                 continue
             seen.add(parent.id)
-            if parent.node.fan_out:
+            if parent.members:
                 failed = {m.indices for m in parent.members if m.phase is Phase.FAILED}
                 stack += (m for m in parent.members[::-1] if m.indices not in failed)
-            elif parent.phase is not Phase.PASSED:
-                continue
-            elif parent.node.worktree:
+            elif parent.phase is Phase.PASSED and parent.node.worktree:
                 lanes[parent.node.worktree] = None
-            elif parent.group is node.group:
+            elif parent.phase in (Phase.PASSED, Phase.SKIPPED) and parent.group is node.group:
                 stack += self.parents(parent)[::-1]
         return list(lanes)
 
     def use_definition(self, definition: r.Definition) -> None:
+        if definition.graph.get("worktree_setup") != self.definition.graph.get("worktree_setup"):
+            for lane in self.lanes.values():
+                lane.is_set_up = False
         self.definition = definition
         self.graph = Graph(definition.graph)
         self.inputs = self.graph.bind(definition.inputs)
@@ -175,6 +187,8 @@ class RunState:
         match record:
             case r.LegStarted():
                 self._start_leg(record)
+            case r.LimitsChanged():
+                self.limits, self.flags = record.limits, record.flags
             case r.StopRequested():
                 self.is_stopping = True
                 self.touched |= self.nodes
@@ -204,9 +218,15 @@ class RunState:
             self.use_definition(record.definition)
         for node in map(self.nodes.__getitem__, record.continued):
             self._continue(node)
+        for node in map(self.nodes.__getitem__, record.rechecked):
+            step = node.attempts[-1].steps[-1]
+            step.finished = step.finished and replace(step.finished, end="reopened")
+            node.attempts[-1].failure = None
         for node_id in record.restarted:
             for node in self.nodes[node_id].with_members():
-                node.round, node.rounds_used, node.has_feedback = 0, 0, False
+                # An objection that has not been answered yet still stands.
+                if not node.has_feedback or node.phase is Phase.FAILED or not node.node.feedback:
+                    node.round, node.rounds_used, node.has_feedback = 0, 0, False
         for node_id in record.restarted:
             if not self.nodes[node_id].is_retired:
                 self._reset(self.nodes[node_id])
@@ -234,6 +254,8 @@ class RunState:
                 self.calls += record.kind == "agent"
                 self.running[node.id] = node
                 self._move(node, Phase.ACTIVE)
+                if node.node.worktree:
+                    self._use_lane(node)
             case r.WorkFinished():
                 self._finish_work(record, node)
             case r.NodePassed():
@@ -282,6 +304,19 @@ class RunState:
                 node.detail = f"needs {record.by}" if record.by else "the run halted"
                 self._move(node, Phase.BLOCKED)
 
+    def _use_lane(self, node: NodeState) -> None:
+        """Notes when a rerun would build on the files of an item that is no longer in its list."""
+        name = node.node.worktree
+        lane = self.lanes.setdefault(name, Lane())
+        subjects = {node.group.id: frozenset([repr(node.items_around)])} if node.group else {}
+        if node.node.kind == "merge":
+            sources = {n: self.lanes.get(n, Lane()) for n in self.lanes_above(node) if n != name}
+            subjects[node.id] = frozenset(f"{n} {s.renewals}" for n, s in sources.items())
+        if any(not lane.subjects.get(user, now) <= now for user, now in subjects.items()):
+            users = (other for other in self.nodes.values() if other.node.worktree == name)
+            lane.is_stale = not any(user.phase is Phase.PASSED for user in users)
+        lane.subjects |= subjects
+
     def _finish_work(self, record: r.WorkFinished, node: NodeState) -> None:
         attempt = node.attempts[-1]
         attempt.work = record
@@ -289,7 +324,11 @@ class RunState:
         self.booked += record.cost
         if record.window_used is not None:
             self.windows[attempt.started.runtime] = (record.window_used, record.window_resets_at)
-        if record.end in ("unstarted", "unprepared", "cannot_start", "program_missing"):
+        self.dearest_call = max(self.dearest_call, record.cost.usd)
+        is_refused = record.problem in ("usage_limit", "logged_out")
+        if record.end in _NEVER_BEGAN or (
+            is_refused and not (record.used_tools or record.cost.usd)
+        ):
             self.calls -= attempt.started.kind == "agent"
         if record.end == "unstarted":
             node.attempts.pop()

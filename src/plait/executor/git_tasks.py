@@ -9,7 +9,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from plait.errors import PlaitError
 from plait.process.git import GitError, ask, commit_of, git, uncommitted
@@ -21,10 +21,14 @@ def _git_path(cwd: str, which: str) -> str | None:
     return found and os.path.realpath(found)
 
 
-@contextmanager
-def _alone_in(repository: str) -> Iterator[None]:
+def _alone_in(repository: str) -> AbstractContextManager[None]:
     """Git trips over a worktree that another git is in the middle of adding or removing."""
-    descriptor = os.open(_git_path(repository, "--git-common-dir") or repository, os.O_RDONLY)
+    return _locked(_git_path(repository, "--git-common-dir") or repository)
+
+
+@contextmanager
+def _locked(folder: str) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
@@ -77,6 +81,7 @@ def close_lane(repository: str, path: str, branch: str, base: str) -> str:
         if os.path.exists(path) and (work := unsaved_work(path)):
             raise PlaitError(f"it has {work}")
         if os.path.exists(path):
+            _catch_branch_up(path, branch)
             git(repository, "worktree", "remove", path, slow=True)
         else:
             ask(repository, "worktree", "remove", path)
@@ -84,6 +89,30 @@ def close_lane(repository: str, path: str, branch: str, base: str) -> str:
             return branch
         ask(repository, "branch", "--delete", "--force", branch)
     return ""
+
+
+def _catch_branch_up(path: str, branch: str) -> None:
+    """An agent may have moved to a branch of its own. The lane's is all that Plait remembers."""
+    if commit_of(path, "HEAD") == (tip := commit_of(path, f"refs/heads/{branch}")):
+        return
+    if tip and ask(path, "merge-base", "--is-ancestor", tip, "HEAD") is None:
+        current = git(path, "branch", "--show-current") or "another commit"
+        raise PlaitError(f"it has moved to {current}, which lacks commits of {branch}")
+    git(path, "branch", "--force", "--no-track", branch, "HEAD")
+
+
+def set_lane_aside(repository: str, path: str, branch: str, base: str, suffix: str) -> str:
+    """Frees a lane's name, and says where its work now is."""
+    with _alone_in(repository):
+        if os.path.exists(path):
+            git(repository, "worktree", "move", path, path + suffix)
+        if commit_of(repository, f"refs/heads/{branch}"):
+            git(repository, "branch", "--move", branch, branch + suffix)
+    try:
+        kept = close_lane(repository, path + suffix, branch + suffix, base)
+    except PlaitError:
+        return f"at {path}{suffix}"
+    return kept and f"on branch {kept}"
 
 
 def _identity(path: str) -> dict[str, str]:
@@ -101,11 +130,15 @@ def _conflicts(path: str) -> list[str]:
 
 
 def commit_lane(path: str, message: str) -> str:
-    if not any(uncommitted(path)) and not commit_of(path, "MERGE_HEAD"):
-        return "nothing to commit"
-    git(path, "add", "--all", slow=True)
-    git(path, "commit", "--quiet", "--message", message, env=_identity(path), slow=True)
-    return f"committed {git(path, 'rev-parse', '--short', 'HEAD')}"
+    with _locked(path):
+        if conflicts := _conflicts(path):
+            raise PlaitError(f"a merge is unresolved in {listed(conflicts)}")
+        git(path, "add", "--all", slow=True)
+        is_unchanged = ask(path, "diff", "--cached", "--quiet") is not None
+        if is_unchanged and not commit_of(path, "MERGE_HEAD"):
+            return "nothing to commit"
+        git(path, "commit", "--quiet", "--message", message, env=_identity(path), slow=True)
+        return f"committed {git(path, 'rev-parse', '--short', 'HEAD')}"
 
 
 def merge_lanes(path: str, lanes: list[dict[str, str]]) -> str:
@@ -119,7 +152,7 @@ def merge_lanes(path: str, lanes: list[dict[str, str]]) -> str:
                 report.append(f"left untracked in {lane['name']}: {listed(untracked, 50)}")
     if faults:
         raise PlaitError(f"{'; '.join(faults)}; commit them, or set 'commit: true'")
-    return "\n".join([*(_merge(path, lane) for lane in lanes), *report])
+    return "\n".join([*(_merge(path, lane) for lane in lanes), *report]) or "nothing to merge"
 
 
 def _merge(path: str, source: dict[str, str]) -> str:
@@ -139,20 +172,30 @@ def _merge(path: str, source: dict[str, str]) -> str:
             f"Merge lane {name}",
         )
         git(path, "merge", *options, tip, env=_identity(path), slow=True)
-    except GitError:
+    except GitError as error:
         conflicts = _conflicts(path)
         ask(path, "merge", "--abort")
+        if "untracked working tree files" in str(error):
+            hint = f"remove them from {path}; if worktree_setup makes them, have git ignore them"
+            raise PlaitError(f"{error}; {hint}") from None
         if not conflicts:
             raise
+        revision = branch if commit_of(path, f"refs/heads/{branch}") == tip else tip
         raise PlaitError(
             f"lane {name} conflicts in {listed(conflicts, 50)}; "
-            f"to resolve it, run `git merge {branch}` in {path}"
+            f"to resolve it, run `git merge {revision}` in {path}"
         ) from None
     return f"merged {name} ({count} commit{'s' * (count != 1)})"
 
 
 def main(name: str) -> int:
-    tasks: list[Callable[..., str]] = [open_lane, close_lane, commit_lane, merge_lanes]
+    tasks: list[Callable[..., str]] = [
+        open_lane,
+        set_lane_aside,
+        close_lane,
+        commit_lane,
+        merge_lanes,
+    ]
     try:
         report = {task.__name__: task for task in tasks}[name](**json.load(sys.stdin))
     except (PlaitError, OSError) as error:

@@ -16,7 +16,9 @@ End = Literal[
     "cannot_start",
     "program_missing",
 ]
-Role = Literal["agent", "command", "merge", "check", "commit", "open", "setup", "close"]
+Role = Literal[
+    "agent", "command", "merge", "check", "commit", "open", "setup", "set-aside", "close"
+]
 
 
 class Job(Struct, frozen=True):
@@ -69,6 +71,9 @@ class Executor(Protocol):
 
     async def stop(self, job: Job) -> None:
         """Makes `start` or `adopt` return soon."""
+
+    async def end_services(self, run_folder: str) -> None:
+        """Ends what the run's commands left running in the background."""
 
     def hurry(self) -> None:
         """Whatever is being stopped gets no more grace."""

@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from plait.errors import PlaitError
@@ -13,7 +15,7 @@ from plait.files import make_folder, write_file
 from plait.process.environment import child_environment, python_module
 from plait.process.git import Snapshot, repository_root, snapshot
 from plait.process.jobs import Jobs, Order
-from plait.process.status import Status, read_status
+from plait.process.status import Status, note_ending, read_status
 from plait.runtimes import RUNTIMES
 from plait.runtimes.stream import read_events
 from plait.text import encode
@@ -110,6 +112,12 @@ class LocalExecutor:
     async def stop(self, job: Job) -> None:
         await self._jobs.stop(job.folder)
 
+    async def end_services(self, run_folder: str) -> None:
+        from plait.process.tree import end_groups
+
+        inside = f"{run_folder}/"
+        end_groups(lambda job: read_status(job).pid if job.startswith(inside) else None)
+
     def hurry(self) -> None:
         self._jobs.hurry()
 
@@ -130,3 +138,16 @@ def is_running(folder: str) -> bool:
     from plait.process.tree import main_process
 
     return main_process(folder, read_status(folder)) is not None
+
+
+def end_everything(run_folder: str) -> None:
+    """For when a stop cannot even be recorded. It needs no room on the disk."""
+    from plait.process.tree import end_job, jobs_under
+
+    def end(job: str) -> None:
+        with suppress(OSError):
+            note_ending(job, "stop")
+        end_job(job, read_status(job))
+
+    with ThreadPoolExecutor(256) as threads:
+        threads.map(end, jobs_under(run_folder))

@@ -54,7 +54,7 @@ class _Checker:
 
     def check(self, node: Node) -> None:
         for path, template in node.templates():
-            if "{{" not in template and "\0" not in template:
+            if "{{" not in template and "\0" not in template and not node.env:
                 continue
             place = self.draft.place(node, *path)
             for token in tokens(template):
@@ -170,9 +170,14 @@ class _Checker:
     def _result_faults(
         self, node: Node, written: str, other: Node, path: list[str]
     ) -> Iterator[tuple[bool, str, str]]:
-        if other in self.draft.surroundings(node):
-            yield False, f"{written} is its own result, which is written last", "name a parent"
-        elif not self.draft.ancestry.precedes(other.id, node.id):
+        around, precedes = self.draft.surroundings(node), self.draft.ancestry.precedes
+        if precedes(other.id, node.id):
+            pass
+        elif other in around or any(precedes(own.id, other.id) for own in around):
+            # Lint only warns, as oh-my-graph's does. A run would pay for nodes and then fail.
+            message = f"{written} is its own result or a later one, so it can never be there"
+            yield self.inputs is not None, message, "name an earlier node"
+        else:
             message = f"{written} may not exist yet: '{display_id(other.id)}' is not an ancestor"
             yield False, message, "add it to 'depends_on'"
         if path:
@@ -190,11 +195,15 @@ class _Checker:
             return Piece(token.written, "data")
         return Piece("0" if token.kind == "index" else "/path")
 
+    def _data_variables(self, node: Node) -> list[str]:
+        return [name for name, text in node.env.items() if any(t.is_data for t in tokens(text))]
+
     def _check_shell(self, node: Node, template: str, place: Place) -> None:
-        from plait.graph.shell import USE_THE_PATH, data_holes
+        from plait.graph.shell import USE_THE_PATH, data_holes, variable_holes
 
         try:
-            holes = data_holes(fill(template, lambda token: self._stand_in(node, token)))
+            pieces = fill(template, lambda token: self._stand_in(node, token))
+            holes = data_holes(pieces) + variable_holes(pieces, self._data_variables(node))
         except Unresolved as error:
             return self.draft.error(node, place, str(error))
         for piece, hole in holes:

@@ -87,6 +87,7 @@ def _environment() -> Any:
     from cel_expr_python.ext import ext_strings
 
     variables = dict.fromkeys(_VARIABLES, cel.Type.DYN)
+    variables["inputs"] = cel.Type.Map(cel.Type.STRING, cel.Type.STRING)
     return cel.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings()])
 
 
@@ -106,7 +107,11 @@ def syntax_error(expression: str) -> str:
     try:
         kind = _compile(expression).return_type().name()
     except RuntimeError as error:
-        return _reason(error)
+        is_about_inputs = "overload" in str(error) and "inputs" in expression
+        return _reason(error) + " (inputs are text: write int(inputs.NAME))" * is_about_inputs
+    for word in re.findall(r"""verdicts(?:\.\w+|\[[^]]*\])\s*[=!]=\s*["']([^"']*)""", expression):
+        if word not in ("PASS", "FAIL", "SKIPPED"):
+            return f"a verdict is PASS, FAIL or SKIPPED, and never '{word}'"
     return "" if kind in ("BOOL", "DYN") else f"it gives {kind.lower()}, not true or false"
 
 

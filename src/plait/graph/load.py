@@ -85,6 +85,8 @@ class _Decoder:
             data = {"for_each": [], **data, "nodes": self.nodes(flat.members)}
         else:
             data = self._with_defaults(data, flat.node)
+        if flat.survives_halt:
+            data["survives_halt"] = True
         if "when" in data:
             self.conditional.append(data)
         return data

@@ -78,6 +78,7 @@ class Node(NamedTuple):
     feedback: Feedback | None
     when: str
     trigger_rule: str
+    survives_halt: bool
     fan_out: FanOut | None
     data: Json
     # The target of the feedback loop that it is part of.
@@ -260,6 +261,7 @@ def _node(data: Json) -> Node:
         feedback=Feedback(feedback["rerun"], feedback["max"]) if feedback else None,
         when=get("when") or "",
         trigger_rule=get("trigger_rule") or "all_success",
+        survives_halt=get("trigger_rule") == "all_done" or "survives_halt" in data,
         fan_out=_fan_out(data) if kind == "fan-out" else None,
         data=data,
     )

@@ -36,6 +36,15 @@ def data_holes(pieces: list[Piece]) -> list[tuple[Piece, Hole]]:
     return [(piece, hole) for piece, hole in _holes(pieces) if hole and piece.origin == "data"]
 
 
+def variable_holes(pieces: list[Piece], names: list[str]) -> list[tuple[Piece, Hole]]:
+    """Each of these variables, which hold data, that the command would run as code."""
+    if not names:
+        return []
+    assignments = "".join(f"{name}={HOLE}\n" for name in names)
+    holes = scan(assignments + "".join("x" if p.origin == "data" else p.text for p in pieces))
+    return [(Piece(f"${n}", "data"), h) for n, h in zip(names, holes, strict=True) if h.danger]
+
+
 def check_variable(value: str, what: str) -> None:
     if "\0" in value:
         raise Unresolved(f"{what} holds a NUL character, which no variable can; {USE_THE_PATH}")

@@ -5,8 +5,9 @@ import re
 
 HOLE = "\0"
 
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "su")
-_EVALUATORS = ("eval", "trap", "let", "alias", "ssh", "watch")
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+_TAKE_A_SCRIPT = (*_SHELLS, "su", "runuser", "flock", "script")
+_EVALUATORS = ("eval", "trap", "let", "alias", "ssh", "watch", "parallel")
 _BEFORE_A_COMMAND = (
     *("if", "then", "else", "elif", "while", "until", "do", "!", "{", "time"),
     *("env", "exec", "command", "builtin", "sudo", "nohup", "nice", "setsid", "timeout", "xargs"),
@@ -34,6 +35,12 @@ class _Word:
         self.expanded = ""
 
     @property
+    def variables(self) -> list[str]:
+        """`@` stands for any of the arguments."""
+        names = re.findall(r"\$\{?([A-Za-z_]\w*|[\d@*])", self.expanded)
+        return [name if name.isidentifier() else "@" for name in names]
+
+    @property
     def program(self) -> str:
         return posixpath.basename(self.text)
 
@@ -45,9 +52,9 @@ def scan(command: str) -> list[Hole]:
     except RecursionError:
         scanner.holes = [Hole("") for _ in range(command.count(HOLE))]
         _endanger(scanner.holes, "in a command that is nested this deeply")
-    for name, holes in scanner.assigned:
-        if any(re.search(rf"\b{name}\b", code) for code in scanner.evaluated):
-            _endanger(holes, f"in '{name}', which the shell later evaluates")
+    for name, holes in scanner.holes_by_variable().items():
+        if name in scanner.evaluated:
+            _endanger(holes, f"in ${name}, which the shell later evaluates")
     return scanner.holes
 
 
@@ -61,9 +68,21 @@ class _Scanner:
         self.text = text
         self.at = 0
         self.holes: list[Hole] = []
-        self.assigned: list[tuple[str, list[Hole]]] = []
-        self.evaluated: list[str] = []
+        # For each assignment: the variable, the holes in its value, and the variables there.
+        self._assigned: list[tuple[str, list[Hole], list[str]]] = []
+        self.evaluated: set[str] = set()
         self._heredocs: list[tuple[str, bool]] = []
+
+    def holes_by_variable(self) -> dict[str, list[Hole]]:
+        reached: dict[str, list[Hole]] = {}
+        for name, holes, sources in self._assigned * 2:  # Twice, since a loop can carry one back.
+            inherited = [hole for source in sources for hole in reached.get(source, ())]
+            reached[name] = list(dict.fromkeys([*reached.get(name, ()), *holes, *inherited]))
+        return reached
+
+    def _assign(self, name: str, words: list[_Word]) -> None:
+        holes = [hole for word in words for hole in word.holes]
+        self._assigned.append((name, holes, [v for word in words for v in word.variables]))
 
     def _take(self, pattern: str) -> str:
         match = re.compile(pattern).match(self.text, self.at)
@@ -131,8 +150,9 @@ class _Scanner:
         return self.text[start : self.at]
 
     def _arithmetic(self) -> None:
-        self.evaluated.append(self._balanced("(", ")", 2))
-        self._opaque(self.evaluated[-1], "inside $(( ))")
+        inside = self._balanced("(", ")", 2)
+        self.evaluated.update(re.findall(r"[A-Za-z_]\w*", inside))
+        self._opaque(inside, "inside $(( ))")
 
     def _word(self, depth: int) -> _Word:
         word, first, quote = _Word(), len(self.holes), ""
@@ -173,8 +193,14 @@ class _Scanner:
     def _judge(self, words: list[_Word], piped: list[Hole]) -> None:
         """Finds the holes that one simple command would run as code."""
         for word in words:
-            if word.holes and (assignment := re.match(_ASSIGNMENT, word.text)):
-                self.assigned.append((assignment[0][:-1], word.holes))
+            if assignment := re.match(_ASSIGNMENT, word.text):
+                self._assign(assignment[0][:-1], [word])
+        if (
+            any(word.program == "xargs" for word in words)
+            and any(word.text.startswith(("-I", "-i", "--replace")) for word in words)
+            and any(word.program in _SHELLS for word in words)
+        ):
+            _endanger(piped, "through xargs into a nested shell")
         skipped = 0
         for word in words:
             is_option = skipped and re.match(r"-|\d", word.text)
@@ -187,7 +213,13 @@ class _Scanner:
             return
         program, arguments = words[0].program, words[1:]
         self._evaluates(words[:1], "as the command to run")
-        if program in _EVALUATORS:
+        if program == "for" and arguments:
+            self._assign(arguments[0].text, arguments[1:])
+        elif program == "set":
+            self._assign("@", arguments)
+        elif program == "read":
+            self._assigned += [(word.text, list(self.holes), []) for word in arguments]
+        elif program in _EVALUATORS:
             self._evaluates(arguments, f"to '{program}'")
         elif program == "[[" and any(re.fullmatch("-(eq|ne|[lg][te])", w.text) for w in words):
             self._evaluates(arguments, "in an arithmetic [[ ]] test (use [ ])")
@@ -197,10 +229,10 @@ class _Scanner:
             ]
             self._evaluates(scripts[:1], f"as the script of a nested '{program}'")
             if not scripts or any(word.text == "-s" for word in arguments):
-                _endanger(piped, f"on the input of a nested '{program}'")
+                _endanger(self.holes, f"on the input of a nested '{program}'")
         for position, word in enumerate(words):
             rest = words[position + 1 :]
-            if word.program in _SHELLS:
+            if word.program in _TAKE_A_SCRIPT:
                 script = _after_flag(rest, r"-[a-z]*c[a-z]*|--command")
                 self._evaluates(script, f"inside a nested '{word.program} -c'")
             elif re.fullmatch(_INTERPRETER, word.program):
@@ -211,7 +243,7 @@ class _Scanner:
     def _evaluates(self, words: list[_Word], where: str) -> None:
         for word in words:
             _endanger(word.holes, where)
-            self.evaluated += re.findall(r"\$\{?(\w+)", word.expanded)
+            self.evaluated.update(word.variables)
 
 
 def _after_flag(words: list[_Word], flag: str) -> list[_Word]:

@@ -28,6 +28,7 @@ class Flat(NamedTuple):
     members: list["Flat"]
     # Its error is already reported. It is kept so that what names it causes no more.
     is_broken: bool = False
+    survives_halt: bool = False  # It is in a group whose rule is all_done.
 
 
 class Splice(NamedTuple):
@@ -228,10 +229,13 @@ def _inherit(flat: Flat, site: Map) -> Flat:
 
 
 def _enter(flat: Flat, entrance: Map) -> Flat:
-    """Gives the nodes that a group starts with its parents and its condition."""
+    """Gives a group's condition to all its nodes, and its parents and rule to the first ones."""
+    if entrance.text("trigger_rule") == "all_done":
+        flat = flat._replace(survives_halt=True)
     if flat.node.items("depends_on"):
-        return flat
-    node = entrance.under(flat.node.without("depends_on"))
+        node = entrance.only("when").under(flat.node)
+    else:
+        node = entrance.under(flat.node.without("depends_on"))
     if "when" in entrance and "when" in flat.node:
         both = f"({entrance.text('when')}\n) && ({flat.node.text('when')}\n)"
         node = node.updated({"when": Scalar(both, locate(flat.node, "when"))})

@@ -131,7 +131,8 @@ class Jobs:
             from plait.process.tree import main_process
 
             if main_process(folder, status):
-                note_ending(folder, reason)
+                with suppress(OSError):
+                    note_ending(folder, reason)
                 self._end(folder, status)
 
     def _end(self, folder: str, status: Status) -> None:

@@ -39,7 +39,6 @@ class _Job:
 class Keeper:
     def __init__(self) -> None:
         self._jobs: list[_Job] = []
-        self._services: list[_Job] = []
         self._environment = dict(os.environb)
         self._news = b""
 
@@ -65,8 +64,6 @@ class Keeper:
                     self._start(json.loads(order))
             self._jobs = [job for job in self._jobs if not self._is_finished(job)]
             self._send_news()
-        for job in self._services:
-            _end_group(job)
 
     def _patience(self) -> float:
         if any(job.ending for job in self._jobs):
@@ -138,14 +135,13 @@ class Keeper:
         was_signalled = not 0 <= job.process.returncode <= 128
         if was_signalled or os.fstat(job.claim).st_size > job.claim_size:
             return _in_thread(_end_strays, job)
+        if job.may_leave_services:
+            return None
         try:
             os.killpg(job.process.pid, 0)
         except OSError:
             return None
-        if not job.may_leave_services:
-            return _in_thread(_end_group, job)
-        self._services.append(job)
-        return None
+        return _in_thread(_end_group, job)
 
 
 def _to_bytes(text: str) -> bytes:
@@ -204,9 +200,9 @@ def _end(job: _Job, known: status.Status) -> None:
 
 
 def _end_group(job: _Job) -> None:
-    from plait.process.tree import end_group
+    from plait.process.tree import end_groups
 
-    end_group(job.folder, job.process.pid)
+    end_groups(lambda folder: job.process.pid if folder == job.folder else None)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ class Status(NamedTuple):
     pid: int = 0
     error: str = ""  # Why it could not start.
     program_missing: bool = False
-    ended_by: str = ""  # "timeout", "stop" or "linger"
+    ended_by: str = ""  # "timeout", "stop", "linger" or "disk"
     stdout_bytes: int = 0  # How much it had written by then.
     exit_code: int | None = None
     ended: float = 0
@@ -92,6 +92,7 @@ def read_status(folder: str) -> Status:
             entry = json.loads(line)
         except ValueError:
             continue
-        if isinstance(entry, dict) and "exit_code" not in facts:
+        is_late = "exit_code" in facts  # A signal that came after the end changed nothing.
+        if isinstance(entry, dict) and (not is_late or entry.get("ended_by") == "disk"):
             facts = {key: entry[key] for key in entry if key in Status._fields} | facts
     return Status(**facts)

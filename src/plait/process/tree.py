@@ -139,6 +139,17 @@ def end_job(folder: str, status: Status, hurry: threading.Event | None = None) -
     _terminate(belongs, known, hurry)
 
 
-def end_group(folder: str, group: int) -> None:
-    """Ends what a finished job left in its group. A daemon that left the group may be shared."""
-    _terminate(lambda p: _group_of(p) == group and _job_of(p) == folder, set(), threading.Event())
+def end_groups(group_of_job: Callable[[str], int | None]) -> None:
+    """Ends what finished jobs left in their groups. A daemon that left its group may be shared."""
+
+    def belongs(process: psutil.Process) -> bool:
+        group = (folder := _job_of(process)) and group_of_job(folder)
+        return bool(group) and group == _group_of(process)
+
+    _terminate(belongs, set(), threading.Event())
+
+
+def jobs_under(folder: str) -> set[str]:
+    """The folders of the jobs, within this one, that still have a process."""
+    jobs = map(_job_of, _all_processes())
+    return {job for job in jobs if job and job.startswith(f"{folder}/")}

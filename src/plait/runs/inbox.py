@@ -1,6 +1,7 @@
 """Messages for a running leg. They wait outside the run folder, whose path every node knows."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from plait.engine.records import Json, Limits
 from plait.files import make_folder, replacing
 from plait.home import home
 
@@ -20,11 +22,16 @@ class Decision(msgspec.Struct, tag=True):
     times_asked: int
 
 
+class NewLimits(msgspec.Struct, tag=True):
+    limits: Limits
+    flags: Json
+
+
 class Stop(msgspec.Struct, tag=True):
-    leg: int
+    pass
 
 
-Message = Decision | Stop
+Message = Decision | NewLimits | Stop
 
 
 def _inbox(run_id: str) -> Path:
@@ -55,6 +62,10 @@ class Inbox:
                 yield message
             path.unlink(missing_ok=True)
 
-    def remove(self) -> None:
+    def clear(self) -> None:
+        """For whoever has just taken the lock: these were meant for a leg that is gone."""
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def remove_if_empty(self) -> None:
         with suppress(OSError):
             self._folder.rmdir()

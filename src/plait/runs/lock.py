@@ -61,3 +61,8 @@ def _names_a_living_pid(content: bytes) -> bool:
     except PermissionError:
         pass
     return True
+
+
+def holder(path: Path) -> int:
+    """The pid that last signed the lock."""
+    return int(path.read_bytes().split()[-1])

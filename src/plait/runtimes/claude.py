@@ -232,9 +232,10 @@ class ClaudeTranscript:
             return "logged_out"
         if message.startswith("No conversation found"):
             return "no_session"
-        is_about_the_work = (
-            result.get("terminal_reason") in (None, "completed", "max_turns")
+        is_about_the_work = result.get("subtype") == "error_max_turns" or (
+            result.get("terminal_reason") in (None, "completed")
             and result.get("subtype") != "error_during_execution"
+            and not result.get("errors")
             and not (status or message.startswith("API Error"))
         )
         return "error" if is_about_the_work else "api_error"

@@ -1,6 +1,5 @@
 import copy
 import os
-import time
 from argparse import SUPPRESS, Namespace
 
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from plait.cli.legs import EXIT_CODES, add_leg_flags, leg_flags, report, run_leg
 from plait.cli.output import command, err, out, out_json
 from plait.cli.reports import details
 from plait.driver import gates
+from plait.driver.delivery import deliver
 from plait.driver.starting import define, file_hash, limits_of, require_repository, take_over
 from plait.engine import records as r
 from plait.engine.nodes import Phase
@@ -20,9 +20,8 @@ from plait.errors import EXIT_DONE, PlaitError
 from plait.graph.load import load_graph
 from plait.graph.model import Graph
 from plait.runs.catalog import Run, find_run, read_run, status_of, stored_records
-from plait.runs.folder import RunFolder
-from plait.runs.inbox import Decision, post
-from plait.runs.lock import Lock, try_lock
+from plait.runs.inbox import Decision, Inbox, Message, NewLimits
+from plait.runs.lock import try_lock
 from plait.runs.writer import RunWriter
 from plait.settings import Settings, load_settings
 from plait.text import did_you_mean, listed, parse_duration
@@ -34,8 +33,6 @@ plait resume last --retry-failed
 plait resume last --from review
 plait resume last --reload --dry-run
 """
-
-_DELIVERY_SECONDS = 30
 
 
 def configure(parser: Parser) -> None:
@@ -70,13 +67,17 @@ def execute(arguments: Namespace) -> int:
     if arguments.dry_run:
         _plan(state, arguments, settings)
         return EXIT_DONE
-    if not (lock := try_lock(folder.lock) or _deliver(folder, decisions)):
+    if not (
+        lock := try_lock(folder.lock)
+        or deliver(folder, _for_leg(state, decisions, arguments, settings))
+    ):
         if arguments.json:
             out_json(details(read_run(folder)))
         else:
-            out(f"The running leg has your decision. To follow it: {command('watch', folder.id)}")
+            out(f"The running leg has taken that in. To follow it: {command('watch', folder.id)}")
         return EXIT_DONE
 
+    Inbox(folder.id).clear()
     records, length = stored_records(folder)
     state = fold(records)
     _require_open(state, decisions)
@@ -122,32 +123,17 @@ def _require_open(state: RunState, decisions: list[Decision]) -> None:
             raise PlaitError(f"gate '{gate.id}' was decided meanwhile; see `plait show {state.id}`")
 
 
-def _deliver(folder: RunFolder, decisions: list[Decision]) -> Lock | None:
-    """Hands decisions to the running leg. If that leg ends first, gives its lock instead."""
-    if not decisions or not folder.journal.exists():
-        raise PlaitError(f"run {folder.id} is running; to follow it: {command('watch', folder.id)}")
-    sent, posted = time.time(), [post(folder.id, decision) for decision in decisions]
-    try:
-        while any(path.exists() for path in posted):
-            if lock := try_lock(folder.lock):
-                if all(path.exists() for path in posted):
-                    return lock
-                with lock:
-                    break
-            if time.time() > sent + _DELIVERY_SECONDS:
-                raise PlaitError(f"the leg that holds run {folder.id} does not answer; try again")
-    finally:
-        for path in posted:
-            path.unlink(missing_ok=True)
-    taken = {
-        (record.node, record.approved, record.note)
-        for record in stored_records(folder)[0]
-        if isinstance(record, r.GateDecided) and record.at >= sent
-    }
-    for decision in decisions:
-        if (decision.gate, decision.approved, decision.note) not in taken:
-            raise PlaitError(f"gate '{decision.gate}' moved on before your decision reached it")
-    return None
+def _for_leg(
+    state: RunState, decisions: list[Decision], arguments: Namespace, settings: Settings
+) -> list[Message]:
+    """What of this command a leg that is already running can take."""
+    given = leg_flags(arguments)
+    needs_own_leg = arguments.retry_failed or arguments.rerun or arguments.reload
+    if needs_own_leg or "use_api_key" in given or not (decisions or given) or not state.legs:
+        raise PlaitError(f"run {state.id} is running; to follow it: {command('watch', state.id)}")
+    flags = state.flags | given
+    limits = limits_of(state.graph, flags, settings, state.limits.wait or arguments.wait)
+    return [*([NewLimits(limits, flags)] if limits != state.limits else []), *decisions]
 
 
 def _plan(state: RunState, arguments: Namespace, settings: Settings) -> r.LegStarted:

@@ -56,6 +56,7 @@ def execute(arguments: Namespace) -> int:
         cwd,
         runtime=runtime,
         continue_on_fail=arguments.continue_on_fail,
+        flags=flags,
         rehearsal=script,
     )
     start = LegStarted(limits_of(graph, flags, settings, arguments.wait), flags)

@@ -1,3 +1,5 @@
+import os
+import signal
 import time
 from argparse import Namespace
 
@@ -9,10 +11,11 @@ from plait.cli.output import err
 from plait.engine.records import LegStarted
 from plait.engine.state import fold
 from plait.errors import EXIT_DONE, PlaitError
+from plait.executor.local import end_everything
 from plait.runs.catalog import find_run, read_run, stored_records
 from plait.runs.folder import RunFolder
-from plait.runs.inbox import Stop, post
-from plait.runs.lock import Lock, try_lock
+from plait.runs.inbox import Inbox, Stop, post
+from plait.runs.lock import Lock, holder, try_lock
 from plait.runs.writer import RunWriter
 from plait.settings import load_settings
 
@@ -34,25 +37,32 @@ def execute(arguments: Namespace) -> int:
     elif not folder.journal.exists():
         raise PlaitError(f"oh-my-graph started run {folder.id}, so Plait cannot find its processes")
     else:
-        lock = try_lock(folder.lock) or _wait_for_leg(folder, max(1, run.state.legs))
-        records, length = stored_records(folder)
-        if not (state := fold(records)).finished:
-            # Nobody drives it, so a short leg of our own ends its jobs and books their cost.
-            start = LegStarted(replace(state.limits, wait=False), state.flags)
-            writer, stop = RunWriter(folder, records, length), Stop(state.legs + 1)
-            run_leg(writer, lock, start, load_settings(), messages=[stop], as_json=arguments.json)
-            return EXIT_DONE
+        try:
+            lock = try_lock(folder.lock) or _wait_for_leg(folder)
+            records, length = stored_records(folder)
+            if not (state := fold(records)).finished:
+                # Nobody drives it, so a short leg of our own ends its jobs and books their cost.
+                start = LegStarted(replace(state.limits, wait=False), state.flags)
+                writer, settings = RunWriter(folder, records, length), load_settings()
+                run_leg(writer, lock, start, settings, messages=[Stop()], as_json=arguments.json)
+                return EXIT_DONE
+        except (PlaitError, OSError):
+            end_everything(str(folder.path))
+            raise
         run = read_run(folder)
     report(run, arguments.json)
     return EXIT_DONE
 
 
-def _wait_for_leg(folder: RunFolder, leg: int) -> Lock:
-    message = post(folder.id, Stop(leg))
+def _wait_for_leg(folder: RunFolder) -> Lock:
+    try:
+        post(folder.id, Stop())
+    except OSError:
+        os.kill(holder(folder.lock), signal.SIGTERM)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         if lock := try_lock(folder.lock):
-            message.unlink(missing_ok=True)
+            Inbox(folder.id).clear()
             return lock
     raise PlaitError(
         f"the driver of run {folder.id} does not answer; "
