@@ -63,5 +63,6 @@ def _command(candidate: Candidate) -> str | None:
     if named := [name for name in commands if name.lstrip("/$") == spelt]:
         return named[0]
     terms = {(hit.owner, term) for hit in candidate.hits_of("command") for term in hit.terms}
-    votes = Counter(owner for owner, _ in terms).most_common(2)
-    return votes[0][0] if len(votes) == 1 or (votes and votes[0][1] > votes[1][1]) else None
+    votes = Counter(owner for owner, _ in terms)
+    leaders = [name for name, count in votes.items() if count == max(votes.values())]
+    return leaders[0] if len(leaders) == 1 else None

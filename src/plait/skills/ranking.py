@@ -131,7 +131,8 @@ def _doubts(candidate: Candidate, everyone: list[Candidate]) -> Iterable[tuple[s
         is_anchored = candidate.mention or candidate.anchors()
         yield f"not for '{refusals[0].text}'", tuning.OVERRULED_REFUSAL if is_anchored else 0
     if other := next((other for other in everyone if _name_fits_better(other, candidate)), None):
-        yield f"the name {other.skill.name} fits better", tuning.OTHER_NAME
+        factor = tuning.LONGER_NAME_FITS if candidate.has_whole_name else tuning.SHORTER_NAME_FITS
+        yield f"the name {other.skill.name} fits better", factor
     if _is_only_a_word(candidate):
         yield "its name is used as an ordinary word", tuning.NAME_AS_WORD
     if candidate.foreign_object:

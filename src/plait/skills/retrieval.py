@@ -1,5 +1,6 @@
 """The first stage: from a request's terms to the few skills that deserve a closer look."""
 
+import sys
 from bisect import bisect_left
 from math import log, sqrt
 
@@ -9,6 +10,8 @@ from plait.skills.request import Request
 from plait.skills.terms import is_fragment
 
 _WORTH = [(steps * WORTH_STEP) or tuning.PHRASE_WORD for steps in range(WORTH_MASK + 1)]
+_PERCENT_OF_A_USER = bytes(round(100 * min(1, worth / tuning.IN_PASSING)) for worth in _WORTH)
+_LOW_BYTE = 0 if sys.byteorder == "little" else 3
 
 
 class Query:
@@ -21,9 +24,8 @@ class Query:
         size = index.size() + tuning.IMAGINED_SKILLS
         self.crowding: float = (log(size) / log(tuning.USUAL_LIBRARY)) ** tuning.CROWDING
         rarest = _rarity(0, size)
-        self.weights = {
-            term: weight
-            * (_rarity(len(self._postings.get(term, ())), size) / rarest) ** tuning.RARITY
+        self.weights: dict[str, float] = {
+            term: weight * (_rarity(self._users(term), size) / rarest) ** tuning.RARITY
             for term, weight in wanted.items()
         }
         for term in request.weights.keys() - self._postings.keys():
@@ -31,6 +33,11 @@ class Query:
                 self.weights[term] *= tuning.UNKNOWN_FRAGMENT
         # Long requests match more by chance, and terms that no skill knows count against all.
         self.scale = sqrt(max(1, sum(self.weights[term] for term in request.weights)))
+
+    def _users(self, term: str) -> float:
+        """How many skills use a term. One that uses it in passing counts as a fraction."""
+        worths = bytes(self._postings.get(term, b""))[_LOW_BYTE::4]
+        return sum(worths.translate(_PERCENT_OF_A_USER)) / 100
 
     def best_first(self) -> list[int]:
         scores: dict[int, float] = {}
@@ -60,5 +67,5 @@ class Query:
         return found
 
 
-def _rarity(users: int, size: int) -> float:
+def _rarity(users: float, size: int) -> float:
     return log(1 + (size - users + 0.5) / (users + 0.5))

@@ -4,6 +4,7 @@ import _thread
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Self, TypeVar
 
@@ -145,16 +146,23 @@ class Router:
 
     def _route(self, text: str, allow: Callable[[Skill], bool] | None) -> Answer:
         request = Request(text)
-        ranked = self._rank(request, allow)
-        decision = decide(request, ranked, self.thresholds, lambda part: self._rank(part, allow))
+
+        @cache
+        def allowed(number: int) -> Structure | None:
+            structure = self._index.structure(number)
+            return structure if not allow or allow(structure.skill) else None
+
+        ranked = self._rank(request, allowed)
+        decision = decide(request, ranked, self.thresholds, lambda part: self._rank(part, allowed))
         return answer_for(text, request, ranked, decision)
 
-    def _rank(self, request: Request, allow: Callable[[Skill], bool] | None) -> list[Candidate]:
+    def _rank(
+        self, request: Request, allowed: Callable[[int], Structure | None]
+    ) -> list[Candidate]:
         query = Query(request, self._index)
 
         def first(length: int, numbers: Iterable[int]) -> dict[int, Structure]:
-            found = ((number, self._index.structure(number)) for number in numbers)
-            return dict(islice((row for row in found if not allow or allow(row[1].skill)), length))
+            return dict(islice(((n, found) for n in numbers if (found := allowed(n))), length))
 
         length = tuning.SEMANTIC_SHORTLIST if self._meanings else tuning.SHORTLIST
         shortlist = first(length, query.best_first()) | first(tuning.SHORTLIST, query.named())

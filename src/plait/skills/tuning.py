@@ -17,7 +17,7 @@ class Thresholds(NamedTuple):
     """With less confidence than this, the answer is `no_match`."""
     match: float = 0.5
     """The least confidence for `matched`."""
-    tie: float = 0.85
+    tie: float = 0.84
     """A runner-up with this share of the leader's evidence makes the answer `ambiguous`."""
     conflict: float = 0.7
     """The same, for declared rivals that both claim an object of the request."""
@@ -58,10 +58,11 @@ BODY_CHARACTERS = 12_000
 REQUEST_CHARACTERS = 20_000
 EVERYDAY = 0.4
 REPEAT = 0.25  # A term said n times counts n to this power.
-RARITY = 1.15  # The power of the inverse document frequency.
+RARITY = 1.05  # The power of the inverse document frequency.
 FRAGMENT = 0.9  # Two characters of a script without spaces,
 UNKNOWN_FRAGMENT = 0.3  # and what is left of that if no skill has them.
 PAIR = 0.3
+IN_PASSING = 0.5  # A skill to which a term is worth less than this is only partly its user.
 OPENING_TERMS = 9  # A request states its job first: a term this far in counts 1/√2.
 IMAGINED_SKILLS = 20  # Added to the library's size, or no term of a tiny library would be rare.
 
@@ -87,12 +88,13 @@ NAMED = 0.5
 CALLED = 3.0
 # and what the sum is multiplied by.
 NAME_AS_WORD = 0.4
-OTHER_NAME = 0.75
+LONGER_NAME_FITS = 0.75
+SHORTER_NAME_FITS = 0.83
 FOREIGN_OBJECT = 0.4
 OVERRULED_REFUSAL = 0.85
 
 # Confidence is 0.5 where the evidence equals the bar.
-BAR = 0.755
+BAR = 0.78
 USUAL_LIBRARY = 200
 CROWDING = 0.5  # More skills, more chance matches: the bar grows as this power of log(size).
 LONE_WORD = 1.3  # The bar rises when the leader rests on one word of a longer request.
@@ -105,15 +107,15 @@ OTHER_JOB = 0.4  # A job is separate if the plan's other skills have under this 
 # With an embedding model.
 SEMANTIC_SHORTLIST = 8
 NEAREST = 5  # Join the shortlist by their stored vector.
-MEANING = 2.2
+MEANING = 1.9
 USUAL_MEANING = 0.25
 OPENING_SHARE = 0.2  # Of the meaning, from the start of the body; the rest is the best passage's.
 OPENING_CHARACTERS = 1000
 MOST_SENTENCES = 5
 MOST_TRIGGERS = 30
-RELATED_WORDS = 1.0
+RELATED_WORDS = 0.7
 UNRELATED_WORDS = 0.3  # The cosine up to which two words count as unrelated.
-SEMANTIC_BAR = 1.3
+SEMANTIC_BAR = 1.25
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 # Two skills would be confused if this share of their descriptions' terms is common.
