@@ -89,6 +89,9 @@ def test_what_a_description_disowns_does_not_attract(stocked):
     stocked.add("retouch", "Retouch portrait photos. Do NOT use for scanned receipts or maps.")
     assert stocked.route("retouch this portrait").skill == "retouch"
     assert stocked.route("scanned receipts").status == "no_match"
+    assert stocked.route("retouch the scanned receipts").status == "no_match"
+    scattered = "retouch this scanned portrait photo of a shopkeeper holding old receipts"
+    assert stocked.route(scattered).skill == "retouch"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plait.errors import PlaitError
-from plait.skills import Thresholds
+from plait.skills import Library, Thresholds, is_known_command
 
 
 def test_a_plain_skill_is_found_by_its_description(stocked):
@@ -108,11 +108,11 @@ def test_a_skill_with_one_command_gets_it_and_one_with_none_gets_none(stocked):
 
 
 def test_is_known_command(database):
-    with database.router() as router:
-        assert router.is_known_command("database", "backup")
-        assert not router.is_known_command("database", "drop")
-        assert not router.is_known_command("pdf", "backup")
-        assert not router.is_known_command("nobody", "backup")
+    library = Library.of(database.path)
+    assert is_known_command("database", "backup", library)
+    assert not is_known_command("database", "drop", library)
+    assert not is_known_command("pdf", "backup", library)
+    assert not is_known_command("database", "backup")
 
 
 def test_a_call_that_two_skills_answer_to(stocked):
@@ -165,7 +165,7 @@ def test_any_text_gets_a_well_formed_answer(database):
         data = json.loads(json.dumps(router.route(text).as_json(explain=True)))
         assert bool(data["skills"]) == (data["status"] == "matched")
         assert all(0 <= entry["confidence"] <= 1 for entry in data["ranking"])
-        assert data["command"] is None or router.is_known_command(data["skill"], data["command"])
+        assert data["command"] is None or data["command"] in router.skill(data["skill"]).commands
 
     with database.router() as router:
         check()

@@ -56,6 +56,15 @@ def test_a_draft_is_marked_and_invents_no_command(box, shelf):
     assert "1 drafted manifest to review: deploy" in check(box).warnings[0]
 
 
+def test_a_draft_changes_no_answer_until_it_is_reviewed(box, stocked):
+    file = stocked.add("deploy", "Use for 'canary rollout'.").with_name("manifest.json")
+    before = stocked.route("canary rollout")
+    bootstrap(str(box.work), force=False)
+    assert stocked.route("canary rollout") == before
+    file.write_text(file.read_text().replace('"needs_review": true', '"needs_review": false'))
+    assert stocked.route("canary rollout").confidence > before.confidence
+
+
 def test_force_drafts_again_only_what_nobody_has_reviewed(box, shelf):
     for name, needs_review in (("draft", True), ("reviewed", False)):
         shelf.add(name, name, _bootstrap={"generated": True, "needs_review": needs_review})

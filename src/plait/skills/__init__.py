@@ -12,8 +12,18 @@ Nothing here runs a skill or starts a process. Failures that a user can mend rai
 from plait.skills.answer import Answer, Ranked
 from plait.skills.library import Catalog, Library
 from plait.skills.places import Place
-from plait.skills.router import Router
+from plait.skills.router import Router, is_known_command
 from plait.skills.skill import Skill
 from plait.skills.tuning import Thresholds
 
-__all__ = ["Answer", "Catalog", "Library", "Place", "Ranked", "Router", "Skill", "Thresholds"]
+__all__ = [
+    "Answer",
+    "Catalog",
+    "Library",
+    "Place",
+    "Ranked",
+    "Router",
+    "Skill",
+    "Thresholds",
+    "is_known_command",
+]

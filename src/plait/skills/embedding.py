@@ -2,6 +2,7 @@
 
 import os
 from itertools import pairwise
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +58,8 @@ class Model:
     def embed(self, text: str) -> Vectors:
         return _unit(self._run(text)[1].mean(axis=0))
 
-    def read(self, text: str) -> Reading:
+    def read(self, text: str, fading: float = inf) -> Reading:
+        """In `whole`, the token `fading` places in counts half as much as the first."""
         ids, vectors = self._run(text)
         tokens = [self._tokenizer.id_to_token(token) or "" for token in ids]
         # WordPiece marks the pieces that go on with a word; other tokenizers, those that begin one.
@@ -73,7 +75,7 @@ class Model:
                 terms.append(found[0])
                 rows.append(vectors[start:end].mean(axis=0))
         words = _unit(np.array(rows, np.float32).reshape(len(rows), self.width))
-        return Reading(_unit(vectors.mean(axis=0)), terms, words)
+        return Reading(_unit(1 / (1 + np.arange(len(ids)) / fading) @ vectors), terms, words)
 
 
 def _unit(vectors: Vectors) -> Vectors:

@@ -53,8 +53,13 @@ def profile_of(loaded: Loaded) -> Profile:
     calls = [skill.name, short_name, document.text_of("name"), *skill.commands]
     if manifest:
         calls += manifest.phrases["aliases"]
+        # What a draft merely copied from the SKILL.md counts for no more until a person agrees.
+        copied = {*description.triggers, *description.refusals, document.text_of("name")}
+        ignored = copied if manifest.needs_review else set()
         for key, kind in _KINDS.items():
-            phrases += (_phrase(kind, text) for text in manifest.phrases[key])
+            phrases += (
+                _phrase(kind, text) for text in manifest.phrases[key] if text not in ignored
+            )
         for intent, texts in manifest.intents.items():
             phrases += (_phrase("intent", text, intent) for text in texts)
         for command, texts in manifest.commands.items():

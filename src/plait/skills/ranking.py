@@ -5,7 +5,7 @@ from math import fsum
 from typing import NamedTuple
 
 from plait.skills import tuning
-from plait.skills.request import Mention
+from plait.skills.request import Mention, Request
 from plait.skills.retrieval import Query
 from plait.skills.structure import Phrase, Structure
 
@@ -23,7 +23,7 @@ class Candidate:
     def __init__(self, structure: Structure, query: Query, words: dict[str, float]) -> None:
         self.structure, self.skill, self.words = structure, structure.skill, words
         request = query.request
-        self.hits = [p for p in structure.phrases if all(t in request.weights for t in p.terms)]
+        self.hits = [phrase for phrase in structure.phrases if _is_in(phrase, request)]
         mentions = [request.mentions[t] for t in structure.spellings if t in request.mentions]
         self.mention: Mention | None = max(mentions, key=lambda m: m.is_call, default=None)
         self.objects = {" ".join(phrase.terms) for phrase in self.hits_of("object")}
@@ -58,6 +58,14 @@ class Candidate:
             or self.skill.name.rpartition(":")[2] in other.structure.rivals
         )
         return are_rivals and bool(self.objects & other.objects)
+
+
+def _is_in(phrase: Phrase, request: Request) -> bool:
+    if not all(term in request.positions for term in phrase.terms):
+        return False
+    # A refusal was cut out of prose, so its words scattered over a long request prove nothing.
+    positions = [request.positions[term] for term in phrase.terms]
+    return phrase.kind != "refusal" or max(positions) - min(positions) < 2 * len(positions)
 
 
 def rank(

@@ -91,11 +91,6 @@ class Router:
         skills = self._read(lambda: [structure.skill for structure in self._index.structures()])
         return sorted(skills or [])
 
-    def is_known_command(self, skill: str, command: str) -> bool:
-        """Whether that skill's manifest declares that command."""
-        found = self.skill(skill)
-        return found is not None and command in found.commands
-
     def is_fresh(self) -> bool:
         """Whether the index matches the files, so that `refresh` has nothing to do."""
         return self._mending(self._is_fresh)
@@ -173,3 +168,10 @@ class Router:
         return rank(
             query, shortlist, self._meanings.compare(reading, query, self._index, shortlist)
         )
+
+
+def is_known_command(skill: str, command: str, library: Library | None = None) -> bool:
+    """Whether that skill's manifest declares that command. By default, of the installed skills."""
+    with Router(Library.installed() if library is None else library) as router:
+        found = router.skill(skill)
+    return found is not None and command in found.commands

@@ -55,7 +55,7 @@ class Meanings:
 
     def read(self, text: str, index: Index) -> Reading:
         self._load(index)
-        return self._model.read(text)
+        return self._model.read(text, tuning.OPENING_TOKENS)
 
     def nearest_first(self, request: Reading) -> Iterator[int]:
         rows = np.argsort(-(self._matrix @ request.whole), kind="stable")

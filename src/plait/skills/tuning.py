@@ -107,6 +107,7 @@ OTHER_JOB = 0.4  # A job is separate if the plan's other skills have under this 
 # With an embedding model.
 SEMANTIC_SHORTLIST = 8
 NEAREST = 5  # Join the shortlist by their stored vector.
+OPENING_TOKENS = 20  # A token this far into the request counts half towards its meaning.
 MEANING = 1.9
 USUAL_MEANING = 0.25
 OPENING_SHARE = 0.2  # Of the meaning, from the start of the body; the rest is the best passage's.
