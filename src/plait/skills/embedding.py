@@ -78,7 +78,7 @@ class Model:
         return Reading(_unit(1 / (1 + np.arange(len(ids)) / fading) @ vectors), terms, words)
 
 
-def _unit(vectors: Vectors) -> Vectors:
+def _unit(vectors: np.ndarray[Any, Any]) -> Vectors:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32)
 
 

@@ -108,7 +108,7 @@ OTHER_JOB = 0.4  # A job is separate if the plan's other skills have under this 
 SEMANTIC_SHORTLIST = 8
 NEAREST = 5  # Join the shortlist by their stored vector.
 OPENING_TOKENS = 20  # A token this far into the request counts half towards its meaning.
-MEANING = 1.9
+MEANING = 2.2
 USUAL_MEANING = 0.25
 OPENING_SHARE = 0.2  # Of the meaning, from the start of the body; the rest is the best passage's.
 OPENING_CHARACTERS = 1000
@@ -116,7 +116,7 @@ MOST_SENTENCES = 5
 MOST_TRIGGERS = 30
 RELATED_WORDS = 0.7
 UNRELATED_WORDS = 0.3  # The cosine up to which two words count as unrelated.
-SEMANTIC_BAR = 1.25
+SEMANTIC_BAR = 1.3
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 # Two skills would be confused if this share of their descriptions' terms is common.
