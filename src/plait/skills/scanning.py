@@ -27,9 +27,12 @@ class Found(NamedTuple):
 def stamp_of(path: str | bytes) -> int:
     """A number that changes when a file does, or when a folder gains or loses an entry."""
     try:
-        status = os.stat(path)
+        return _stamp(os.stat(path))
     except (OSError, ValueError):
         return _MISSING
+
+
+def _stamp(status: os.stat_result) -> int:
     return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
 
 
@@ -49,14 +52,14 @@ class Scan:
         return None if _TOO_RECENT in stamps else str(stamps)
 
     def _watch(self, path: str) -> os.stat_result | None:
-        self.stamps.setdefault(path, stamp_of(path))
         try:
             status = os.stat(path)
         except (OSError, ValueError):
+            self.stamps.setdefault(path, _MISSING)
             return None
         tick = _SECOND // 50 if status.st_ctime_ns % _SECOND else 2 * _SECOND
-        if abs(time.time_ns() - status.st_ctime_ns) < tick:
-            self.stamps[path] = _TOO_RECENT
+        is_recent = abs(time.time_ns() - status.st_ctime_ns) < tick
+        self.stamps.setdefault(path, _TOO_RECENT if is_recent else _stamp(status))
         return status
 
     def _add(self, found: Found) -> None:
