@@ -3,6 +3,7 @@
 EXIT_DONE = 0
 EXIT_FAILED = 1
 EXIT_PAUSED = 2
+EXIT_NO_EVIDENCE = 3
 
 
 class PlaitError(Exception):

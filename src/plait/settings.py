@@ -13,6 +13,7 @@ class Settings(msgspec.Struct, frozen=True):
     max_concurrency: Annotated[int, msgspec.Meta(ge=1)] = 10
     use_api_key: bool = False
     notify: str = ""
+    allow_tools: list[str] = []
     router: dict[str, float] = {}
     """`plait.skills` reads and checks this table itself, to start quickly."""
 

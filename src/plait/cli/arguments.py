@@ -47,7 +47,9 @@ class Parser(argparse.ArgumentParser):
                 flags = self._with_flag(flags, word, remaining)
             else:
                 others.append(word)
-        return self.parse_args([*flags, *(["--", *others] if others else [])])
+        arguments = self.parse_args([*flags, *(["--", *others] if others else [])])
+        arguments.words = words
+        return arguments
 
     def _with_flag(self, flags: list[str], word: str, remaining: Iterator[str]) -> list[str]:
         known = self._option_string_actions

@@ -14,6 +14,8 @@ COMMANDS = {
     "draw": "Print a graph as a Mermaid flowchart",
     "schema": "Print the JSON Schema of a graph",
     "run": "Run a graph",
+    "auto": "Plan a graph for a goal, then run it",
+    "chat": "Talk about a project, and run a plan when you want something done",
     "resume": "Continue a run: after a crash, a limit, a failure or a gate",
     "stop": "Stop a run, and every process of it",
     "runs list": "List runs, newest first",
@@ -37,10 +39,12 @@ _EXAMPLES = """examples:
   plait demo
   plait lint graph.yaml
   plait run graph.yaml --input task="Fix the failing test"
+  plait auto "Fix the failing test" --verify-cmd "pytest -q"
   plait resume last --approve ship
   plait skills route "proofread this chapter"
 
-`plait COMMAND --help` has each command's flags. Exit codes: 0 done, 1 failed, 2 paused."""
+`plait COMMAND --help` has each command's flags. Exit codes: 0 done, 1 failed, 2 paused,
+3 no build evidence."""
 _HELP = ("help", "-h", "-help", "--help")
 
 

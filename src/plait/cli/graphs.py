@@ -1,12 +1,13 @@
 """Loading a graph for a command, and showing what loading found."""
 
 import argparse
+import os
 from collections.abc import Callable
 
 from plait.cli.arguments import Parser
 from plait.cli.output import err
 from plait.errors import PlaitError
-from plait.graph.load import Loaded
+from plait.graph.load import Loaded, load_graph
 from plait.graph.model import MAX_PROMPT_BYTES, Graph
 from plait.graph.problems import Report
 from plait.graph.splice import Splice
@@ -20,10 +21,14 @@ def _pair(text: str) -> tuple[str, str]:
     return encode(name).decode(), value
 
 
+def argument_text(argument: str) -> str:
+    """Under a locale that is not UTF-8, the bytes of a command line arrive as escapes."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _literal_input(text: str) -> tuple[str, str]:
     name, value = _pair(text)
-    # Under a locale that is not UTF-8, the bytes of a command line arrive as escapes.
-    return name, value.encode(errors="surrogateescape").decode(errors="replace")
+    return name, argument_text(value)
 
 
 def _file_input(text: str) -> tuple[str, str]:
@@ -39,6 +44,22 @@ def add_inputs(parser: Parser) -> None:
         parser.add_argument(
             flag, metavar=value, type=read, dest="inputs", action="append", default=[], help=help
         )
+
+
+def load(path: str, runtime: str, inputs: dict[str, str] | None = None, cwd: str = "") -> Loaded:
+    """A plan that is not exactly as Plait saved it is checked as a planner's answer would be."""
+    loaded = load_graph(path, runtime, inputs)
+    if not (loaded.draft and loaded.draft.graph.is_planned):
+        return loaded
+    from plait.driver.starting import file_hash
+    from plait.planner import plans
+
+    if plans.is_as_saved(digest := file_hash(path)):
+        return loaded
+    message = "this plan is not as Plait saved it, so the flags that it was made with are gone"
+    hint = "once you have reviewed it, delete 'planned' to lift a plan's limits"
+    loaded.report.warn(loaded.draft.tree.keys["planned"], message, hint)
+    return plans.vetted(loaded, plans.options_for(digest), cwd or os.getcwd(), runtime)
 
 
 def describe_splice(splice: Splice) -> str:

@@ -29,10 +29,12 @@ def print_ledger(state: RunState, *, in_full: bool = False) -> None:
     rows = [["NODE", "VERDICT", "SESSION", "COST(USD)", "TIME", "DETAIL"]]
     for node in sorted(state.in_order(), key=_by_id):
         rows += _rows(state, node, in_full)
-    out_table([row if in_full else row[:4] + row[5:] for row in rows], coloured=1)
+    if rows[1:]:
+        out_table([row if in_full else row[:4] + row[5:] for row in rows], coloured=1)
+    for purpose, label in (("plan", "PLANNING"), ("assess", "ASSESSMENT")):
+        if (spent := state.errand_cost(purpose)).usd or spent.unknown:
+            out(f"{label} COST: {spent.describe()}")
     cost = real(state, state.cost)
-    if state.planning_cost.usd or state.planning_cost.unknown:
-        out(f"PLANNING COST: {state.planning_cost.describe()}")
     notes = [f"{counted(cost.unknown, 'call')} of unknown cost"] if cost.unknown else []
     if state.is_rehearsal:
         notes.append("a rehearsal: no agent was called")

@@ -1,7 +1,7 @@
 """Running a leg in the terminal: what `run`, `resume`, `stop` and `demo` share."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -14,8 +14,9 @@ from plait.cli.reports import details
 from plait.cli.terminal import Terminal, tell
 from plait.driver.leg import Driver
 from plait.engine import records as r
+from plait.engine.state import RunState
 from plait.errors import EXIT_DONE, EXIT_FAILED, EXIT_PAUSED, PlaitError
-from plait.graph.model import display_id
+from plait.graph.model import Graph, display_id
 from plait.process.commands import detach
 from plait.process.environment import api_keys
 from plait.runs.catalog import Run, status_of
@@ -74,13 +75,57 @@ def _warn_before(writer: RunWriter, start: r.LegStarted, keeps_keys: bool) -> No
     for node in agents:
         if node.permission_mode == "bypassPermissions":
             err(f"warning: node '{display_id(node.id)}' runs with bypassPermissions")
-    if agents and not keeps_keys and (keys := api_keys()):
+    if (agents or state.created.goal) and not keeps_keys and (keys := api_keys()):
         err(f"note: {listed(keys)} removed from the agents' environment; --use-api-key keeps it")
     if limits.budget_usd and not limits.max_calls and not all(node.is_priced for node in agents):
         err("warning: codex reports no cost, so the budget cannot count it; set max_calls too")
 
 
+def driver_for(writer: RunWriter, start: r.LegStarted, settings: Settings) -> Driver:
+    keeps_keys = settings.use_api_key or bool(start.flags.get("use_api_key"))
+    _warn_before(writer, start, keeps_keys)
+    return Driver(writer, Terminal(writer, settings), keep_api_keys=keeps_keys)
+
+
+def heading(state: RunState, graph: Graph) -> str:
+    if not graph.nodes:
+        return f"Planning (run {state.id})"
+    verb = "Rehearsing" if state.is_rehearsal else "Running"
+    return f'{verb} graph "{graph.name}" (run {state.id})'
+
+
 def run_leg(
+    writer: RunWriter,
+    lock: Lock,
+    start: r.LegStarted,
+    settings: Settings,
+    conduct: Callable[[Driver], r.LegFinished],
+    *,
+    detached: bool,
+    as_json: bool,
+) -> Run | None:
+    """None if the leg goes on in the background."""
+    state, driver = writer.state, driver_for(writer, start, settings)
+    try:
+        with lock, closing(writer):
+            driver.begin(start)
+            if detached and not detach(writer.folder.path / "driver.log"):
+                out_json({"run_id": state.id}) if as_json else out(state.id)
+                err(f"Running in the background. To follow it: {command('watch', state.id)}")
+                return None
+            lock.sign()
+            (err if as_json else out)(heading(state, state.graph))
+            driver.record(finished := conduct(driver))
+    except OSError as error:
+        again = f"Nothing is lost; once that is mended:\n  {command('resume', state.id)}"
+        raise PlaitError(f"{describe(error)}. {again}") from None
+    run = Run(writer.folder, state, status_of(finished))
+    gates = [f"gate {gate} is waiting" for gate in state.waiting_gates]
+    tell(settings, state, run.status, "; ".join(filter(None, [finished.detail, *gates])))
+    return run
+
+
+def run_to_end(
     writer: RunWriter,
     lock: Lock,
     start: r.LegStarted,
@@ -90,32 +135,15 @@ def run_leg(
     detached: bool = False,
     as_json: bool = False,
 ) -> int:
-    state, terminal = writer.state, Terminal(writer, settings)
-    keeps_keys = settings.use_api_key or bool(start.flags.get("use_api_key"))
-    _warn_before(writer, start, keeps_keys)
-    driver = Driver(writer, terminal, keep_api_keys=keeps_keys)
-    try:
-        with lock, closing(writer):
-            driver.begin(start)
-            if detached and not detach(writer.folder.path / "driver.log"):
-                out_json({"run_id": state.id}) if as_json else out(state.id)
-                err(f"Running in the background. To follow it: {command('watch', state.id)}")
-                return EXIT_DONE
-            lock.sign()
-            verb = "Rehearsing" if state.is_rehearsal else "Running"
-            (err if as_json else out)(f'{verb} graph "{state.graph.name}" (run {state.id})')
-            driver.record(finished := driver.drive(messages))
-    except OSError as error:
-        again = command("resume", state.id)
-        raise PlaitError(
-            f"{describe(error)}. Nothing is lost; once that is mended:\n  {again}"
-        ) from None
-    run = Run(writer.folder, state, status_of(finished))
+    """Runs a leg, and any cycles that follow it, reports, and gives the exit code."""
+    how = {"detached": detached, "as_json": as_json}
+    if writer.state.created.goal:
+        from plait.cli.pursuing import run_cycles
+
+        return run_cycles(writer, lock, start, settings, messages=messages, **how)
+    if not (run := run_leg(writer, lock, start, settings, lambda d: d.drive(messages), **how)):
+        return EXIT_DONE
     report(run, as_json)
-    gates = [f"gate {gate} is waiting" for gate in state.waiting_gates]
-    tell(settings, state, run.status, "; ".join(filter(None, [finished.detail, *gates])))
-    if run.status == "FAIL":
-        err(f"plait: run {state.id} {'was stopped' if state.is_stopping else 'failed'}")
     return EXIT_CODES[run.status]
 
 
@@ -126,3 +154,6 @@ def report(run: Run, as_json: bool) -> None:
         out("")
         print_ledger(run.state)
     (err if as_json else out)(*next_steps(run))
+    if run.status == "FAIL" and (finished := run.state.finished):
+        reason = "was stopped" if run.state.is_stopping else f"failed: {finished.detail}"
+        err(f"plait: run {run.state.id} {reason.removesuffix(': ')}")

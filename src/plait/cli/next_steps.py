@@ -30,11 +30,15 @@ def next_steps(run: Run) -> Iterator[str]:
     if run.status == "PAUSED":
         for hold in state.holds.values():
             yield from _hold(state, hold)
-        if state.finished and (reason := bound_reached(state)) and reason in state.finished.detail:
+        if state.finished and state.finished.detail and bound_reached(state):
             yield from raising_bounds(state)
         elif not state.holds and not state.waiting_gates:
             yield from _offer("Paused. To go on:", state)
-    if run.status in ("FAIL", "PAUSED"):
+    if (rejected := run.folder.path / "rejected.json").exists() and not state.nodes:
+        yield f"The refused plan is kept in {rejected}"
+    elif run.status == "FAIL" and state.created.goal and not state.nodes:
+        yield from _offer("No plan was made. To try again:", state)
+    elif run.status in ("FAIL", "PAUSED"):
         yield from _after_failure(run)
 
 

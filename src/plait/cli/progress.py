@@ -67,6 +67,13 @@ def _before(state: RunState, record: r.Record) -> list[str]:
             return [f"▶ {record.node} has {counted(len(record.items), 'item')}"]
         case r.LaneJobStarted(role="setup"):
             return [f"… setting up lane {record.lane}"]
+        case r.CallStarted():
+            return ["… planning" if record.name.startswith("plan") else "… assessing"]
+        case r.PlanRefused():
+            return [
+                "! the plan is refused:",
+                *(f"    {one_line(why, 300)}" for why in record.reasons[:20]),
+            ]
         case r.StopRequested():
             return ["! stopping: agents get a moment to report their cost"]
         case r.GateDecided(approved=True):

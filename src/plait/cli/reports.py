@@ -25,7 +25,7 @@ def clock(moment: float) -> str:
 
 
 def living_agents(run: Run) -> int:
-    if run.status != "ABANDONED" or not run.state.running:
+    if run.status != "ABANDONED" or not (run.state.running or run.state.open_errand):
         return 0
     from plait.driver.pruning import living_jobs
 
@@ -67,11 +67,31 @@ def details(run: Run) -> Json:
         "detail": state.finished.detail if state.finished else "",
         "folder": str(run.folder.path),
         "cwd": state.created.cwd,
+        "planning_cost_usd": state.errand_cost("plan").as_number(),
+        "assessment_cost_usd": state.errand_cost("assess").as_number(),
+        "goal": _goal(state),
+        "skill_folders": state.definition.skill_folders,
         "nodes": {node.id: _node(run, node) for node in state.in_order()},
     }
 
 
+def _goal(state: RunState) -> Json | None:
+    if not (goal := state.created.goal):
+        return None
+    verdict = state.assessment
+    return {
+        "text": goal.text,
+        "cycle": len(goal.earlier) + 1,
+        "max_cycles": goal.max_cycles,
+        "earlier_runs": [cycle.run_id for cycle in goal.earlier],
+        "met": verdict and verdict.goal_met,
+        "remaining": verdict and verdict.remaining,
+        "next_run": (verdict and verdict.next_run_id) or None,
+    }
+
+
 def _node(run: Run, node: NodeState) -> Json:
+    outfit = run.state.outfit(node)
     seen = node.decision.git if node.decision else [node.current and node.current.git]
     return {
         "verdict": node.verdict,
@@ -84,6 +104,10 @@ def _node(run: Run, node: NodeState) -> Json:
         "detail": node.detail,
         "denied": node.denials,
         "round": node.round,
+        "agent": outfit.agent or node.node.agent or None,
+        "skills": [skill.name for skill in outfit.skills],
+        "skill_choices": [msgspec.structs.asdict(skill) for skill in outfit.skills],
+        "skill_note": outfit.skill_note or None,
         "seconds": round(node.seconds, 3),
         "session_id": node.session_id or None,
         "lane": node.node.worktree or None,

@@ -23,16 +23,29 @@ if TYPE_CHECKING:
 
 
 class Terminal:
-    def __init__(self, writer: RunWriter, settings: Settings) -> None:
+    def __init__(
+        self,
+        writer: RunWriter,
+        settings: Settings,
+        *,
+        is_quiet: bool = False,
+        said: set[str] | None = None,
+    ) -> None:
+        """A quiet one is for a single call: it tells only of what holds that call up."""
+        self._is_quiet = is_quiet
         self._state = writer.state
         self._folder = writer.folder
         self._settings = settings
         self._table: LiveTable | None = None
         self._lines: list[str] = []
-        self._said: set[str] = set()
+        self._said = set() if said is None else said
+
+    def for_call(self, writer: RunWriter) -> "Terminal":
+        return Terminal(writer, self._settings, is_quiet=True, said=self._said)
 
     def recorded(self, record: r.Record, events: list[dict[str, Any]]) -> None:
-        lines = progress.describe(self._state, record, events)
+        is_told = not self._is_quiet or isinstance(record, r.Interrupted | r.HoldPlaced)
+        lines = progress.describe(self._state, record, events) if is_told else []
         if isinstance(record, r.WorkFinished) and record.api_key_source and "key" not in self._said:
             self._said.add("key")
             lines.append(f"! claude bills an API key ({record.api_key_source}), not a subscription")

@@ -11,6 +11,7 @@ from plait.executor.interface import Executor, GitTask, Job, Outcome, Shell, Wor
 from plait.files import read_tail
 from plait.graph.placeholders import Unresolved
 from plait.runs.folder import RunFolder
+from plait.text import one_line
 
 GIT_TIMEOUT = 30 * 60
 SETUP_TIMEOUT = 60 * 60
@@ -80,11 +81,18 @@ class Lanes:
         ):
             await self._executor.stop(self._job(lane.job))
 
-    async def finish(self, *, passed: bool) -> None:
+    async def finish(self, outcome: str) -> None:
+        options, goal = self._state.definition.options, self._state.created.goal
+        saves_work = options and options.isolate and outcome != "paused"
         for name, lane in self._state.lanes.items():
             await self.abandon(name)
             await self._adopt(name)
-            if passed and lane.exists:
+            if saves_work and lane.exists and not self._state.is_stopping:
+                subject = one_line(goal.text if goal else self._state.graph.name, 72) or "Plan"
+                arguments = {"path": self.path(name), "message": subject}
+                commit = Work(GitTask("commit_lane", arguments), self.path(name), GIT_TIMEOUT)
+                await self._run(name, "commit", commit)
+            if outcome == "passed" and lane.exists:
                 await self._run(name, "close", self._git_work("close_lane", name))
 
     def _git_work(self, task: str, name: str, **more: str) -> Work:

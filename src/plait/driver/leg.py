@@ -40,6 +40,9 @@ class Observer(Protocol):
     def close(self) -> None:
         """Nothing will run for a while."""
 
+    def for_call(self, writer: RunWriter) -> "Observer":
+        """One for a call to the planner or the assessor."""
+
 
 class Leg:
     def __init__(self, writer: RunWriter, executor: Executor, observer: Observer) -> None:
@@ -81,7 +84,7 @@ class Leg:
             finished, graph = self._engine.conclusion(), self._state.graph
             if graph.worktree_setup or any(node.run for node in graph.by_id.values()):
                 await self._executor.end_services(folder)
-            await self._lanes.finish(passed=finished.outcome == "passed")
+            await self._lanes.finish(finished.outcome)
             self._inbox.remove_if_empty()
             return finished
         except OSError:
@@ -211,6 +214,9 @@ class Driver:
 
     def drive(self, messages: Sequence[Message] = ()) -> r.LegFinished:
         return self._run(lambda leg: leg.drive(messages))
+
+    def for_call(self, writer: RunWriter) -> "Driver":
+        return Driver(writer, self.observer.for_call(writer), keep_api_keys=self.keep_api_keys)
 
     def record(self, record: r.Record) -> None:
         self.observer.recorded(record, self.writer.append(record))

@@ -13,6 +13,7 @@ from plait.process.git import git
 from plait.runs.catalog import read_run
 from plait.runs.folder import RunFolder
 from plait.runs.lock import try_lock
+from plait.runs.trust import forget
 
 
 class Pruned(NamedTuple):
@@ -22,7 +23,10 @@ class Pruned(NamedTuple):
 
 
 def living_jobs(folder: RunFolder, state: RunState) -> int:
-    return sum(is_running(folder.current_job(node.attempts[-1])) for node in state.running.values())
+    jobs = [folder.current_job(node.attempts[-1]) for node in state.running.values()]
+    if state.open_errand:
+        jobs += map(str, folder.call(state.open_errand).path.glob("attempts/*"))
+    return sum(map(is_running, jobs))
 
 
 def prune(folder: RunFolder, before: float, *, dry_run: bool) -> Pruned | None:
@@ -63,4 +67,5 @@ def _prune(folder: RunFolder, state: RunState, dry_run: bool) -> Pruned:
     doomed = folder.path.with_name(f".pruned-{folder.id}")
     os.rename(folder.path, doomed)
     shutil.rmtree(doomed)
+    forget(folder.id)
     return Pruned(folder.id, "", tuple(filter(None, branches)))

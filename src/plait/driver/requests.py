@@ -6,6 +6,7 @@ import msgspec
 
 from plait.driver import prompts
 from plait.driver.lanes import GIT_TIMEOUT
+from plait.driver.staging import AGENTS_PLUGIN, SKILLS_PLUGIN, Stage
 from plait.driver.values import Values, branch_of
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
@@ -88,7 +89,8 @@ class Requests:
         return Work(GitTask(task, {"path": path, **arguments}), path, timeout, self._env(node))
 
     def _request(self, node: NodeState, attempt: Attempt) -> Request:
-        spec, started, ceiling = node.node, attempt.started, self._ceiling(node)
+        spec, started, outfit = node.node, attempt.started, self._state.outfit(node)
+        ceiling = None if outfit.ceiling is None else msgspec.convert(outfit.ceiling, ToolCeiling)
         # Under a ceiling the prompt's author is a model, so all of it is data.
         prompt = [
             Span(piece.text, piece.origin == "data" or ceiling is not None)
@@ -99,6 +101,13 @@ class Requests:
                 f"the prompt is over the limit of {MAX_PROMPT_BYTES // MIB} MiB; "
                 "pass a path instead: {{ artifacts.NODE }}"
             )
+        stage = Stage(self._folder, self._state.definition.staged)
+        plugins = [AGENTS_PLUGIN] * bool(outfit.agent) + [SKILLS_PLUGIN] * outfit.has_library
+        readable = [skill.folder for skill in outfit.skills if skill.folder]
+        plugin_folders = tuple(map(stage.restore, plugins))
+        readable_folders = tuple(map(stage.restore, readable)) + plugin_folders * outfit.has_library
+        # A session that is taken up again has its skills already.
+        prompt += [] if node.unfinished else prompts.skills(outfit, stage)
         return Request(
             prompt + prompts.additions(self._folder, node),
             started.session_id,
@@ -106,21 +115,12 @@ class Requests:
             fork=started.forks,
             permission_mode=spec.permission_mode,
             allowed_tools=spec.allowed_tools,
-            agent="" if ceiling else spec.agent,
+            agent=outfit.agent if ceiling else spec.agent,
             model=spec.model,
             effort=spec.effort,
             budget_usd=started.budget_usd,
             output_schema=spec.output_schema,
             ceiling=ceiling,
+            plugin_folders=plugin_folders,
+            readable_folders=readable_folders,
         )
-
-    def _ceiling(self, node: NodeState) -> ToolCeiling | None:
-        """A plan that oh-my-graph's `auto` began keeps the limits that it was started with."""
-        imported = self._state.created.imported
-        if not (policies := imported and imported.snapshot.get("tool_policies")):
-            return None
-        try:
-            given = {key: value for key, value in policies[node.id].items() if value is not None}
-            return msgspec.convert(given, ToolCeiling)
-        except (KeyError, AttributeError, msgspec.ValidationError):
-            raise Unresolved("this planned node's tool limits are missing from the run") from None

@@ -50,6 +50,11 @@ def require_repository(graph: Graph, cwd: str, base_commit: str) -> None:
         )
 
 
+def require_program(runtime: str) -> None:
+    if not shutil.which(RUNTIMES[runtime].program):
+        raise PlaitError(f"`{runtime}` is not on PATH; {RUNTIMES[runtime].install_hint}")
+
+
 def describe_run(
     graph: Graph,
     definition: r.Definition,
@@ -64,8 +69,7 @@ def describe_run(
     repository, base_commit = _checkout(cwd)
     if rehearsal is None:
         for name in sorted({node.runtime for node in graph.by_id.values() if node.kind == "agent"}):
-            if not shutil.which(RUNTIMES[name].program):
-                raise PlaitError(f"`{name}` is not on PATH; {RUNTIMES[name].install_hint}")
+            require_program(name)
     if rehearsal is None or rehearsal["touches_files"]:
         require_repository(graph, cwd, base_commit)
     return r.RunCreated(

@@ -208,6 +208,10 @@ class Engine:
 
     def _start(self, node: NodeState, move: Move) -> r.Record | None:
         state, number = self.state, self.state.attempts_numbered + 1
+        # A plan's last nodes share one check, and must not change files under each other's.
+        is_exclusive = state.graph.is_planned and node.node.check.verify
+        if is_exclusive and any(other.node.check.verify for other in state.running.values()):
+            return None
         if move != "work":
             return r.StepStarted(node.id, move)
         if node.node.kind != "agent":

@@ -65,7 +65,7 @@ class Lane(Struct):
             self.set_aside += [record.report] if record.ok and record.report else []
         elif role == "setup":
             self.is_set_up = record.ok
-        elif record.ok:
+        elif role == "open" and record.ok:
             self.exists, self.kept_because = True, ""
             self.is_set_up &= record.report != "made"
 

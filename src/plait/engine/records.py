@@ -14,7 +14,7 @@ from plait.money import FREE, Cost
 FORMAT = 1
 
 Json = dict[str, Any]
-LaneRole = Literal["open", "setup", "set-aside", "close"]
+LaneRole = Literal["open", "setup", "set-aside", "commit", "close"]
 
 
 class Record(Struct, kw_only=True, omit_defaults=True, tag=True, tag_field="record"):
@@ -36,11 +36,69 @@ class GitState(Part, frozen=True):
     is_dirty: bool = False
 
 
+class SkillChoice(Part, frozen=True):
+    name: str
+    reason: str
+    source: str
+    path: str
+    size: int
+    sha256: str  # Of its instructions, as they were when the run began.
+    tokens: int  # An estimate of what it adds to each call.
+    folder: str = ""  # Where in the run's folder its bundled files are staged.
+
+
+class Outfit(Part, frozen=True):
+    """What trusted code gives one node, beyond what the graph says."""
+
+    ceiling: Json | None = None
+    agent: str = ""
+    agent_path: str = ""
+    skills: list[SkillChoice] = []
+    skill_note: str = ""  # Why it has no skill, or not all that were found.
+    has_library: bool = False  # The whole library is staged for it.
+
+
+class PlanOptions(Part, frozen=True):
+    """The user's choices for a graph that a model wrote."""
+
+    verify_cmd: str = ""
+    verify_timeout: str = "10m"
+    allow_tools: list[str] = []
+    isolate: bool = False
+    skills: Literal["route", "activate", "off"] = "route"
+    project_skills: bool = False
+    maps_agents: bool = True
+    declined_agents: list[str] = []
+    project_agents: bool = False
+    loads_user_config: bool = False
+
+
 class Definition(Part, frozen=True):
     graph: Json
     path: str  # As it was typed.
     sha256: str
     inputs: dict[str, str] = {}  # Those that were given; the graph has the defaults.
+    options: PlanOptions | None = None  # If it is a plan.
+    outfits: dict[str, Outfit] = {}  # By the node's id in the graph.
+    staged: dict[str, str] = {}  # The hash of each file that is staged in the run's folder.
+    skill_folders: list[str] = []  # Where skills were looked for.
+
+
+class Cycle(Part, frozen=True):
+    run_id: str
+    outcome: str
+    cost: Cost
+    calls: int
+    remaining: str
+
+
+class Goal(Part, frozen=True):
+    text: str
+    options: PlanOptions
+    build_evidence: Json
+    max_cycles: int = 1
+    max_budget_usd: Decimal | None = None
+    earlier: list[Cycle] = []
 
 
 class Import(Part, frozen=True):
@@ -78,6 +136,7 @@ class RunCreated(Record):
     rehearsal: Json | None = None  # The scripted replies.
     imported: Import | None = None
     flags: Json = {}
+    goal: Goal | None = None
 
 
 class LegStarted(Record):
@@ -117,6 +176,30 @@ class HoldPlaced(Record):
 
 class HoldLifted(Record):
     runtime: str
+
+
+class CallStarted(Record):
+    """A call to the planner or the assessor. It is a small run of its own, in `calls/`."""
+
+    name: str
+
+
+class CallFinished(Record):
+    name: str
+    cost: Cost  # In all, if it was taken up more than once.
+    calls: int
+
+
+class PlanRefused(Record):
+    reasons: list[str]
+
+
+class Assessed(Record):
+    goal_met: bool
+    remaining: str = ""
+    evidence: str = ""
+    next_run_id: str = ""
+    why_last: str = ""  # Why no cycle follows, if the goal is not reached.
 
 
 class LaneJobStarted(Record):
@@ -262,6 +345,10 @@ AnyRecord = (
     | LegFinished
     | HoldPlaced
     | HoldLifted
+    | CallStarted
+    | CallFinished
+    | PlanRefused
+    | Assessed
     | LaneJobStarted
     | LaneJobFinished
     | ConditionMet

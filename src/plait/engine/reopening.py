@@ -121,7 +121,8 @@ def _essence(state: RunState, node: NodeState) -> Any:
         loop="",
         waits_for=(),
     )
-    return spec, [state.inputs.get(name) for name in names]
+    skills = [skill.sha256 for skill in state.outfit(node).skills]
+    return spec, skills, [state.inputs.get(name) for name in names]
 
 
 def _shape(group: NodeState) -> Any:

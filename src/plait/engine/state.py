@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from plait.engine import records as r
 from plait.engine.nodes import Attempt, Lane, NodeState, Phase, Step
 from plait.graph.model import Graph, Node, with_indices
-from plait.money import FREE, UNKNOWN, ZERO, Cost
+from plait.money import FREE, ZERO, Cost, total
 
 # These fail a node without the node being at fault, so they halt nothing.
 NOT_HALTING = ("rejected", "cancelled", "items")
+_NO_OUTFIT = r.Outfit()
 _NEVER_BEGAN = ("unstarted", "unprepared", "cannot_start", "program_missing")
 
 
@@ -38,10 +39,15 @@ class RunState:
         self.windows: dict[str, tuple[float, float | None]] = {}
         self.lanes: dict[str, Lane] = {}
 
-        self.planning_cost = created.imported.planning_cost if created.imported else FREE
-        self.booked = self.planning_cost
+        self.errands: dict[str, r.CallFinished] = {}  # The planner's and the assessor's calls.
+        self.open_errand = ""
+        self.assessment: r.Assessed | None = None
+
+        earlier = created.goal.earlier if created.goal else []
+        self._earlier_usd = sum((cycle.cost.usd for cycle in earlier), ZERO)
+        self._node_cost = FREE
         self.attempts_numbered = 0
-        self.calls = 0
+        self.calls = sum(cycle.calls for cycle in earlier)
         self.dearest_call = ZERO
         self.updated_at = created.at
         self.definition = created.definition
@@ -51,15 +57,29 @@ class RunState:
     def is_rehearsal(self) -> bool:
         return self.created.rehearsal is not None
 
+    def errand_cost(self, purpose: str = "") -> Cost:
+        """Of the calls whose name starts with `plan` or `assess`, or of all."""
+        imported = self.created.imported if "plan".startswith(purpose) else None
+        costs = [call.cost for name, call in self.errands.items() if name.startswith(purpose)]
+        return total([imported.planning_cost, *costs] if imported else costs)
+
+    @property
+    def booked(self) -> Cost:
+        return self._node_cost + self.errand_cost()
+
     @property
     def cost(self) -> Cost:
         """An agent that is still at work has not said what it costs."""
-        return sum((UNKNOWN for _ in self.working_agents()), self.booked)
+        at_work = len(list(self.working_agents())) + bool(self.open_errand)
+        return self.booked + Cost(unknown=at_work)
 
     @property
     def spent_usd(self) -> Decimal:
-        """What counts against the budget."""
-        return self.booked.usd
+        """What counts against the budget, which is one for all the cycles of a goal."""
+        return self.booked.usd + self._earlier_usd
+
+    def outfit(self, node: NodeState) -> r.Outfit:
+        return self.definition.outfits.get(node.node.data["id"], _NO_OUTFIT)
 
     def working_agents(self) -> Iterator[Attempt]:
         attempts = (node.attempts[-1] for node in self.running.values())
@@ -199,6 +219,14 @@ class RunState:
             case r.HoldLifted():
                 self.holds.pop(record.runtime, None)
                 self.windows.pop(record.runtime, None)
+            case r.CallStarted():
+                self.open_errand = record.name
+            case r.CallFinished():
+                before = self.errands.get(record.name)
+                self.calls += record.calls - (before.calls if before else 0)
+                self.errands[record.name], self.open_errand = record, ""
+            case r.Assessed():
+                self.assessment = record
             case r.LaneJobStarted():
                 lane = self.lanes.setdefault(record.lane, Lane())
                 lane.job, lane.jobs = record, record.number
@@ -321,7 +349,7 @@ class RunState:
         attempt = node.attempts[-1]
         attempt.work = record
         del self.running[node.id]
-        self.booked += record.cost
+        self._node_cost += record.cost
         if record.window_used is not None:
             self.windows[attempt.started.runtime] = (record.window_used, record.window_resets_at)
         self.dearest_call = max(self.dearest_call, record.cost.usd)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -63,6 +64,8 @@ class LocalExecutor:
             except PlaitError as error:
                 return Outcome("cannot_start", error=str(error))
         folder = Path(job.folder)
+        if job.role == "check" and folder.exists() and not read_status(job.folder).void:
+            shutil.rmtree(folder)  # A check's verdict is not taken from files that were there.
         make_folder(folder)
         for name, data in files.items():
             write_file(folder / name, data)

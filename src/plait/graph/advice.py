@@ -108,16 +108,18 @@ def _advise_on_loop(draft: Draft, node: Node) -> None:
     assert node.feedback
     by_id, body, target = draft.graph.by_id, draft.bodies[node.id], node.feedback.rerun
     place = draft.place(node, "feedback")
+    # A person may know better. A planner is asked to mend a loop that would only burn money.
+    say = draft.error if draft.graph.is_planned else draft.warn
     if not any(_quotes(by_id[member], node) for member in body if member != node.id):
         hint = f"put {{{{ feedback.{_short(node.id)} }}}} in the prompt of '{_short(target)}'"
-        draft.warn(node, place, "the nodes that it reruns never see its feedback", hint)
+        say(node, place, "the nodes that it reruns never see its feedback", hint)
     for parent in draft.parents(node):
         is_covered = parent.id in body or parent.loop == node.loop or parent.kind == "gate"
         if not is_covered and not draft.ancestry.precedes(parent.id, target):
             message = f"judges '{display_id(parent.id)}' too, which its loop never reruns"
             better = _covering_target(draft, node, {target, parent.id})
             hint = f"rerun '{_short(better)}'" if better else "give both a common ancestor to rerun"
-            draft.warn(node, place, message, hint)
+            (say if better else draft.warn)(node, place, message, hint)
 
 
 def _short(node_id: str) -> str:

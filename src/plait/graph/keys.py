@@ -116,6 +116,10 @@ NODE = _fields(
     model=Key(Word(), "The model, as the agent CLI names it."),
     effort=Key(Choice("minimal", "low", "medium", "high", "xhigh", "max"), "Reasoning effort."),
     agent=Key(Word(), "A Claude Code agent to run as."),
+    skills=Key(
+        Either("a list of names, or auto", {Items: ListOf(_TEXT), Scalar: Choice("auto")}),
+        "Skills to put in its prompt; with auto, the router chooses.",
+    ),
     allowed_tools=Key(ListOf(_TEXT), "Tools that need no approval."),
     permission_mode=Key(Blankable(Choice(*PERMISSION_MODES)), "dontAsk by default."),
     budget_usd=Key(Number(), "The most that one attempt may cost."),
@@ -142,7 +146,7 @@ NODE = _fields(
     with_=Key(Later({"type": "object"}), "A value for each of the fragment's substitutions."),
 )
 
-AGENT_KEYS = ("runtime", "model", "effort", "agent", "allowed_tools", "permission_mode")
+AGENT_KEYS = ("runtime", "model", "effort", "agent", "skills", "allowed_tools", "permission_mode")
 AGENT_KEYS_AND_BUDGET = (*AGENT_KEYS, "budget_usd")
 DEFAULTS = _fields(
     **{
@@ -166,6 +170,7 @@ GRAPH = _fields(
     budget_usd=Key(Number(), "Pause the run when it has cost this much."),
     max_calls=Key(Number(whole=True, least=1), "Pause the run after this many agent calls."),
     worktree_setup=Key(_TEXT, "A shell command to run once in each new lane."),
+    planned=Key(_FLAG, "A model wrote this graph, so it runs under a tool ceiling."),
     defaults=Key(DEFAULTS, "Values for the nodes that do not set their own."),
     nodes=Key(_NODES, "The nodes, in any order."),
 )

@@ -21,6 +21,7 @@ class Loaded(NamedTuple):
     graph: Graph | None  # None if there is an error.
     report: Report
     splices: list[Splice]
+    draft: Draft | None = None
 
 
 def load_graph(
@@ -58,7 +59,7 @@ def parse_graph(
     check_loops(draft, {group: end for group, end in splicer.exits.items() if end in graph.by_id})
     check_references(draft, None if inputs is None else graph.bind(inputs))
     advise(draft)
-    return Loaded(None if report.errors else graph, report, splicer.splices)
+    return Loaded(None if report.errors else graph, report, splicer.splices, draft)
 
 
 class _Decoder:

@@ -65,6 +65,7 @@ class Node(NamedTuple):
     model: str
     effort: str
     agent: str
+    skills: tuple[str, ...] | Literal["auto"]
     allowed_tools: tuple[str, ...]
     permission_mode: str
     budget_usd: float
@@ -130,6 +131,7 @@ class Graph:
         self.halts_on_failure: bool = data.get("on_fail") != "continue"
         self.budget_usd: float = max(data.get("budget_usd") or 0, 0)
         self.max_calls: int = data.get("max_calls") or 0
+        self.is_planned = bool(data.get("planned"))
         self.worktree_setup: str = data.get("worktree_setup") or ""
         self.nodes = _nodes(data.get("nodes") or [])
         # With the nodes inside fan-outs.
@@ -248,6 +250,7 @@ def _node(data: Json) -> Node:
         model=get("model") or "",
         effort=get("effort") or "",
         agent=get("agent") or "",
+        skills="auto" if get("skills") == "auto" else tuple(dict.fromkeys(get("skills") or ())),
         allowed_tools=tuple(get("allowed_tools") or ()),
         permission_mode=get("permission_mode") or "dontAsk",
         budget_usd=max(get("budget_usd") or 0, 0),

@@ -10,6 +10,7 @@ from plait.home import run_roots
 from plait.runs.folder import RunFolder
 from plait.runs.journal import read_records
 from plait.runs.lock import is_free
+from plait.runs.trust import is_anchored, trusted_length
 from plait.text import listed
 
 _STATUS_OF = {"passed": "PASS", "failed": "FAIL", "paused": "PAUSED"}
@@ -63,6 +64,19 @@ def stored_records(folder: RunFolder) -> tuple[list[r.Record], int]:
     if not records or not isinstance(records[0], r.RunCreated):
         raise PlaitError(f"{folder.journal} is damaged: it does not begin with a run")
     return records, length
+
+
+def trusted_records(
+    folder: RunFolder, *, must_be_anchored: bool = False
+) -> tuple[list[r.Record], int]:
+    """For a caller that holds the lock and will act on them."""
+    records, length = stored_records(folder)
+    assert isinstance(records[0], r.RunCreated)
+    trusted = trusted_length(folder, is_required=must_be_anchored or is_anchored(records[0]))
+    if trusted is None or trusted == length:
+        return records, length
+    os.truncate(folder.journal, trusted)
+    return stored_records(folder)
 
 
 def read_run(folder: RunFolder) -> Run:

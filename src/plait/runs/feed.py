@@ -54,10 +54,8 @@ class Events:
         return [head | _without_zeros(fields | mark) for fields in found]
 
     def _fields(self, record: r.Record) -> list[Json]:
-        if isinstance(record, r.LegStarted):
-            return [{"event": "run_started"}]
-        if isinstance(record, r.LegFinished):
-            return [{"event": "run_finished", "outcome": record.outcome, "detail": record.detail}]
+        if isinstance(record, r.LegStarted | r.LegFinished):
+            return [self._leg(record)]
         if not isinstance(record, r.NodeRecord):
             return []
         node = self._state.nodes[record.node]
@@ -80,6 +78,15 @@ class Events:
                 event = "gate_approved" if record.approved else "gate_rejected"
                 return [{"event": event, "node_id": node.id}]
         return []
+
+    def _leg(self, record: r.LegStarted | r.LegFinished) -> Json:
+        state = self._state
+        planning = _cost_fields(state.errand_cost("plan")) if state.created.goal else {}
+        if isinstance(record, r.LegStarted):
+            phase = {"phase": "" if state.graph.nodes else "planning"}
+            return {"event": "run_started", **phase, **(planning if record.definition else {})}
+        ending = {"event": "run_finished", "outcome": record.outcome, "detail": record.detail}
+        return ending | (planning if record.outcome == "failed" and not state.nodes else {})
 
     def _about(self, node: NodeState, event: str) -> Json:
         where = {"session_id": _session(node), "retries": node.retries, "round": node.round}
@@ -110,6 +117,8 @@ def snapshot(state: RunState, folder: RunFolder) -> Json:
         "inputs": state.inputs,
         "continue_on_fail": created.continue_on_fail,
         "rehearsal": state.is_rehearsal,
+        "tool_policies": {i: o.ceiling for i, o in definition.outfits.items() if o.ceiling},
+        **(_goal(state.id, created.goal) if created.goal else {}),
         "nodes": {
             node.id: _node_record(state, node, folder)
             for node in nodes
@@ -122,10 +131,20 @@ def snapshot(state: RunState, folder: RunFolder) -> Json:
         "runtime": created.runtime,
         "graph": _graph(state),
         **(created.imported.snapshot if created.imported else {}),
-        **_cost_fields(state.planning_cost, "planning_"),
+        **_cost_fields(state.errand_cost("plan"), "planning_"),
         **_without_zeros(optional),
         "gate": _without_zeros(gate),
     }
+
+
+def _goal(run_id: str, goal: r.Goal) -> Json:
+    cycles = {
+        "text": goal.text,
+        "cycle": len(goal.earlier) + 1,
+        "max_cycles": goal.max_cycles,
+        "first_run_id": goal.earlier[0].run_id if goal.earlier else run_id,
+    }
+    return {"goal": cycles if goal.max_cycles > 1 else None, "build_evidence": goal.build_evidence}
 
 
 def _graph(state: RunState) -> Json:

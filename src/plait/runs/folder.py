@@ -10,14 +10,18 @@ def _file_name(node_id: str) -> str:
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, owner: str = "") -> None:
+        """The owner is the run that a planner's or an assessor's call belongs to."""
         self.path = path
-        self.id = path.name
+        self.id = owner or path.name
         self.journal = path / "journal.jsonl"
         self.events = path / "events.jsonl"
         self.snapshot = path / "state.json"
         self.lock = path / "resume.lock"
         self.worktrees = path / "worktrees"
+
+    def call(self, name: str) -> "RunFolder":
+        return RunFolder(self.path / "calls" / name, self.id)
 
     def artifact(self, node_id: str) -> Path:
         return self.path / f"{_file_name(node_id)}.out"

@@ -64,6 +64,10 @@ class Appender:
         os.ftruncate(self._descriptor, length)
         self._pending = bytearray()
 
+    @property
+    def pending(self) -> bytes:
+        return bytes(self._pending)
+
     def add(self, line: bytes) -> None:
         self._pending += line
 

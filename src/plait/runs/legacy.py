@@ -17,7 +17,7 @@ from plait.runs.folder import RunFolder
 Json = dict[str, Any]
 
 _SCHEMAS = (2, 3)
-_KEPT = ("tool_policies", "goal", "build_evidence")
+_KEPT = ("goal", "build_evidence")
 _NODE_KEYS = (
     *("id", "type", "depends_on", "prompt", "cwd", "allowed_tools", "permission_mode", "agent"),
     *("budget_usd", "timeout", "handoff", "worktree", "success_check", "retry", "feedback"),
@@ -103,7 +103,18 @@ def _graph(saved: Json) -> Json:
     graph = saved["graph"]
     labels = {key: graph[key] for key in ("inputs", "concurrency", "on_fail") if graph.get(key)}
     nodes = [node(entry) for entry in graph.get("nodes") or () if entry]
+    labels |= {"planned": True} if saved.get("tool_policies") else {}
     return {"name": spelled(graph.get("name") or ""), **labels, "nodes": nodes}
+
+
+def _outfits(saved: Json, graph: Json) -> dict[str, r.Outfit]:
+    """A plan keeps the tool limits that it was started with, and every node must have some."""
+    if not (policies := saved.get("tool_policies")):
+        return {}
+    return {
+        node["id"]: r.Outfit({k: v for k, v in policies[node["id"]].items() if v is not None})
+        for node in graph["nodes"]
+    }
 
 
 def _records(folder: RunFolder, saved: Json, events: list[Json]) -> Iterator[r.Record]:
@@ -114,7 +125,7 @@ def _records(folder: RunFolder, saved: Json, events: list[Json]) -> Iterator[r.R
     yield r.RunCreated(
         r.FORMAT,
         folder.id,
-        r.Definition(graph, *source, saved.get("inputs") or {}),
+        r.Definition(graph, *source, saved.get("inputs") or {}, outfits=_outfits(saved, graph)),
         cwd="",
         seed=os.urandom(16).hex(),
         runtime=saved.get("runtime") or "claude",

@@ -16,6 +16,7 @@ from plait.runs.feed import Events, Json, snapshot
 from plait.runs.folder import RunFolder
 from plait.runs.journal import Appender, encode_record
 from plait.runs.lock import Lock, try_lock
+from plait.runs.trust import Anchor, is_anchored
 
 _counter = itertools.count(1)
 
@@ -30,22 +31,24 @@ def write_journal(path: Path, records: list[r.Record]) -> int:
         return file.write(b"".join(map(encode_record, records)))
 
 
-def create_run(created: r.RunCreated) -> tuple[RunFolder, Lock, int]:
-    """The folder appears whole and already locked. Also gives the journal's length."""
-    root = run_roots()[0]
-    draft = RunFolder(root / f".{created.run_id}")
+def create_run(created: r.RunCreated, folder: RunFolder | None = None) -> tuple["RunWriter", Lock]:
+    """The folder appears whole and already locked."""
+    folder = folder or RunFolder(run_roots()[0] / created.run_id)
+    draft = RunFolder(folder.path.with_name(f".{folder.path.name}"))
     make_folder(draft.path)
     try:
         lock = try_lock(draft.lock)
         assert lock
         lock.sign()
         length = write_journal(draft.journal, [created])
-        os.rename(draft.path, root / created.run_id)
+        if is_anchored(created):
+            Anchor(folder, b"").cover(encode_record(created))
+        os.rename(draft.path, folder.path)
     except OSError:
         shutil.rmtree(draft.path, ignore_errors=True)
         raise
-    sync_path(root)
-    return RunFolder(root / created.run_id), lock, length
+    sync_path(folder.path.parent)
+    return RunWriter(folder, [created], length), lock
 
 
 def _lines(events: list[Json]) -> bytes:
@@ -66,6 +69,7 @@ class RunWriter:
         feed = self._replay(records)
         self._journal = Appender(folder.journal, length)
         self._feed = self._catch_up(feed)
+        self._anchor = Anchor(folder, folder.journal.read_bytes()) if is_anchored(created) else None
 
     def _replay(self, records: list[r.Record]) -> bytes:
         imported = self.state.created.imported
@@ -101,6 +105,9 @@ class RunWriter:
         return events
 
     def flush(self, *, sync: bool = False) -> None:
+        if self._anchor and (lines := self._journal.pending):
+            self._anchor.cover(lines)
+            sync = True
         self._journal.flush(sync=sync)
         # Before the feed, so that a reader who sees a leg end finds the state that it left.
         if self._is_snapshot_stale and (began := time.monotonic()) >= self._snapshot_due:

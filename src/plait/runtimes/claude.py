@@ -23,6 +23,7 @@ from plait.text import Span, encode, one_line
 
 _MENTION = r'(?:^|(?<=[\s。、？！]))@(?:"[^"\n]+"|\S+)'
 _USAGE_LIMIT = r"(?i)hit your [\w' -]{0,30}limit|usage limit reached"
+_PLUGIN_GUARDS = ("disableAllHooks", "disableSkillShellExecution", "disableBundledSkills")
 _SUBJECT_KEYS = ("command", "file_path", "pattern", "url", "query", "skill", "description")
 
 
@@ -55,6 +56,12 @@ class Claude:
             argv.append("--strict-mcp-config")
         if request.fork:
             argv.append("--fork-session")
+        for plugin in request.plugin_folders:
+            argv += ("--plugin-dir", plugin)
+        if request.plugin_folders:
+            argv += ("--settings", json.dumps(dict.fromkeys(_PLUGIN_GUARDS, True)))
+        for readable in request.readable_folders:
+            argv += ("--add-dir", readable)
         for flag, value in options.items():
             if value is not None:
                 argv += (flag, value)

@@ -50,6 +50,8 @@ class Request(Struct, frozen=True):
     budget_usd: Decimal | None = None
     output_schema: Json | None = None
     ceiling: ToolCeiling | None = None
+    plugin_folders: tuple[str, ...] = ()
+    readable_folders: tuple[str, ...] = ()
 
 
 class Launch(NamedTuple):

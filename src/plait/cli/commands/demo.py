@@ -9,8 +9,8 @@ from plait.cli.arguments import Parser
 from plait.cli.commands.doctor import check_agent
 from plait.cli.dispatch import dispatch
 from plait.cli.output import command, out
-from plait.cli.resources import resource_files
 from plait.process.git import git
+from plait.resources import resource_files
 from plait.runtimes import RUNTIMES
 from plait.settings import load_settings
 

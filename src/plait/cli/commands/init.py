@@ -4,9 +4,9 @@ from pathlib import Path
 
 from plait.cli.arguments import Parser
 from plait.cli.output import command, out, out_json
-from plait.cli.resources import resource_files
 from plait.errors import EXIT_DONE
 from plait.graph.keys import json_schema
+from plait.resources import resource_files
 
 EXAMPLES = """
 plait init

@@ -1,10 +1,9 @@
 from argparse import Namespace
 
 from plait.cli.arguments import Parser
-from plait.cli.graphs import accept, describe_splice
+from plait.cli.graphs import accept, describe_splice, load
 from plait.cli.output import out, out_json
 from plait.errors import EXIT_DONE, EXIT_FAILED
-from plait.graph.load import load_graph
 
 EXAMPLES = """
 plait lint graph.yaml
@@ -19,7 +18,7 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    loaded = load_graph(arguments.file, arguments.runtime or "claude")
+    loaded = load(arguments.file, arguments.runtime or "claude")
     if arguments.json:
         findings = [
             {

@@ -1,30 +1,32 @@
-import copy
 import os
 from argparse import SUPPRESS, Namespace
 
 from msgspec.structs import replace
 
 from plait.cli.arguments import Parser
-from plait.cli.graphs import accept, add_inputs
-from plait.cli.legs import EXIT_CODES, add_leg_flags, leg_flags, report, run_leg
+from plait.cli.definitions import prepare
+from plait.cli.graphs import accept, add_inputs, load
+from plait.cli.legs import EXIT_CODES, add_leg_flags, leg_flags, report, run_to_end
 from plait.cli.output import command, err, out, out_json
+from plait.cli.pursuing import go_on
 from plait.cli.reports import details
 from plait.driver import gates
 from plait.driver.delivery import deliver
-from plait.driver.starting import define, file_hash, limits_of, require_repository, take_over
+from plait.driver.starting import file_hash, limits_of, require_repository, take_over
 from plait.engine import records as r
 from plait.engine.nodes import Phase
 from plait.engine.reopening import next_leg
 from plait.engine.state import RunState, fold
 from plait.errors import EXIT_DONE, PlaitError
-from plait.graph.load import load_graph
 from plait.graph.model import Graph
-from plait.runs.catalog import Run, find_run, read_run, status_of, stored_records
+from plait.planner.goals import is_unfinished
+from plait.planner.plans import check_timeout, with_check
+from plait.runs.catalog import Run, find_run, read_run, status_of, trusted_records
 from plait.runs.inbox import Decision, Inbox, Message, NewLimits
 from plait.runs.lock import try_lock
 from plait.runs.writer import RunWriter
 from plait.settings import Settings, load_settings
-from plait.text import did_you_mean, listed, parse_duration
+from plait.text import did_you_mean, listed
 
 EXAMPLES = """
 plait resume last
@@ -49,7 +51,7 @@ def configure(parser: Parser) -> None:
     parser.switch("--dry-run", help="only print what would run")
     add_leg_flags(parser)
     add("--runtime", choices=("claude", "codex"), help="must be the run's own")
-    add("--verify-cmd", metavar="COMMAND", help="the check of a plan that oh-my-graph began")
+    add("--verify-cmd", metavar="COMMAND", help="a plan's check; oh-my-graph's runs need it again")
     add("--verify-timeout", metavar="DURATION", help="for that check; 10m at most")
     parser.switch("--no-skill-activation", help=SUPPRESS)
 
@@ -67,10 +69,8 @@ def execute(arguments: Namespace) -> int:
     if arguments.dry_run:
         _plan(state, arguments, settings)
         return EXIT_DONE
-    if not (
-        lock := try_lock(folder.lock)
-        or deliver(folder, _for_leg(state, decisions, arguments, settings))
-    ):
+    lock = try_lock(folder.lock) or deliver(folder, _for_leg(state, decisions, arguments, settings))
+    if not lock:
         if arguments.json:
             out_json(details(read_run(folder)))
         else:
@@ -78,24 +78,22 @@ def execute(arguments: Namespace) -> int:
         return EXIT_DONE
 
     Inbox(folder.id).clear()
-    records, length = stored_records(folder)
+    records, length = trusted_records(folder)
     state = fold(records)
     _require_open(state, decisions)
     start = _plan(state, arguments, settings)
-    is_idle = not (start.continued or start.retried or start.restarted or start.definition)
-    if (
-        state.finished
-        and is_idle
-        and all(n.is_settled for n in state.in_order() if not n.is_retired)
-    ):
+    if state.finished and _has_nothing_to_do(state, start):
         run = Run(folder, state, status_of(state.finished))
         err(f"Run {folder.id} has nothing left to do.")
+        if state.created.goal:
+            with lock:
+                return go_on(run, settings, arguments.wait, arguments.json)
         report(run, arguments.json)
         return EXIT_CODES[run.status]
     writer = RunWriter(folder, records, length or take_over(folder, records, os.getcwd()))
     if start.definition:
         writer.state.use_definition(start.definition)
-    return run_leg(
+    return run_to_end(
         writer,
         lock,
         start,
@@ -104,6 +102,12 @@ def execute(arguments: Namespace) -> int:
         detached=arguments.detach,
         as_json=arguments.json,
     )
+
+
+def _has_nothing_to_do(state: RunState, start: r.LegStarted) -> bool:
+    is_reopened = start.continued or start.retried or start.restarted or start.definition
+    is_settled = all(node.is_settled for node in state.in_order() if not node.is_retired)
+    return is_settled and not is_reopened and not is_unfinished(state)
 
 
 def _check_flags(arguments: Namespace) -> None:
@@ -148,9 +152,10 @@ def _plan(state: RunState, arguments: Namespace, settings: Settings) -> r.LegSta
     definition = _with_check_again(state, arguments)
     source = os.path.join(cwd, state.definition.path)
     if arguments.reload:
-        definition = _reloaded(state, source, cwd, dict(arguments.inputs))
+        definition = _reloaded(state, source, cwd, arguments)
     elif (found := file_hash(source)) and state.definition.sha256 not in ("", found):
-        err(f"warning: {source} has changed since the run began; --reload would use the change")
+        hint = "the change is ignored" if _is_from_auto(state) else "--reload would use the change"
+        err(f"warning: {source} has changed since the run began; {hint}")
     flags = state.flags | leg_flags(arguments)
     graph = Graph(definition.graph) if definition else state.graph
     start = next_leg(
@@ -166,38 +171,43 @@ def _plan(state: RunState, arguments: Namespace, settings: Settings) -> r.LegSta
     return start
 
 
-def _is_planned(state: RunState) -> bool:
-    return bool(state.created.imported and state.created.imported.snapshot.get("tool_policies"))
+def _is_from_auto(state: RunState) -> bool:
+    return bool(state.created.goal or (state.created.imported and state.graph.is_planned))
 
 
-def _reloaded(state: RunState, source: str, cwd: str, given: dict[str, str]) -> r.Definition:
-    if _is_planned(state) or not os.path.isfile(source):
-        raise PlaitError(f"run {state.id} has no graph file to read again (it was {source})")
-    inputs = state.definition.inputs | given
-    graph = accept(load_graph(source, state.created.runtime, inputs), source, err, 10)
+def _reloaded(state: RunState, source: str, cwd: str, arguments: Namespace) -> r.Definition:
+    if _is_from_auto(state) or not os.path.isfile(source):
+        raise PlaitError(f"run {state.id} has no graph file of yours to read again")
+    inputs = state.definition.inputs | dict(arguments.inputs)
+    graph = accept(load(source, state.created.runtime, inputs, cwd), source, err, 10)
+    if graph.is_planned != state.graph.is_planned:
+        raise PlaitError(f"'planned' has changed in {source}; start a new run of it")
+    definition, snapshot = prepare(graph, state.definition.path, inputs, cwd)
     if state.created.cwd and not state.is_rehearsal:
-        require_repository(graph, cwd, state.created.base_commit)
-    return define(graph, state.definition.path, inputs, cwd)
+        require_repository(Graph(definition.graph), cwd, state.created.base_commit)
+    if not arguments.dry_run:
+        snapshot.keep(state.id)
+    return definition
 
 
 def _with_check_again(state: RunState, arguments: Namespace) -> r.Definition | None:
-    """A planned node can write to the run's folder, so a check that is stored there is not run."""
-    given, timeout = arguments.verify_cmd, arguments.verify_timeout or "10m"
-    is_checked = _is_planned(state) and any(node.check.verify for node in state.graph.nodes)
-    if not is_checked:
-        if given is not None or arguments.verify_timeout:
-            raise PlaitError("--verify-cmd is for a plan that was started with it")
+    """Nothing vouches for the check in a plan that oh-my-graph stored, so that one is not run."""
+    given, timeout = arguments.verify_cmd, check_timeout(arguments.verify_timeout)
+    is_checked = state.graph.is_planned and any(node.check.verify for node in state.graph.nodes)
+    if (
+        given is None
+        and not arguments.verify_timeout
+        and not (is_checked and state.created.imported)
+    ):
         return None
+    if not is_checked:
+        raise PlaitError("--verify-cmd is for a plan that was started with it")
     if not (given or "").strip():
         raise PlaitError(f"run {state.id} was planned with --verify-cmd; give that flag again")
-    if not 0 < (parse_duration(timeout) or 0) <= 600:
-        raise PlaitError(f"--verify-timeout must be a duration of up to 10m, not '{timeout}'")
-    graph = copy.deepcopy(state.definition.graph)
-    for node in graph["nodes"]:
-        if node.get("success_check", {}).get("verify"):
-            node["success_check"]["verify"] = {"command": given, "timeout": timeout}
-    definition = replace(state.definition, graph=graph)
-    state.use_definition(definition)  # So that it counts as no change, and reruns nothing.
+    options = r.PlanOptions(verify_cmd=given, verify_timeout=timeout)
+    definition = replace(state.definition, graph=with_check(state.definition.graph, options))
+    if state.created.imported:
+        state.use_definition(definition)  # So that it counts as no change, and reruns nothing.
     return definition
 
 

@@ -3,17 +3,17 @@ from argparse import Namespace
 from typing import Any
 
 from plait.cli.arguments import Parser
-from plait.cli.graphs import accept, add_inputs, describe_splice, show_problems
-from plait.cli.legs import add_leg_flags, leg_flags, run_leg
+from plait.cli.definitions import describe_skills, prepare
+from plait.cli.graphs import accept, add_inputs, describe_splice, load, show_problems
+from plait.cli.legs import add_leg_flags, leg_flags, run_to_end
 from plait.cli.output import err, out, out_json, out_table
-from plait.driver.starting import define, describe_run, limits_of
-from plait.engine.records import LegStarted
+from plait.driver.starting import describe_run, limits_of
+from plait.engine.records import Definition, LegStarted, Outfit
 from plait.errors import EXIT_DONE, PlaitError
-from plait.graph.load import load_graph
 from plait.graph.model import Graph, display_id
 from plait.graph.placeholders import tokens
 from plait.graph.problems import Report
-from plait.runs.writer import RunWriter, create_run
+from plait.runs.writer import create_run
 from plait.settings import load_settings
 from plait.text import counted, did_you_mean
 
@@ -39,7 +39,7 @@ def configure(parser: Parser) -> None:
 
 def execute(arguments: Namespace) -> int:
     path, inputs, runtime = arguments.file, dict(arguments.inputs), arguments.runtime or "claude"
-    loaded = load_graph(path, runtime, inputs)
+    loaded = load(path, runtime, inputs)
     (err if arguments.json or arguments.detach else out)(*map(describe_splice, loaded.splices))
     if arguments.dry_run:
         graph = accept(loaded, path, err if arguments.json else out)
@@ -48,11 +48,13 @@ def execute(arguments: Namespace) -> int:
     _warn_of_unused(graph, inputs)
     script = None if arguments.rehearse is None else _script(arguments.rehearse, graph)
     settings, flags, cwd = load_settings(), leg_flags(arguments), os.getcwd()
+    definition, snapshot = prepare(graph, path, inputs, cwd)
+    graph = Graph(definition.graph) if graph.is_planned else graph
     if arguments.dry_run:
-        return _list_nodes(graph, path, arguments.json)
+        return _list_nodes(graph, definition, arguments.json)
     created = describe_run(
         graph,
-        define(graph, path, inputs, cwd),
+        definition,
         cwd,
         runtime=runtime,
         continue_on_fail=arguments.continue_on_fail,
@@ -60,10 +62,10 @@ def execute(arguments: Namespace) -> int:
         rehearsal=script,
     )
     start = LegStarted(limits_of(graph, flags, settings, arguments.wait), flags)
-    del loaded, graph  # The run has its own copy, and a large graph's text need not stay.
-    folder, lock, length = create_run(created)
-    writer = RunWriter(folder, [created], length)
-    return run_leg(writer, lock, start, settings, detached=arguments.detach, as_json=arguments.json)
+    snapshot.keep(created.run_id)
+    del loaded, graph, snapshot  # The run has its own copies, and these can be large.
+    how = {"detached": arguments.detach, "as_json": arguments.json}
+    return run_to_end(*create_run(created), start, settings, **how)
 
 
 def _warn_of_unused(graph: Graph, inputs: dict[str, str]) -> None:
@@ -87,18 +89,19 @@ def _script(path: str, graph: Graph) -> dict[str, Any]:
     return script
 
 
-def _list_nodes(graph: Graph, path: str, as_json: bool) -> int:
+def _list_nodes(graph: Graph, definition: Definition, as_json: bool) -> int:
     nodes = {
         display_id(node.id): {
             "kind": node.kind,
             "runtime": node.runtime if node.kind == "agent" else None,
             "depends_on": [display_id(parent) for parent in node.depends_on],
             "lane": node.worktree or None,
+            "skills": [skill.name for skill in definition.outfits.get(node.id, Outfit()).skills],
         }
         for node in graph.by_id.values()
     }
     if as_json:
-        out_json({"name": graph.name, "nodes": nodes})
+        out_json({"name": graph.name, "nodes": nodes, "skill_folders": definition.skill_folders})
         return EXIT_DONE
     rows = [["NODE", "KIND", "LANE", "AFTER"]]
     for node in graph.by_id.values():
@@ -106,5 +109,5 @@ def _list_nodes(graph: Graph, path: str, as_json: bool) -> int:
         parents = ", ".join(map(display_id, node.depends_on))
         rows.append([display_id(node.id), kind, node.worktree or "-", parents or "-"])
     out_table(rows, coloured=1)
-    out(f"{path}: valid")
+    out(*describe_skills(definition), f"{definition.path}: valid")
     return EXIT_DONE

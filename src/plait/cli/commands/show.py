@@ -1,6 +1,7 @@
 from argparse import Namespace
 
 from plait.cli.arguments import Parser
+from plait.cli.definitions import describe_skills
 from plait.cli.ledger import print_ledger
 from plait.cli.next_steps import next_steps
 from plait.cli.output import out, out_json
@@ -26,5 +27,5 @@ def execute(arguments: Namespace) -> int:
         return EXIT_DONE
     out(f'Run {run.state.id} of graph "{run.state.graph.name}": {status_text(run)}', "")
     print_ledger(run.state, in_full=True)
-    out(*next_steps(run))
+    out(*describe_skills(run.state.definition), *next_steps(run))
     return EXIT_DONE

@@ -6,13 +6,13 @@ from argparse import Namespace
 from msgspec.structs import replace
 
 from plait.cli.arguments import Parser
-from plait.cli.legs import report, run_leg
+from plait.cli.legs import report, run_to_end
 from plait.cli.output import err
 from plait.engine.records import LegStarted
 from plait.engine.state import fold
 from plait.errors import EXIT_DONE, PlaitError
 from plait.executor.local import end_everything
-from plait.runs.catalog import find_run, read_run, stored_records
+from plait.runs.catalog import find_run, read_run, trusted_records
 from plait.runs.folder import RunFolder
 from plait.runs.inbox import Inbox, Stop, post
 from plait.runs.lock import Lock, holder, try_lock
@@ -39,12 +39,12 @@ def execute(arguments: Namespace) -> int:
     else:
         try:
             lock = try_lock(folder.lock) or _wait_for_leg(folder)
-            records, length = stored_records(folder)
+            records, length = trusted_records(folder)
             if not (state := fold(records)).finished:
                 # Nobody drives it, so a short leg of our own ends its jobs and books their cost.
                 start = LegStarted(replace(state.limits, wait=False), state.flags)
                 writer, settings = RunWriter(folder, records, length), load_settings()
-                run_leg(writer, lock, start, settings, messages=[Stop()], as_json=arguments.json)
+                run_to_end(writer, lock, start, settings, messages=[Stop()], as_json=arguments.json)
                 return EXIT_DONE
         except (PlaitError, OSError):
             end_everything(str(folder.path))

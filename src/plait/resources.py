@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-RESOURCES = Path(__file__).parent.parent / "resources"
+RESOURCES = Path(__file__).with_name("resources")
 
 
 def resource_files(folder: str) -> dict[str, bytes]:

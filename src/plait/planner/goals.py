@@ -1,0 +1,104 @@
+"""A goal's cycles. Each is one run: plan, run, and, if there can be several, assess."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from plait.driver.leg import Driver
+from plait.driver.starting import describe_run, limits_of, require_program
+from plait.driver.values import branch_of
+from plait.engine import records as r
+from plait.engine.state import RunState
+from plait.errors import PlaitError
+from plait.graph.model import Graph
+from plait.planner.assessing import assess
+from plait.planner.calls import ask
+from plait.planner.planning import make_plan
+from plait.planner.plans import LANE
+from plait.process.git import commit_of
+from plait.runs.inbox import Message, Stop
+from plait.settings import Settings
+from plait.text import one_line
+
+
+def first_cycle(
+    goal: r.Goal,
+    inputs: dict[str, str],
+    cwd: str,
+    runtime: str,
+    flags: r.Json,
+    *,
+    continue_on_fail: bool = False,
+) -> r.RunCreated:
+    require_program(runtime)
+    graph = Graph({"name": one_line(goal.text, 60), "nodes": []})
+    definition = r.Definition(graph.data, "", "", inputs)
+    created = describe_run(
+        graph, definition, cwd, runtime=runtime, continue_on_fail=continue_on_fail, flags=flags
+    )
+    if goal.options.isolate and not created.base_commit:
+        raise PlaitError(f"--isolate needs a git repository with a commit, and {cwd} is not in one")
+    created.goal = goal
+    return created
+
+
+def next_cycle(state: RunState) -> r.RunCreated:
+    created, goal, verdict = state.created, state.created.goal, state.assessment
+    assert goal and verdict and state.finished
+    calls = state.calls - sum(cycle.calls for cycle in goal.earlier)
+    done = r.Cycle(state.id, state.finished.outcome, state.cost, calls, verdict.remaining)
+    # An isolated cycle goes on from the branch that the last one left.
+    tip = goal.options.isolate and commit_of(created.repository, branch_of(state, LANE))
+    return replace(
+        created,
+        run_id=verdict.next_run_id,
+        goal=replace(goal, earlier=[*goal.earlier, done]),
+        seed=os.urandom(16).hex(),
+        base_commit=tip or created.base_commit,
+        flags=state.flags,
+        at=time.time(),
+    )
+
+
+def is_unfinished(state: RunState) -> bool:
+    """Whether this cycle still lacks its plan or its assessment."""
+    goal = state.created.goal
+    return bool(goal and (not state.nodes or (goal.max_cycles > 1 and not state.assessment)))
+
+
+def is_reached(state: RunState) -> bool:
+    goal, verdict = state.created.goal, state.assessment
+    is_met = not goal or goal.max_cycles == 1 or bool(verdict and verdict.goal_met)
+    return is_met and bool(state.finished and state.finished.outcome == "passed")
+
+
+def pursue(
+    driver: Driver,
+    settings: Settings,
+    messages: Sequence[Message],
+    show_plan: Callable[[r.Definition], None],
+) -> r.LegFinished:
+    """Takes the cycle on from wherever it stands."""
+    state, goal = driver.writer.state, driver.writer.state.created.goal
+    assert goal
+    is_stopped = any(isinstance(message, Stop) for message in messages)
+    if state.open_errand:
+        ask(driver, state.open_errand, None, [Stop()] if is_stopped else [])
+    if not state.nodes:
+        planned = (
+            r.LegFinished("failed", "stopped")
+            if is_stopped or state.is_stopping
+            else make_plan(driver)
+        )
+        if isinstance(planned, r.LegFinished):
+            return planned
+        show_plan(planned)
+        limits = limits_of(Graph(planned.graph), state.flags, settings, state.limits.wait)
+        driver.begin(r.LegStarted(limits, state.flags, planned))
+    finished = driver.drive(messages)
+    has_successor = state.assessment and state.assessment.next_run_id
+    if goal.max_cycles == 1 or finished.outcome == "paused" or state.is_stopping or has_successor:
+        return finished
+    return assess(driver, finished)
