@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from typing import Any
 
 from msgspec.structs import replace
 
 from plait.engine import records as r
+from plait.engine.board import Board
 from plait.engine.nodes import Attempt, Lane, NodeState, Phase, Step
-from plait.graph.model import Graph, Node, with_indices
+from plait.graph.model import Graph
 from plait.money import FREE, ZERO, Cost, total
 
 # These fail a node without the node being at fault, so they halt nothing.
@@ -17,17 +17,11 @@ _NO_OUTFIT = r.Outfit()
 _NEVER_BEGAN = ("unstarted", "unprepared", "cannot_start", "program_missing")
 
 
-class RunState:
+class RunState(Board):
     def __init__(self, created: r.RunCreated) -> None:
+        super().__init__()
         self.created = created
         self.id = created.run_id
-        self.nodes: dict[str, NodeState] = {}
-        self.loops: dict[str, list[NodeState]] = {}
-        self.live_nodes = 0
-        self.running: dict[str, NodeState] = {}
-        self.waiting_gates: dict[str, NodeState] = {}
-        # The nodes whose next move may have changed. The engine takes them out.
-        self.touched: dict[str, NodeState] = {}
 
         self.limits = r.Limits()
         self.flags = created.flags
@@ -85,41 +79,6 @@ class RunState:
         attempts = (node.attempts[-1] for node in self.running.values())
         return (a for a in attempts if a.started.kind == "agent" and not a.work)
 
-    def in_order(self) -> list[NodeState]:
-        """The nodes in the graph's order, then the retired ones that made attempts."""
-        kept = (node for node in self.nodes.values() if node.attempts or not node.is_retired)
-        return sorted(kept, key=lambda node: (node.is_retired, node.order))
-
-    def parents(self, node: NodeState) -> list[NodeState]:
-        """The nodes that a fan-out starts with have the fan-out's parents."""
-        while not node.node.depends_on and node.group:
-            node = node.group
-        return [self.nodes[parent] for parent in node.node.depends_on]
-
-    def exits(self, group: NodeState) -> list[NodeState]:
-        """The node that gives each item's result."""
-        assert group.node.fan_out
-        exit_id, count = group.node.fan_out.exit, len(group.items or ())
-        return [self.nodes[with_indices(exit_id, (*group.indices, i))] for i in range(count)]
-
-    def lanes_above(self, node: NodeState) -> list[str]:
-        """The nearest lanes that hold its parents' work, in order."""
-        lanes: dict[str, None] = {}
-        seen, stack = set(), self.parents(node)[::-1]
-        while stack:
-            parent = stack.pop()
-            if parent.id in seen:
-                continue
-            seen.add(parent.id)
-            if parent.members:
-                failed = {m.indices for m in parent.members if m.phase is Phase.FAILED}
-                stack += (m for m in parent.members[::-1] if m.indices not in failed)
-            elif parent.phase is Phase.PASSED and parent.node.worktree:
-                lanes[parent.node.worktree] = None
-            elif parent.phase in (Phase.PASSED, Phase.SKIPPED) and parent.group is node.group:
-                stack += self.parents(parent)[::-1]
-        return list(lanes)
-
     def use_definition(self, definition: r.Definition) -> None:
         if definition.graph.get("worktree_setup") != self.definition.graph.get("worktree_setup"):
             for lane in self.lanes.values():
@@ -127,75 +86,7 @@ class RunState:
         self.definition = definition
         self.graph = Graph(definition.graph)
         self.inputs = self.graph.bind(definition.inputs)
-        for node in self.nodes.values():
-            node.is_retired = True
-        self.loops, self.live_nodes = {}, 0
-        self._place(self.graph.nodes, None, (), None)
-        for node in self.nodes.values():
-            if node.is_retired:
-                self._clear(node)
-
-    def _place(
-        self, nodes: Iterable[Node], group: NodeState | None, indices: tuple[int, ...], item: Any
-    ) -> list[NodeState]:
-        placed = []
-        for position, node in enumerate(nodes):
-            state = self.nodes.get(node.id) or self.nodes.setdefault(node.id, NodeState(node))
-            state.node, state.group, state.indices, state.item = node, group, indices, item
-            state.order = (*group.order, indices[-1], position) if group else (position,)
-            state.children, state.is_retired = [], False
-            if node.loop:
-                self.loops[node.loop] = []
-            placed.append(state)
-        self.live_nodes += len(placed)
-        for state in placed:
-            parents = [self.nodes[parent] for parent in state.node.waits_for]
-            for parent in parents:
-                parent.children.append(state)
-            state.open_parents = sum(not parent.is_settled for parent in parents)
-            if state.node.loop:
-                self.loops[state.node.loop].append(state)
-            if state.items is not None:
-                self._place_members(state, state.items)
-            self.touched[state.id] = state
-        return placed
-
-    def _place_members(self, group: NodeState, items: list[Any]) -> None:
-        group.items, group.members = items, []
-        templates = group.node.fan_out.nodes if group.node.fan_out else ()
-        for index, item in enumerate(items):
-            indices = (*group.indices, index)
-            instances = [template.instance(indices) for template in templates]
-            group.members += self._place(instances, group, indices, item)
-        group.open_members = sum(not member.is_settled for member in group.members)
-
-    def _move(self, node: NodeState, phase: Phase) -> None:
-        was_settled, node.phase = node.is_settled, phase
-        self.touched[node.id] = node
-        if phase is Phase.WAITING:
-            self.waiting_gates[node.id] = node
-        else:
-            self.waiting_gates.pop(node.id, None)
-        if change := was_settled - node.is_settled:
-            for child in node.children:
-                child.open_parents += change
-                if not child.open_parents:
-                    self.touched[child.id] = child
-            if node.group:
-                node.group.open_members += change
-                self.touched[node.group.id] = node.group
-
-    def _clear(self, node: NodeState) -> None:
-        node.reset()
-        node.phase, node.has_feedback, node.is_retired = Phase.PENDING, False, True
-        self.waiting_gates.pop(node.id, None)
-
-    def _reset(self, node: NodeState) -> None:
-        for member in list(node.with_members())[1:]:
-            self._clear(member)
-            self.live_nodes -= 1
-        node.reset()
-        self._move(node, Phase.PENDING)
+        self._lay_out(self.graph)
 
     def apply(self, record: r.Record) -> None:
         self.updated_at = record.at

@@ -37,7 +37,8 @@ def commit_of(cwd: str, revision: str) -> str | None:
 
 def repository_root(folder: str) -> str | None:
     """Found without starting git, since most folders that are asked about are in none."""
-    while not os.path.exists(os.path.join(folder, ".git")):
+    # Codex's sandbox can leave an empty .git folder behind, which is no repository.
+    while not (os.path.isfile(f"{folder}/.git") or os.path.isfile(f"{folder}/.git/HEAD")):
         if (parent := os.path.dirname(folder)) == folder:
             return None
         folder = parent
