@@ -57,7 +57,7 @@ class Board:
         for node in self.nodes.values():
             node.is_retired = True
         self.loops, self.live_nodes = {}, 0
-        self._place(self.graph.nodes, None, (), None)
+        self._place(graph.nodes, None, (), None)
         for node in self.nodes.values():
             if node.is_retired:
                 self._clear(node)
