@@ -11,12 +11,12 @@ from pathlib import Path
 
 from plait.errors import PlaitError
 from plait.executor.interface import GitTask, Job, Outcome, Shell, Work
-from plait.executor.outcomes import read_outcome
+from plait.executor.outcomes import no_room, read_outcome
 from plait.files import make_folder, write_file
 from plait.process.environment import child_environment, python_module
 from plait.process.git import Snapshot, repository_root, snapshot
 from plait.process.jobs import Jobs, Order
-from plait.process.status import Status, note_ending, read_status
+from plait.process.status import Status, is_disk_full, note_ending, read_status
 from plait.runtimes import RUNTIMES
 from plait.runtimes.stream import read_events
 from plait.text import encode
@@ -67,6 +67,8 @@ class LocalExecutor:
         if job.role == "check" and folder.exists() and not read_status(job.folder).void:
             shutil.rmtree(folder)  # A check's verdict is not taken from files that were there.
         make_folder(folder)
+        if job.role == "agent" and is_disk_full(job.folder):
+            raise no_room(job.folder)  # Its answer would be paid for and lost.
         for name, data in files.items():
             write_file(folder / name, data)
         order = Order(

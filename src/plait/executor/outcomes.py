@@ -4,25 +4,18 @@ import errno
 import os
 import signal
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from plait.executor.interface import End, Job, Outcome
 from plait.files import private, read_tail
-from plait.process.status import Status, note_ending
+from plait.process.status import Status
 from plait.runtimes import RUNTIMES
 from plait.runtimes.interface import Transcript
 from plait.runtimes.stream import LongText, read_events
 from plait.text import encode
 
 _KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
-_ENDS: dict[str, End] = {
-    "timeout": "timeout",
-    "stop": "stopped",
-    "linger": "stopped",
-    "disk": "lost",
-}
-_FULL_DISK_BYTES = 1 << 16
+_ENDS: dict[str, End] = {"timeout": "timeout", "stop": "stopped", "linger": "stopped"}
 
 
 def read_outcome(job: Job, status: Status, was_watched: bool) -> Outcome:
@@ -44,22 +37,17 @@ def read_outcome(job: Job, status: Status, was_watched: bool) -> Outcome:
         _read_answer(job, status, outcome)
     elif outcome.end == "exited" and (status.exit_code is None or -status.exit_code in _KILLS):
         outcome.end = "lost"
-    if job.role in ("agent", "check") and outcome.end == "exited" and was_watched:
-        _require_room(job, outcome)
+    has_failed = outcome.answer.problem == "malformed" if outcome.answer else outcome.exit_code
+    if status.lacked_room and has_failed and job.role in ("agent", "check") and not status.ended_by:
+        # That is no verdict on it. The leg ends here, and the next one does it again.
+        if was_watched:
+            raise no_room(job.folder)
+        outcome.end = "lost"
     return outcome
 
 
-def _require_room(job: Job, outcome: Outcome) -> None:
-    """A job that failed for want of disk has not been judged. It is left for a resume to redo."""
-    has_failed = outcome.answer.problem == "malformed" if outcome.answer else outcome.exit_code
-    if not has_failed:
-        return
-    disk = os.statvfs(job.folder)
-    is_full = disk.f_blocks and disk.f_bavail * disk.f_frsize < _FULL_DISK_BYTES
-    if is_full or outcome.exit_code == -signal.SIGXFSZ:
-        with suppress(OSError):
-            note_ending(job.folder, "disk")
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), job.folder)
+def no_room(folder: str) -> OSError:
+    return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder)
 
 
 def _last_write(folder: str) -> float:

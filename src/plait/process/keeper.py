@@ -126,7 +126,9 @@ class Keeper:
         if job.ending and job.ending.is_alive():
             return False
         with suppress(OSError):
-            status.append(job.claim, exit_code=job.process.returncode, ended=job.exited)
+            code = job.process.returncode
+            lacked_room = code == -signal.SIGXFSZ or status.is_disk_full(job.folder)
+            status.append(job.claim, exit_code=code, ended=job.exited, lacked_room=lacked_room)
         os.close(job.claim)
         self._tell(job.folder)
         return True

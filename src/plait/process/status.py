@@ -10,6 +10,8 @@ import os
 import time
 from typing import Any, NamedTuple
 
+_LEAST_ROOM = 1 << 16
+
 
 class Status(NamedTuple):
     is_kept: bool = False  # A keeper still answers for the job.
@@ -19,14 +21,20 @@ class Status(NamedTuple):
     pid: int = 0
     error: str = ""  # Why it could not start.
     program_missing: bool = False
-    ended_by: str = ""  # "timeout", "stop", "linger" or "disk"
+    ended_by: str = ""  # "timeout", "stop" or "linger"
     stdout_bytes: int = 0  # How much it had written by then.
     exit_code: int | None = None
     ended: float = 0
+    lacked_room: bool = False  # The disk was full when it ended.
 
     @property
     def is_over(self) -> bool:
         return self.void or bool(self.error) or self.exit_code is not None
+
+
+def is_disk_full(folder: str) -> bool:
+    disk = os.statvfs(folder)
+    return bool(disk.f_blocks) and disk.f_bavail * disk.f_frsize < _LEAST_ROOM
 
 
 def _open(folder: str) -> int:
@@ -92,7 +100,7 @@ def read_status(folder: str) -> Status:
             entry = json.loads(line)
         except ValueError:
             continue
-        is_late = "exit_code" in facts  # A signal that came after the end changed nothing.
-        if isinstance(entry, dict) and (not is_late or entry.get("ended_by") == "disk"):
+        # A signal that came after the end changed nothing.
+        if isinstance(entry, dict) and "exit_code" not in facts:
             facts = {key: entry[key] for key in entry if key in Status._fields} | facts
     return Status(**facts)
