@@ -23,7 +23,7 @@ class Document(NamedTuple):
         return " ".join(" ".join(part for part in parts if isinstance(part, str)).split())
 
 
-def read_document(path: str) -> Document:
+def read_document(path: str, *, with_header: bool = True) -> Document:
     text, problems = _decode(path)
     opening = re.match(r"\s*---[ \t]*\n", text)
     if not opening:
@@ -32,7 +32,7 @@ def read_document(path: str) -> Document:
     if not closing:
         return Document({}, text, (*problems, f"{path}:1: the front matter has no closing ---"))
     source, body = text[opening.end() : closing.start()], text[closing.end() :]
-    header, line = _parse(source)
+    header, line = _parse(source) if with_header else ({}, 0)  # The parser is slow to import.
     if header is None:
         line += opening[0].count("\n") + 1
         problem = f"{path}:{line}: the front matter is not valid YAML; quote values that hold ': '"
