@@ -9,6 +9,10 @@ def main() -> int:
     if sys.argv[1:] in (["version"], ["--version"]):
         print(f"plait {__version__}")
         return 0
+    if sys.argv[1:2] == ["hook"] and {"-h", "-help", "--help"}.isdisjoint(sys.argv):
+        from plait.hosts.hook import run_hook
+
+        run_hook(sys.argv[2:])
     from plait.cli.boundary import guarded
     from plait.cli.dispatch import dispatch
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from plait import __version__
 from plait.cli.arguments import Parser
-from plait.cli.output import out, out_json
+from plait.cli.output import command, out, out_json
 from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
 from plait.home import home
+from plait.hosts.install.health import check_hosts
 from plait.process.commands import run_command
 from plait.process.environment import api_keys, child_environment
 from plait.runtimes import RUNTIMES
@@ -50,6 +51,7 @@ def execute(arguments: Namespace) -> int:
             Finding("agents", "error", "none is logged in, so graphs can only be rehearsed")
         )
     findings += [*agents, *_keys(settings), _git(), _home()]
+    findings += map(Finding._make, check_hosts(command()))
     is_well = all(finding.level != "error" for finding in findings)
     if arguments.json:
         out_json({"ok": is_well, "checks": [finding._asdict() for finding in findings]})

@@ -1,0 +1,79 @@
+"""Whether each host will really run Plait, for `plait doctor`."""
+
+import shutil
+import time
+import tomllib
+from collections.abc import Iterator
+
+from plait.errors import PlaitError
+from plait.files import read_tail
+from plait.hosts.install import json_text, plan_install, plan_uninstall
+from plait.hosts.install.changes import host_folder, read_exactly
+from plait.hosts.install.hooks import our_hooks, settings_path
+from plait.hosts.log import log_path
+from plait.hosts.selection import load_selection
+from plait.skills.places import HOSTS
+
+TRUST_ADVICE = "start `codex`, enter /hooks and trust Plait's hooks"
+
+_CODEX_EVENTS = {
+    "SessionStart": "session_start",
+    "UserPromptSubmit": "user_prompt_submit",
+    "SubagentStart": "subagent_start",
+}
+_DAY_SECONDS = 86400
+
+
+def check_hosts(plait: str) -> Iterator[tuple[str, str, str]]:
+    """A subject, a level and a message each. `plait` is the command as the user types it."""
+    selection, problem = load_selection()
+    if problem:
+        yield "pins", "warning", f"{problem}; nothing is pinned until that is mended"
+    is_needed = bool(selection.selected or selection.suggest)
+    for host in HOSTS:
+        try:
+            level, message = _check_host(host, f"`{plait} install {host}`", is_needed)
+        except (PlaitError, OSError) as error:
+            level, message = "warning", str(error)
+        yield f"{host} skills", level, message
+    path = log_path()
+    if (lines := read_tail(path, 1000).splitlines()) and (
+        time.time() - path.stat().st_mtime < _DAY_SECONDS
+    ):
+        yield "hook log", "warning", f"{lines[-1]} ({path})"
+
+
+def _check_host(host: str, install: str, is_needed: bool) -> tuple[str, str]:
+    if not plan_uninstall(host).changes:
+        level = "warning" if is_needed and shutil.which(host) else "ok"
+        return level, f"not wired in; {install} adds pinned skills to its sessions"
+    if plan_install(host).changes:
+        return "warning", f"wired to another version, place or home of Plait; run {install}"
+    text = "{}" if host == "dsh" else read_exactly(settings_path(host)) or "{}"
+    if host == "claude" and json_text.parse(text).get("disableAllHooks"):
+        return "warning", f"disableAllHooks in {settings_path(host)} stops Plait's hooks"
+    if host == "codex" and not _are_trusted(text):
+        return "warning", f"Codex skips hooks that it does not trust; {TRUST_ADVICE}"
+    return "ok", "wired in"
+
+
+def _are_trusted(text: str) -> bool:
+    """Whether Codex has noted a trust for each. Only Codex can tell if that is still current."""
+    path = host_folder("codex") / "config.toml"
+    try:
+        states = tomllib.loads((read_exactly(path) or "").removeprefix("\ufeff"))["hooks"]["state"]
+        trusted = {
+            key for key, it in states.items() if it.get("trusted_hash") and it.get("enabled", True)
+        }
+    except tomllib.TOMLDecodeError as error:
+        raise PlaitError(f"{path}: {error}") from None
+    except (KeyError, TypeError, AttributeError):
+        return False
+    file = settings_path("codex")
+    return all(
+        any(
+            f"{name}:{_CODEX_EVENTS[event]}:{group}:{index}" in trusted
+            for name in (file, file.resolve())
+        )
+        for event, group, index, _ in our_hooks("codex", text)
+    )

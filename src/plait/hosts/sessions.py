@@ -1,0 +1,122 @@
+"""What is remembered of each session from one short-lived hook to the next."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypedDict, cast
+
+from plait.files import replacing
+from plait.home import home
+from plait.hosts.locks import locked
+from plait.hosts.log import log
+
+KEPT_SESSIONS = 200
+MAIN_AGENT = ""
+# In place of a version: it never arrived whole, or it did and was then compacted away.
+OWED, COMPACTED = "owed", "compacted"
+
+
+class Session(TypedDict):
+    cwd: str
+    copies: dict[str, Any]
+    """The last good `Copy` of each pinned skill."""
+    unresolved: dict[str, list[str]]
+    """The state and the reason of each pinned skill that is not ready."""
+    watched: dict[str, Any]
+    """What would show that those two are out of date."""
+    given: dict[str, dict[str, str]]
+    """For each agent, the version that it was given of each skill."""
+    rounds: dict[str, Any]
+    """For each agent, the texts of its latest event, which several hooks share out."""
+    mentioned: list[str]
+    """Suggestions and warnings that are not to be repeated."""
+    is_guess: bool
+    """`given` came from a session that is only presumed to be this one's parent."""
+
+
+def new_session(cwd: str = "") -> Session:
+    return Session(
+        cwd=cwd,
+        copies={},
+        unresolved={},
+        watched={},
+        given={},
+        rounds={},
+        mentioned=[],
+        is_guess=False,
+    )
+
+
+def is_first_mention(session: Session, subject: str) -> bool:
+    """It also records the mention."""
+    if is_first := subject not in session["mentioned"]:
+        session["mentioned"].append(subject)
+    return is_first
+
+
+def sessions_folder() -> Path:
+    return home() / "sessions"
+
+
+def session_path(host: str, session_id: str) -> Path:
+    is_plain = session_id.isascii() and session_id.replace("-", "").isalnum()
+    if not is_plain or len(session_id) > 100:
+        session_id = f"_{zlib.crc32(ascii(session_id).encode()):08x}"
+    return sessions_folder() / f"{host}-{session_id}.json"
+
+
+def read_session(path: Path) -> Session | None:
+    try:
+        data = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    shape = new_session().items()
+    is_whole = isinstance(data, dict) and all(type(data.get(k)) is type(v) for k, v in shape)
+    return cast(Session, data) if is_whole else None
+
+
+def recent_sessions(host: str = "*") -> Iterator[Session]:
+    """The most recently active first."""
+    return filter(None, map(read_session, _newest_first(host)))
+
+
+def _newest_first(host: str) -> list[Path]:
+    dated = []
+    for path in sessions_folder().glob(f"{host}-*.json"):
+        with suppress(OSError):
+            dated.append((path.stat().st_mtime_ns, path))
+    return [path for _, path in sorted(dated, reverse=True)]
+
+
+@contextmanager
+def open_session(host: str, session_id: str) -> Iterator[Session]:
+    """Holds the record's lock, and saves it at the end. It works without a disk, but forgets."""
+    path = session_path(host, session_id)
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(locked(path.with_suffix(".lock")))
+        stored = read_session(path)
+        session = stored or new_session()
+        try:
+            yield session
+        except (TypeError, ValueError, LookupError, AttributeError):
+            # The record may be the cause, and would then fail every later prompt too.
+            path.unlink(missing_ok=True)
+            raise
+        try:
+            with replacing(path) as file:
+                file.write(json.dumps(session).encode())
+            if not stored:
+                _evict()
+        except OSError as error:
+            log(host, error)
+
+
+def _evict() -> None:
+    if len(os.listdir(sessions_folder())) > KEPT_SESSIONS:
+        for path in _newest_first("*")[KEPT_SESSIONS:]:
+            path.unlink(missing_ok=True)
+            path.with_suffix(".lock").unlink(missing_ok=True)

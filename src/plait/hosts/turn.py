@@ -1,0 +1,135 @@
+"""What one event adds to a conversation in which hook text piles up."""
+
+import os
+from functools import cached_property
+
+from plait.hosts import wording
+from plait.hosts.events import PROMPT, SESSION_START, Event
+from plait.hosts.history import INVOKED, invoked_by, is_written, skills_in
+from plait.hosts.log import log
+from plait.hosts.packing import Parcel, overflow_flag, wake_hooks_for
+from plait.hosts.pins import Copy, copies_of, settle
+from plait.hosts.selection import EACH_PROMPT, Selection
+from plait.hosts.sessions import COMPACTED, MAIN_AGENT, OWED, Session, is_first_mention
+
+
+class Turn:
+    def __init__(self, event: Event, selection: Selection, session: Session, hooks: int) -> None:
+        self.event, self.selection, self.session = event, selection, session
+        self._are_hooks_asleep = hooks > 1 and event.name == PROMPT and not overflow_flag().exists()
+        self.parcel = Parcel(event.host, 1 if self._are_hooks_asleep else hooks)
+        self._notices: list[str] = []
+
+    @property
+    def _given(self) -> dict[str, str]:
+        return self.session["given"].setdefault(self.event.agent, {})
+
+    @cached_property
+    def _history(self) -> dict[str, str]:
+        event = self.event
+        is_outdated = event.source in ("compact", "clear")
+        is_the_parents = event.host == "claude" and event.agent != MAIN_AGENT
+        return {} if is_outdated or is_the_parents else skills_in(event.transcript)
+
+    def notice(self) -> str:
+        """For the user."""
+        text = "; ".join(self._notices)
+        return "Plait: " + "".join(filter(str.isprintable, text)) if text else ""
+
+    def plan(self) -> None:
+        event = self.event
+        self._follow_conversation()
+        self._refresh_pins()
+        self._add_pins()
+        if self.selection.suggest and event.agent == MAIN_AGENT and os.path.isdir(event.cwd):
+            try:
+                self._suggest()
+            except Exception as error:  # No fault in routing may cost a pinned skill.
+                log(event.host, error)
+
+    def _follow_conversation(self) -> None:
+        event, session = self.event, self.session
+        is_new = not session["cwd"]
+        session["cwd"] = event.cwd
+        if event.source == "fork" and is_new:
+            from plait.hosts.forks import inherit
+
+            inherit(session, event.host, event.transcript)
+        elif event.source == "clear":
+            session["given"], session["mentioned"], session["is_guess"] = {}, [], False
+        elif event.source == "compact":
+            self._given.update({n: COMPACTED for n, held in self._given.items() if held != OWED})
+            session["is_guess"] = False
+        elif session["is_guess"] and event.agent == MAIN_AGENT and is_written(event.transcript):
+            lost = {name: held for name, held in self._given.items() if held == COMPACTED}
+            session["given"][MAIN_AGENT], session["is_guess"] = lost | self._history, False
+
+    def _refresh_pins(self) -> None:
+        event, session, names = self.event, self.session, self.selection.selected
+        if names and os.path.isdir(event.cwd):
+            from plait.hosts.disk import library_for, refresh
+
+            library = library_for(event.host, event.cwd)
+            refresh(session, names, library, force=event.name == SESSION_START)
+        else:
+            settle(session, names, None)
+            session["watched"] = {}
+        for name, (state, reason) in session["unresolved"].items():
+            if is_first_mention(self.session, f"{state} {name}"):
+                cached = ", so its last good copy is used" if name in session["copies"] else ""
+                self._notices.append(f"pinned skill {name} is {state} ({reason}){cached}")
+
+    def _add_pins(self) -> None:
+        copies = copies_of(self.session)
+        due = [copy for copy in copies if self._is_due(copy)]
+        held = [copy.name for copy in copies if copy not in due]
+        if held and self.event.name == PROMPT and self.selection.mode == EACH_PROMPT:
+            self.parcel.add(wording.reminder(held))
+        whole, by_path = self.parcel.add_pinned(due)
+        self._given.update({copy.name: copy.version for copy in (*whole, *by_path)})
+        if wake_hooks_for(copies) and self._are_hooks_asleep:
+            self._given.update({copy.name: OWED for copy in by_path})  # The next prompt has room.
+        self._note("added pinned", [copy.name for copy in whole])
+        self._note("had room only for the path of", [copy.name for copy in by_path])
+
+    def _is_due(self, copy: Copy) -> bool:
+        held = self._given.get(copy.name) or self._history.get(copy.name)
+        is_own = copy.host == self.event.host  # A host cannot invoke another's skill.
+        if held == INVOKED or (is_own and copy.name in invoked_by(copy.host, self.event.prompt)):
+            held = copy.version
+        if held is None or held == OWED:
+            return True
+        self._given[copy.name] = held
+        return self.selection.mode == EACH_PROMPT and held != copy.version
+
+    def _suggest(self) -> None:
+        from plait.hosts.suggesting import suggest, warm_index
+
+        event = self.event
+        if event.name == SESSION_START:
+            warm_index(event.host, event.cwd)
+        if event.name != PROMPT or _is_command(event.prompt):
+            return
+        in_force = {*self.selection.selected, *self._given, *invoked_by(event.host, event.prompt)}
+        matches, tie = suggest(event.host, event.cwd, event.prompt, in_force)
+        for copy in matches:
+            if copy.name in self._history:
+                self._given[copy.name] = self._history[copy.name]
+            elif self.parcel.add(wording.suggested(copy), hooks=1):
+                self._given[copy.name] = copy.version
+                self._note("added suggested", [copy.name])
+            elif is_first_mention(self.session, f"path {copy.name}"):
+                self.parcel.add(wording.suggested_by_path(copy))
+                self._note("had room only for the path of", [copy.name])
+        if tie and is_first_mention(self.session, f"tie {sorted(tie)}"):
+            self.parcel.add(wording.near_tie(tie))
+            self._note("mentioned", list(tie))
+
+    def _note(self, what: str, names: list[str]) -> None:
+        if names:
+            self._notices.append(f"{what} skill{'s' * (len(names) > 1)} {', '.join(names)}")
+
+
+def _is_command(prompt: str) -> bool:
+    """As `/review 12` is, but not a prompt that starts with a path."""
+    return prompt.startswith("/") and "/" not in prompt.split(maxsplit=1)[0][1:]
