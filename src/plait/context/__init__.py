@@ -1,0 +1,1 @@
+"""What agents' context files cost, whether they are sound, and whether they help."""
