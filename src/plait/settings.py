@@ -1,6 +1,6 @@
 """The user's settings: `config.toml` in Plait's home. Nothing in a project can change them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -16,6 +16,8 @@ class Settings(msgspec.Struct, frozen=True):
     allow_tools: list[str] = []
     router: dict[str, float] = {}
     """`plait.skills` reads and checks this table itself, to start quickly."""
+    context: dict[str, Any] = {}
+    """`plait.context` does the same with this one."""
 
 
 def load_settings() -> Settings:
