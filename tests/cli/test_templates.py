@@ -7,7 +7,6 @@ import shlex
 import jsonschema
 import pytest
 import yaml
-
 from plait.cli.resources import RESOURCES, resource_files
 
 SHIPPED = RESOURCES / "graphs"
