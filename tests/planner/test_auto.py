@@ -298,6 +298,8 @@ def test_isolate_leaves_one_branch_with_every_cycles_work(box):
         "two",
     ]
     assert box.sh("git status --porcelain") == ""
+    planners = [call["prompt"] for call in box.calls() if "You are the planner" in call["prompt"]]
+    assert ["not in the files that you can read" in prompt for prompt in planners] == [False, True]
 
 
 def test_a_plan_that_mentions_another_checkout_draws_a_warning(box):

@@ -9,14 +9,18 @@ DENY = (
     *("WebFetch", "WebSearch", "Task", "Agent"),
 )
 _ISOLATED = {"setting_sources": "", "strict_mcp_config": True}
+_READING = ("Read", "Glob", "Grep")
 
-ASSESSOR: Json = {"tools": [], "disallowed_tools": [*DENY, "Read", "Glob", "Grep"], **_ISOLATED}
+ASSESSOR: Json = {"tools": [], "disallowed_tools": [*DENY, *_READING], **_ISOLATED}
 
 
 def for_planner(loads_user_config: bool) -> Json:
-    """It may read. A project's hooks and servers would run with it, so they are left out."""
+    """It may only read: plan mode alone lets it make a worktree, and offers workflows and cron.
+
+    A project's hooks and servers would run with it, so they are left out.
+    """
     own = {} if loads_user_config else {"setting_sources": "user", "strict_mcp_config": True}
-    return {"disallowed_tools": list(DENY), **own}
+    return {"tools": list(_READING), "disallowed_tools": list(DENY), **own}
 
 
 def for_node(allowed: tuple[str, ...], *, loads_user_config: bool, has_library: bool) -> Json:

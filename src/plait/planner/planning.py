@@ -82,6 +82,8 @@ def _question(state: RunState, goal: r.Goal, correction: str) -> Question:
     progress = ""
     if goal.earlier:
         progress = "Earlier runs have done part of the goal. Plan only what remains. "
+        if options.isolate:
+            progress += "Their work is on the nodes' branch, not in the files that you can read. "
         progress += fenced({"what remains": goal.earlier[-1].remaining})
     check = "Nothing checks the work but the plan itself."
     if options.verify_cmd:
