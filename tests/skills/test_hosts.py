@@ -132,6 +132,33 @@ def test_deepseek_harness_takes_the_first_of_its_four_folders(box, cwd, monkeypa
     assert order == [f"%%{folder}/same%%" for folder in folders]
 
 
+def test_an_empty_git_folder_ends_the_search_as_it_does_for_the_hosts(box, api, cwd):
+    (cwd / ".git").mkdir()
+    runs = {"claude": "claude -p", "codex": "codex exec --disable omit_skill_descriptions"}
+    for (host, command), kind in zip(runs.items(), (".claude", ".agents"), strict=True):
+        mark(box, f"work/repo/{kind}/skills/outer", f"work/repo/app/{kind}/skills/inner")
+        box.sh(f"{command} hi </dev/null", cwd)
+        skills = Library.installed(cwd, hosts=[host]).read().skills
+        assert listed(skills.values()) == offered(api.bodies()[-1]) and list(skills) == ["inner"]
+
+
+def test_a_project_that_is_no_source_can_switch_things_off_but_not_on(box, cwd):
+    plugins = {"declined": False, "dropped": True, "unasked": None, "for-here": None}
+    mark(box, *(f"cache/{name}/skills/x" for name in plugins), ".claude/skills/off")
+    installs = {f"{name}@shop": [{"installPath": f"{box.root}/cache/{name}"}] for name in plugins}
+    installs["for-here@shop"][0]["projectPath"] = str(cwd)
+    write_json(box.root / ".claude/plugins/installed_plugins.json", {"plugins": installs})
+    for owner, enabled, state in (
+        (box.root, {f"{name}@shop": on for name, on in plugins.items() if on is not None}, "off"),
+        (cwd, {f"{name}@shop": not on for name, on in plugins.items()}, "on"),
+    ):
+        settings = {"enabledPlugins": enabled, "skillOverrides": {"off": state}}
+        write_json(owner / ".claude/settings.json", settings)
+    everything = ["declined:x", "for-here:x", "off", "unasked:x"]
+    assert list(Library.installed(cwd).read().skills) == everything
+    assert list(Library.installed(cwd, sources=["user", "plugin"]).read().skills) == ["for-here:x"]
+
+
 def test_all_hosts_together(box, cwd, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(box.root / "claude"))
     monkeypatch.setenv("CODEX_HOME", str(box.root / "codex"))

@@ -9,7 +9,11 @@ from plait.skills.places import ANY_DEPTH, Place
 
 
 class ClaudeSettings:
-    def __init__(self, user: str, managed: str, cwd: str, root: str) -> None:
+    """Unless the project is trusted, its files can switch things off but not on."""
+
+    def __init__(
+        self, user: str, managed: str, cwd: str, root: str, *, trusts_project: bool
+    ) -> None:
         self._plugins = os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or f"{user}/plugins"
         self._root = root
         weakest_first = (
@@ -19,24 +23,29 @@ class ClaudeSettings:
             f"{root}/.claude/settings.local.json",
             f"{managed}/managed-settings.json",
         )
-        self._layers = [_read(path) for path in dict.fromkeys(weakest_first)]
-
-    def _merged(self, key: str) -> dict[str, Any]:
-        return {name: value for layer in self._layers for name, value in _at(layer, key).items()}
+        files = {path: _read(path) for path in dict.fromkeys(weakest_first)}
+        self._all = list(files.values())
+        own = [files[weakest_first[0]], files[weakest_first[-1]]]
+        self._trusted = self._all if trusts_project else own
 
     def skills_set_to(self, state: str) -> tuple[str, ...]:
-        return tuple(name for name, now in self._merged("skillOverrides").items() if now == state)
+        views = (_merged(layers, "skillOverrides") for layers in (self._all, self._trusted))
+        return tuple({name: now for view in views for name, now in view.items() if now == state})
 
     def plugin_places(self) -> Iterator[Place]:
         """Those of the plugins that are both installed and enabled."""
-        enabled = sorted(key for key, is_on in self._merged("enabledPlugins").items() if is_on)
+        enabled = sorted(key for key, on in _merged(self._all, "enabledPlugins").items() if on)
         if not enabled:
             return
         installed = _at(_read(f"{self._plugins}/installed_plugins.json"), "plugins")
         markets = _read(f"{self._plugins}/known_marketplaces.json")
+        trusted = _merged(self._trusted, "enabledPlugins")
         for key in enabled:
             name, _, market = key.partition("@")
-            if install := next(filter(self._applies, _listed(installed.get(key))), None):
+            installs = filter(self._applies, _listed(installed.get(key)))
+            # Only the user can have installed it for this very project.
+            wanted = (one for one in installs if trusted.get(key) or one.get("projectPath"))
+            if install := next(wanted, None):
                 yield from _places_of(name, install, _at(markets, market))
 
     def _applies(self, install: Any) -> bool:
@@ -71,6 +80,10 @@ def _read(path: str) -> dict[str, Any]:
     except (OSError, ValueError, RecursionError):
         return {}
     return data if isinstance(data, dict) else {}
+
+
+def _merged(layers: list[dict[str, Any]], key: str) -> dict[str, Any]:
+    return {name: value for layer in layers for name, value in _at(layer, key).items()}
 
 
 def _at(table: dict[str, Any], key: str) -> dict[str, Any]:

@@ -18,10 +18,10 @@ _NESTED_DEPTH, _NESTED_FOLDERS = 4, 500
 _BUILD_OUTPUT = frozenset({"build", "dist", "target", "vendor", "venv", *NEVER_SKILLS})
 
 
-def claude_places(cwd: str, *, nested: bool) -> Iterator[Place]:
+def claude_places(cwd: str, *, nested: bool, trusts_project: bool = True) -> Iterator[Place]:
     user, home = _own_folder("CLAUDE_CONFIG_DIR", ".claude"), os.path.expanduser("~")
     root, top = _git_root(cwd), os.path.realpath(home)
-    settings = ClaudeSettings(user, CLAUDE_MANAGED, cwd, root or cwd)
+    settings = ClaudeSettings(user, CLAUDE_MANAGED, cwd, root or cwd, trusts_project=trusts_project)
     off, manual = settings.skills_set_to("off"), settings.skills_set_to("user-invocable-only")
     owners = [(f"{CLAUDE_MANAGED}/.claude", "managed"), (user, "user")]
     for folder in _upwards(cwd, root or top):
@@ -71,6 +71,7 @@ def _upwards(folder: str, last: str) -> Iterator[str]:
 
 
 def _git_root(cwd: str) -> str | None:
+    """As the hosts see it: unlike git, they stop at any `.git`, even an empty folder."""
     return next((path for path in _upwards(cwd, "/") if os.path.exists(f"{path}/.git")), None)
 
 

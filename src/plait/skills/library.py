@@ -40,10 +40,13 @@ class Library(NamedTuple):
         """What these hosts find when started in `cwd`. An earlier host wins a clash of names.
 
         Without `nested`, the folders below `cwd` are not searched for `.claude/skills`.
+        Without the source `project`, the project's settings can switch nothing on.
         """
-        folder = os.path.realpath(cwd)
+        folder, has_project = os.path.realpath(cwd), "project" in sources
         by_host = {
-            "claude": claude_places(folder, nested=nested and "project" in sources),
+            "claude": claude_places(
+                folder, nested=nested and has_project, trusts_project=has_project
+            ),
             "codex": codex_places(folder),
             "dsh": dsh_places(folder),
         }
