@@ -90,12 +90,15 @@ window.__ModuleLoader__.load({
     }
 
     function Unresolved({ name, state, reason, cached, onRemove }) {
-      const served = cached ? "Its last good copy is in use." : "It is left out.";
+      const isWaiting = state === "no-scope"; // Every pin is, until a session opens.
+      const otherwise = isWaiting ? "It is looked for when a session opens." : "It is left out.";
+      const served = cached ? "Its last good copy is in use." : otherwise;
       const about = h("div", { style: faint }, `${served} Cause: ${reason}`);
+      const badge = h("span", { style: isWaiting ? undefined : alarm }, state);
       return h(
         "div",
         { style: { ...row, alignItems: "center" } },
-        h("span", { style: { flex: 1 } }, `${name}: `, h("span", { style: alarm }, state), about),
+        h("span", { style: { flex: 1 } }, `${name}: `, badge, about),
         h(Button, { label: "Retry", name: `Retry ${name}`, onClick: refresh }),
         onRemove && h(Button, { label: "Remove", name: `Remove ${name}`, onClick: onRemove }),
       );
