@@ -74,6 +74,19 @@ def test_a_body_is_whole_and_unexpanded_and_only_a_routed_one_can_be_too_large(b
     assert "over 64 KiB" in box.nodes("skill_note")["routed"]
 
 
+def test_a_routed_skill_that_cannot_be_given_costs_no_paid_plan(box):
+    folder = write_skill(box.root, "release-notes", NOTES).parent
+    for number in range(65):
+        with open(folder / f"asset{number}", "wb") as file:
+            file.truncate(2**20)
+    write_skill(box.root, "sql-tuning", "Speed up slow SQL queries.", " ")
+    nodes = node("a", f"[[a]] {NOTES}"), node("b", "[[b]] Speed up the slow SQL queries")
+    box.plait(f"auto {goal(box, plan(*nodes))}")
+    notes = box.nodes("skill_note")
+    assert "64 MiB" in notes["a"] and "no instructions" in notes["b"]
+    assert box.nodes("skills") == {"a": [], "b": []}
+
+
 def test_a_near_tie_and_plaits_own_skills_give_nothing(box):
     write_skill(
         box.root, "sql-speed", "Speed up slow SQL queries with indexes, by reading the query plan."
@@ -130,11 +143,23 @@ def test_a_run_keeps_its_snapshot_and_restores_the_staged_files(box):
         "Apply $sql-tuning",
         "use the skill sql tuning",
         "`chess guide`",
+        "Use the turbo skill.",
+        "Load the skill vacuumize, please",
     ],
 )
 def test_a_planner_gains_nothing_by_naming_a_skill(box, prompt):
+    manifest = {"name": "sql-tuning", "aliases": ["turbo"], "commands": ["vacuumize"]}
+    box.give(".claude/skills/sql-tuning/manifest.json", manifest)
     done = box.plait(f"auto {goal(box, plan(node('a', prompt)))} --plan-only --json")
     assert "skills" not in json.loads(done.stdout)["outfits"]["a"]
+
+
+def test_a_planned_prompt_that_names_a_skill_is_still_routed_by_its_task(box):
+    prompt = f"{NOTES} in /srv/app/NEWS.md with the chess-guide skill"
+    done = box.plait(f"auto {goal(box, plan(node('a', prompt)))} --plan-only --json")
+    assert [s["name"] for s in json.loads(done.stdout)["outfits"]["a"]["skills"]] == [
+        "release-notes"
+    ]
 
 
 @pytest.mark.parametrize(

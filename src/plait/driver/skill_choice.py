@@ -10,6 +10,7 @@ from plait.errors import PlaitError
 from plait.graph.model import Node, display_id
 from plait.graph.placeholders import Piece, fill
 from plait.skills import Router, Skill
+from plait.skills.request import Request
 from plait.text import MIB, did_you_mean, encode, listed
 
 MAX_ROUTED_BYTES = 64 * 1024
@@ -21,6 +22,13 @@ _CUE_BEFORE = r"(?:\b(?:use|using|apply|invoke|load|follow|skills?)\W+(?:the\s+)
 def _can_be_offered(skill: Skill) -> bool:
     """Plait's own skills would have a node start runs of its own."""
     return not (skill.is_manual_only or skill.is_command or skill.name.startswith("plait:"))
+
+
+def _check_routed(skill: Skill) -> None:
+    if not (body := skill.read().body).strip():
+        raise PlaitError("it holds no instructions")
+    if (size := len(encode(body))) > MAX_ROUTED_BYTES:
+        raise PlaitError(f"its {size:,} bytes are over 64 KiB")
 
 
 class Chooser:
@@ -63,11 +71,14 @@ class Chooser:
             return Outfit(skill_note=f"no match: {answer.reason}")
         choices, notes = [], []
         for job in answer.plan:
-            skill = self._router.skill(job.skill)
-            if skill and (size := len(encode(skill.read().body))) > MAX_ROUTED_BYTES:
-                notes.append(f"{skill.name} is skipped: its {size:,} bytes are over 64 KiB")
-            elif skill:
+            if not (skill := self._router.skill(job.skill)):
+                continue
+            # Nobody asked for this skill, so its faults must not cost a run, or a paid plan.
+            try:
+                _check_routed(skill)
                 choices.append(self._take(skill, f"routed at {job.confidence:.2f}: {job.reason}"))
+            except PlaitError as error:
+                notes.append(f"{skill.name} is skipped: {error}")
         return Outfit(skills=choices, skill_note="; ".join(notes))
 
     def _without_names(self, request: str) -> str:
@@ -79,6 +90,10 @@ class Chooser:
                 parts = re.findall(r"[^\W_]+", name.lower())
                 if parts and words.issuperset(parts):
                     request = _mask(request, parts, skill.description.lower())
+        # What still reads as a call could be an alias or a command from a manifest.
+        for word, _, is_call in Request(request).mentions.values():
+            if is_call and "/" not in word[1:]:
+                request = re.sub(rf"(?i)(?<![\w-]){re.escape(word)}(?![\w-])", "…", request)
         return request
 
     def _take(self, skill: Skill, reason: str) -> SkillChoice:
@@ -106,7 +121,10 @@ class Chooser:
         files: dict[str, bytes] = {}
         count = size = 0
         for skill in filter(_can_be_offered, self._router.skills()):
-            name, document = folder_name(skill), skill.read()
+            try:
+                name, document = folder_name(skill), skill.read()
+            except PlaitError:
+                continue  # It has gone since it was indexed.
             if not document.body.strip() or f"{name}/SKILL.md" in files:
                 continue
             count += 1
