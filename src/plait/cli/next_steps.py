@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from plait.cli.ledger import verdict_text
 from plait.cli.output import command, indented
 from plait.cli.reports import clock
+from plait.context.trials.design import is_trial
 from plait.driver.gates import Tree, brief, open_gates
 from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
@@ -21,7 +22,7 @@ _MOST = 10
 
 def next_steps(run: Run) -> Iterator[str]:
     state = run.state
-    yield from _lanes(state, run.folder)
+    yield from _trial(run) if is_trial(state) else _lanes(state, run.folder)
     if run.status == "ABANDONED":
         yield from _offer("Its driver is gone. To go on, without repeating finished work:", state)
         yield from ("Or, to end it:", f"  {command('stop', state.id)}")
@@ -40,6 +41,16 @@ def next_steps(run: Run) -> Iterator[str]:
         yield from _offer("No plan was made. To try again:", state)
     elif run.status in ("FAIL", "PAUSED"):
         yield from _after_failure(run)
+
+
+def _trial(run: Run) -> list[str]:
+    from plait.cli.trial_report import describe_trial
+    from plait.context.trials.results import result_of
+
+    lines = ["", *describe_trial(result_of(run))]
+    if left := [name for name in run.state.lanes if run.folder.lane(name).exists()]:
+        lines += ["", f"The worktrees of {listed(left, 3)} are still in {run.folder.worktrees}"]
+    return lines
 
 
 def _offer(reason: str, state: RunState, *flags: str) -> list[str]:
@@ -85,7 +96,7 @@ def _after_failure(run: Run) -> Iterator[str]:
     state = run.state
     failed = [node for node in state.in_order() if node.phase is Phase.FAILED]
     broken = [node for node in failed if node.cause not in ("rejected", "cancelled", "items")]
-    if broken:
+    if broken and not is_trial(state):  # A trial's failures are its findings.
         names = listed((node.id for node in broken), 5)
         if tried := next((node for node in broken if node.attempts), None):
             yield from (

@@ -1,0 +1,194 @@
+import os
+import sys
+from argparse import ArgumentTypeError, Namespace
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from plait.cli.arguments import Parser
+from plait.cli.graphs import argument_text, show_problems
+from plait.cli.legs import add_leg_flags, leg_flags, run_leg
+from plait.cli.output import err, out, out_json, out_table
+from plait.cli.trial_report import describe_routing, describe_trial, points, sensitivity
+from plait.cli.trials import conclude
+from plait.context.trials.building import prepare_run
+from plait.context.trials.cases import DEFAULT_PATH, Cases, Task, read_cases
+from plait.context.trials.results import TrialResult, past_trials
+from plait.context.trials.trial import Trial, design_trial
+from plait.context.trials.versions import find_skill, other_version, read_version
+from plait.driver.starting import limits_of, require_program
+from plait.engine.records import LegStarted
+from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
+from plait.graph.model import Graph
+from plait.graph.problems import Report
+from plait.runs.writer import create_run
+from plait.settings import load_settings
+from plait.skills import Library, Skill
+from plait.text import counted
+
+EXAMPLES = """
+plait skills eval pdf --should "merge these PDFs" --should-not "plot the data"
+plait skills eval pdf --task "Merge a.pdf and b.pdf into ab.pdf" --check "qpdf --check ab.pdf"
+plait skills eval pdf --dry-run
+plait skills eval pdf --live --budget-usd 10
+plait skills eval pdf --against HEAD
+"""
+
+
+def _words(text: str) -> str:
+    if not text.strip():
+        raise ArgumentTypeError("it is empty")
+    return argument_text(text)
+
+
+def _runs(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise ArgumentTypeError(f"'{text}' is not a whole number from 1 up")
+    return int(text)
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("name", metavar="NAME", help="a skill's name, or the path of its folder")
+    add("--cases", metavar="FILE", help=f"prompts and tasks (default: the skill's {DEFAULT_PATH})")
+    for flag, value, help in (
+        ("--should", "PROMPT", "a prompt on which it should fire"),
+        ("--should-not", "PROMPT", "a prompt on which it should not"),
+        ("--task", "PROMPT", "work that it should help with"),
+        ("--check", "COMMAND", "exits 0 if that task is done"),
+    ):
+        add(
+            flag,
+            metavar=value,
+            type=_words,
+            action="append",
+            default=[],
+            help=f"{help}; repeatable",
+        )
+    add("--allow-tool", metavar="RULE", action="append", default=[], help="one more tool for tasks")
+    add("--only", choices=("firing", "helping"), help="measure just this")
+    parser.switch("--live", help="measure firing in agent sessions too")
+    add("--against", metavar="VERSION", help="compare with this git ref, path or skill")
+    add("--runs", metavar="N", type=_runs, help="attempts at each case, in each arm (default: 5)")
+    add("--runtime", choices=("claude", "codex"), help="the agent CLI (default: claude)")
+    add("--model", metavar="MODEL", help="as the agent CLI names it")
+    parser.switch("--dry-run", help="ask the router, state the number of calls, and stop")
+    parser.switch("--yes", help="do not ask before spending")
+    parser.switch("--past", help="list the skill's earlier trials instead")
+    add_leg_flags(parser)
+
+
+def execute(arguments: Namespace) -> int:
+    cwd = os.getcwd()
+    library = Library.installed(cwd)
+    catalog = library.read()
+    if arguments.past and (results := past_trials(arguments.name)):
+        return _list_past(arguments.name, results, arguments.json)  # Even if the skill is gone.
+    skill = find_skill(arguments.name, catalog.skills)
+    if arguments.past:
+        return _list_past(skill.name, past_trials(skill.name), arguments.json)
+    cases, against = _cases(skill, arguments), None
+    if arguments.against is not None:
+        against = other_version(arguments.against, skill, catalog.skills, cases.path)
+    version = read_version(skill, cases.path)
+    trial = design_trial(version, against, cases, library, catalog, cwd, live=arguments.live)
+    err(*(f"warning: {warning}" for warning in trial.warnings()))
+    if trial.calls and not arguments.dry_run:
+        return _run(trial, arguments)
+    result = TrialResult(skill.name, trial.design.arms, trial.design.routed)
+    if arguments.json:
+        out_json(msgspec.to_builtins(result) | {"planned_calls": trial.calls})
+    else:
+        out(*describe_trial(result), *(["", *_bill(trial)] if trial.calls else []))
+    return EXIT_DONE
+
+
+def _cases(skill: Skill, arguments: Namespace) -> Cases:
+    """Cases on the command line take the place of the file's, whose settings still hold."""
+    default = os.path.join(skill.folder, DEFAULT_PATH) if skill.folder else ""
+    path, cases = arguments.cases, Cases()
+    if path is not None or os.path.exists(default):
+        found = read_cases(path := default if path is None else path, report := Report())
+        show_problems(report, err)
+        if not found:
+            raise PlaitError(f"{path} has {counted(len(report.errors), 'error')}")
+        cases = found
+    if len(arguments.task) != len(arguments.check):
+        raise PlaitError("each --task needs one --check: a command that exits 0 if it is done")
+    if arguments.should or arguments.should_not or arguments.task:
+        cases.should_fire, cases.should_not_fire = arguments.should, arguments.should_not
+        cases.tasks = [
+            Task("", *pair) for pair in zip(arguments.task, arguments.check, strict=True)
+        ]
+    if arguments.only == "firing":
+        cases.tasks = []
+    elif arguments.only == "helping":
+        cases.should_fire = cases.should_not_fire = []
+    if not (cases.should_fire or cases.should_not_fire or cases.tasks):
+        flags = {"firing": "--should PROMPT", "helping": "--task PROMPT --check COMMAND"}
+        wanted = flags.get(arguments.only) or " or ".join(flags.values())
+        file = f"list cases in {path or default}" if path or default else "give --cases FILE"
+        raise PlaitError(f"there is nothing to try {skill.name} on; give {wanted}, or {file}")
+    if arguments.runtime not in (None, cases.runtime):
+        cases.runtime, cases.model = arguments.runtime, ""
+    cases.runs, cases.model = arguments.runs or cases.runs, arguments.model or cases.model
+    cases.allowed_tools += arguments.allow_tool
+    return cases
+
+
+def _bill(trial: Trial) -> Iterator[str]:
+    design, cases = trial.design, trial.cases
+    calls = counted(trial.calls, "call")
+    yield f"This trial makes {calls} to {cases.runtime}, each a whole session:"
+    for kind, count in Counter(case.kind for case in design.cases).items():
+        arms = [arm.name for arm in design.arms_of(kind)]
+        what = counted(count, "task" if kind == "helping" else f"{kind} prompt")
+        line = f"  {what} x {counted(design.runs, 'run')}"
+        if len(arms) > 1:
+            line += f" x 2 arms ({', '.join(arms)}). {sensitivity(count * design.runs)}"
+        yield line
+    if budget := cases.attempt_budget_usd * (cases.runtime == "claude"):
+        yield f"At ${budget:g} for each, that is about ${budget * trial.calls:.2f} at most."
+
+
+def _is_agreed() -> bool:
+    err("Go on? [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _run(trial: Trial, arguments: Namespace) -> int:
+    settings, flags = load_settings(), leg_flags(arguments)
+    require_program(trial.cases.runtime)
+    asks = not arguments.yes and os.isatty(0) and os.isatty(2)
+    if asks and trial.design.routed:
+        err(*describe_routing(trial.design.routed), "")
+    err(*_bill(trial))
+    if asks and not _is_agreed():
+        err("Nothing was spent.")
+        return EXIT_FAILED
+    created = prepare_run(trial, flags)
+    limits = limits_of(Graph(created.definition.graph), flags, settings, arguments.wait)
+    how = {"detached": arguments.detach, "as_json": arguments.json}
+    writer, lock = create_run(created)
+    run = run_leg(writer, lock, LegStarted(limits, flags), settings, lambda d: d.drive(), **how)
+    return conclude(run, arguments.json) if run else EXIT_DONE
+
+
+def _list_past(name: str, results: list[TrialResult], as_json: bool) -> int:
+    rows = [["RUN", "VERSION", "MEASURE", "PASSED", "VERDICT"]]
+    for result in results:
+        for measure in result.measures:
+            passed = ", ".join(f"{a.passed}/{a.attempts} {a.arm}" for a in measure.arms)
+            gap = f": {points(measure.difference)}" if measure.difference else ""
+            verdict = measure.verdict.replace("_", " ") + gap
+            rows.append(
+                [result.run_id or "", result.arms[0].sha256[:12], measure.kind, passed, verdict]
+            )
+    if as_json:
+        out_json(msgspec.to_builtins(results))
+    elif results:
+        out_table(rows, coloured=4)
+    else:
+        out(f"{name} has had no trial that called an agent.")
+    return EXIT_DONE

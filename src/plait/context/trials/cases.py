@@ -1,0 +1,115 @@
+"""A trial's file: the prompts, the tasks, and how the agents run."""
+
+import os
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from plait.graph.keys import NODE, VERIFY
+from plait.graph.problems import Report, Unreadable
+from plait.graph.shapes import Duration, Fields, Key, ListOf, Number, Text
+from plait.graph.tree import Items, Map, Value, read_tree
+from plait.text import did_you_mean, one_line
+
+# In a skill's folder. No agent is given anything in it.
+FOLDER = "evals"
+DEFAULT_PATH = f"{FOLDER}/trial.yaml"
+
+
+class Task(Struct):
+    id: str
+    prompt: str
+    check: str = ""
+    check_timeout: str = "2m"
+    reply_matches: str = ""
+    setup: str = ""
+
+
+class Cases(Struct):
+    path: str = ""
+    """Of the file, if there is one."""
+    should_fire: list[str] = []
+    should_not_fire: list[str] = []
+    tasks: list[Task] = []
+    runs: int = 5
+    runtime: str = "claude"
+    model: str = ""
+    effort: str = ""
+    allowed_tools: list[str] = msgspec.field(
+        default_factory=lambda: ["Read", "Glob", "Grep", "Edit", "Write"]
+    )
+    timeout: str = "20m"
+    attempt_budget_usd: float = 0
+    setup: str = ""
+
+
+class _Words(Text):
+    def fault(self, text: str, key: str) -> tuple[str, str] | None:
+        return None if text.strip() else (f"'{key}' is empty", "write it, or leave it out")
+
+
+class _Id(Text):
+    def fault(self, text: str, key: str) -> tuple[str, str] | None:
+        if re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{0,59}", text):
+            return None
+        rule = "use up to 60 letters, digits, '_' and '-', a letter or digit first"
+        return f"'{one_line(text, 60)}' is not a valid id", rule
+
+
+def _unknown_key(holder: Map, name: str, fields: Fields, report: Report) -> None:
+    hint = did_you_mean(name, fields.keys, f"the keys here are {', '.join(fields.keys)}")
+    report.error(holder.keys[name], f"unknown key '{name}'", hint)
+
+
+TASK = Fields(
+    {
+        "id": Key(_Id(), "The task's name."),
+        "prompt": Key(_Words(), "What the agent is told.", required=True),
+        "check": Key(_Words(), "A shell command that exits 0 if the task is done."),
+        "check_timeout": Key(Duration("10m"), VERIFY.keys["timeout"].description),
+        "reply_matches": Key(VERIFY.keys["output_matches"].shape, "What the reply must hold."),
+        "setup": Key(_Words(), "A shell command that prepares this task's worktrees."),
+    },
+    _unknown_key,
+)
+TRIAL = Fields(
+    {
+        "should_fire": Key(ListOf(_Words()), "Prompts that call for the skill."),
+        "should_not_fire": Key(ListOf(_Words()), "Prompts that do not."),
+        "tasks": Key(ListOf(TASK), "Work that the skill should help with."),
+        "runs": Key(Number(whole=True, least=1), "Attempts at each case, in each arm."),
+        **{name: NODE.keys[name] for name in ("runtime", "model", "effort", "allowed_tools")},
+        "timeout": NODE.keys["timeout"],
+        "attempt_budget_usd": Key(Number(least=0), "The most that one attempt may cost."),
+        "setup": Key(_Words(), "A shell command that prepares every worktree."),
+    },
+    _unknown_key,
+)
+
+
+def read_cases(path: str, report: Report) -> Cases | None:
+    """None if the report has errors."""
+    try:
+        tree = read_tree(path, report)
+        if not isinstance(tree, Map):
+            hint = "give it 'should_fire', 'should_not_fire' or 'tasks'"
+            raise Unreadable(tree.place, "a trial's file must be a map", hint)
+    except Unreadable as error:
+        report.error(*error.problem[:3])
+        return None
+    data: dict[str, Any] = TRIAL.decode(tree, "trial", report)
+    if isinstance(tasks := tree.get("tasks"), Items):
+        for task in tasks.items:
+            _require_judge(task, report)
+    if report.errors:
+        return None
+    data["tasks"] = [{"id": "", **task} for task in data.get("tasks", ())]
+    return msgspec.convert(data | {"path": os.path.realpath(path)}, Cases)
+
+
+def _require_judge(task: Value, report: Report) -> None:
+    if isinstance(task, Map) and "check" not in task and "reply_matches" not in task:
+        hint = "add 'check', a command that exits 0 if it is done, or 'reply_matches'"
+        report.error(task.place, "nothing judges this task", hint)

@@ -1,0 +1,80 @@
+"""Whether a skill is chosen among the others: by the router, or by a model."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from plait.context.trials.cases import Cases
+from plait.context.trials.design import Routed
+from plait.context.trials.versions import Version
+from plait.driver.skill_files import folder_name, with_header
+from plait.files import make_folder, replacing
+from plait.home import home
+from plait.skills import Answer, Library, Router, Skill
+from plait.skills.document import Document
+from plait.text import encode
+
+# The choice has been made by the time a model reads this, and the skill's work would cost more.
+_STAND_IN = "Reply with the one word LOADED, and do nothing else."
+
+
+def route_prompts(
+    arm: str, version: Version, subject: Skill, library: Library, cases: Cases
+) -> Iterator[Routed]:
+    """The version takes the subject's name, so that it never competes with its other self."""
+    wanted = [(p, True) for p in cases.should_fire] + [(p, False) for p in cases.should_not_fire]
+    if version.skill != subject or subject.source == "given":
+        library = Library((*Library.of(_shelve(version, subject.name)).places, *library.places))
+
+    def takes_part(skill: Skill) -> bool:
+        is_twin = skill.name != subject.name and skill.path in (version.skill.path, subject.path)
+        return not (skill.is_manual_only or is_twin)
+
+    with Router(library, auto_refresh=False) as router:
+        router.refresh()
+        for prompt, should_fire in wanted:
+            answer = router.route(prompt, allow=takes_part)
+            fired = subject.name in answer.skills
+            yield Routed(arm, prompt, should_fire, fired, _describe(answer))
+
+
+def _describe(answer: Answer) -> str:
+    if answer.status == "ambiguous":
+        return f"ambiguous: {', '.join(ranked.skill for ranked in answer.candidates)}"
+    return ", ".join(answer.skills) or "no match"
+
+
+def _shelve(version: Version, name: str) -> Path:
+    """Beside the indexes, and as disposable. One version always has one path, and so one index."""
+    root = home() / "skills" / "versions" / version.sha256[:16] / name.replace("/", "-")
+    header = json.dumps(version.document.header, ensure_ascii=False)
+    files = {"SKILL.md": encode(f"---\n{header}\n---\n{version.document.body}")}
+    if manifest := version.files.get("manifest.json"):
+        files["manifest.json"] = manifest
+    _write(root, files)
+    return root
+
+
+def write_listing(
+    project: Path, version: Version, subject: Skill, installed: Iterable[Skill]
+) -> None:
+    """A project in which Claude Code lists the user's skills, with this version among them."""
+    files: dict[str, bytes] = {}
+    for skill in installed:
+        is_twin = skill.path in (version.skill.path, subject.path)
+        if skill.host == "claude" and not (skill.is_manual_only or is_twin):
+            files |= _stand_in(skill, skill.description, skill.read())
+    files |= _stand_in(subject, version.skill.description, version.document)
+    _write(project / ".claude/skills", files)
+
+
+def _stand_in(skill: Skill, description: str, document: Document) -> dict[str, bytes]:
+    fields = {"description": description, "when_to_use": document.text_of("when_to_use")}
+    return {f"{folder_name(skill)}/SKILL.md": with_header(fields, _STAND_IN)}
+
+
+def _write(root: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        make_folder((root / name).parent)
+        with replacing(root / name) as file:
+            file.write(content)

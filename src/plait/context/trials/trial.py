@@ -1,0 +1,130 @@
+"""From a skill and its cases to a design, with everything that can be refused refused for free."""
+
+import os
+from collections import Counter
+from typing import NamedTuple
+
+from plait.context.trials.cases import FOLDER, Cases
+from plait.context.trials.design import Arm, Case, Design, Kind, Routed
+from plait.context.trials.firing import route_prompts
+from plait.context.trials.versions import Version
+from plait.driver.skill_files import folder_name
+from plait.errors import PlaitError
+from plait.graph.model import MAX_NODES
+from plait.process.git import commit_of, repository_root, uncommitted
+from plait.skills import Catalog, Library
+
+MAX_CALLS = MAX_NODES // 2  # An attempt at a task is two nodes.
+
+
+class Trial(NamedTuple):
+    design: Design
+    cases: Cases
+    versions: dict[str, Version]
+    """By arm."""
+    catalog: Catalog
+    cwd: str
+    repository: str
+    base_commit: str
+
+    @property
+    def calls(self) -> int:
+        design = self.design
+        return design.runs * sum(len(design.arms_of(case.kind)) for case in design.cases)
+
+    @property
+    def copies(self) -> list[str]:
+        """Every path at which an agent could find the skill or the trial's checks."""
+        skills = [version.skill for version in self.versions.values()]
+        installed = (*self.catalog.skills.values(), *self.catalog.shadowed)
+        skills += (skill for skill in installed if skill.name == self.design.skill)
+        paths = [skill.folder or skill.path for skill in skills]
+        paths += [skill.path for skill in skills] + [self.cases.path] * bool(self.cases.path)
+        paths += [os.path.join(skill.folder, FOLDER) for skill in skills if skill.folder]
+        return sorted({*paths, *map(os.path.realpath, paths)})
+
+    def warnings(self) -> list[str]:
+        found = []
+        hashes = [arm.sha256 for arm in self.design.arms]
+        if len(set(hashes)) == 1:
+            found.append("the two versions are the same")
+        if self.cases.tasks:
+            changes = uncommitted(self.repository)
+            paths = (f"{self.repository}/{p}".rstrip("/") for p in (*changes[0], *changes[1]))
+            hidden = tuple(f"{path}/" for path in self.copies if path != self.repository)
+            if any(not f"{path}/".startswith(hidden) for path in paths):
+                found.append("the worktrees start from HEAD, without your uncommitted changes")
+        return found
+
+
+def design_trial(
+    version: Version,
+    against: Version | None,
+    cases: Cases,
+    library: Library,
+    catalog: Catalog,
+    cwd: str,
+    *,
+    live: bool,
+) -> Trial:
+    subject = version.skill
+    versions = {"with": version} | ({"against": against} if against else {})
+    arms = [Arm(name, found.label, found.sha256) for name, found in versions.items()]
+    arms += [] if against else [Arm("without")]
+    for number, task in enumerate(cases.tasks, 1):
+        task.id = task.id or f"task-{number}"
+    paid = [Case(task.id, "helping", task.prompt) for task in cases.tasks]
+    routed: list[Routed] = []
+    if cases.should_fire or cases.should_not_fire:
+        for arm, found in versions.items():
+            if found.skill.is_manual_only:
+                raise PlaitError(
+                    f"{found.label} is manual-only, so it never fires; add --only helping"
+                )
+            routed += route_prompts(arm, found, subject, library, cases)
+    if live:
+        paid += _numbered("should_fire", cases.should_fire)
+        paid += _numbered("should_not_fire", cases.should_not_fire)
+    repository = repository_root(cwd) or ""
+    base_commit = (repository and commit_of(repository, "HEAD")) or ""
+    design = Design(subject.name, folder_name(subject), arms, cases.runs, paid, routed)
+    trial = Trial(design, cases, versions, catalog, cwd, repository, base_commit)
+    _require_sound(trial, live)
+    return trial
+
+
+def _numbered(kind: Kind, prompts: list[str]) -> list[Case]:
+    stem = kind.replace("_", "-")
+    return [Case(f"{stem}-{n}", kind, prompt) for n, prompt in enumerate(prompts, 1)]
+
+
+def _require_sound(trial: Trial, live: bool) -> None:
+    cases, ids = trial.cases, Counter(case.id.lower() for case in trial.design.cases)
+    if repeated := [name for name, count in ids.items() if count > 1]:
+        raise PlaitError(f"two cases have the id '{repeated[0]}'; rename one")
+    if trial.calls > MAX_CALLS:
+        raise PlaitError(f"{trial.calls:,} calls are over the limit of {MAX_CALLS:,}; lower --runs")
+    if live and not trial.design.routed:
+        raise PlaitError("--live needs prompts: 'should_fire' or 'should_not_fire'")
+    if cases.tasks and not trial.base_commit:
+        raise PlaitError(
+            f"tasks run in worktrees, and {trial.cwd} is not in a git repository with a commit; "
+            "run the trial from one"
+        )
+    if cases.runtime == "codex":
+        if live:
+            raise PlaitError("--live needs claude: codex does not say when it loads a skill")
+        if cases.tasks:
+            _require_unknown_to_codex(trial)
+
+
+def _require_unknown_to_codex(trial: Trial) -> None:
+    """Nothing makes codex ignore the user's own skills, so both arms would have this one."""
+    seen = Library.installed(trial.cwd, hosts=["codex"], sources=("user", "managed")).read().skills
+    names = {v.document.text_of("name") or v.skill.name for v in trial.versions.values()}
+    for skill in seen.values():
+        if skill.name in names:
+            raise PlaitError(
+                f"codex would offer {skill.path} in both arms; for the trial, move "
+                "its folder out of codex's and give that path as NAME"
+            )
