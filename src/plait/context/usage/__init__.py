@@ -1,0 +1,1 @@
+"""How often each skill was used, against what it costs."""

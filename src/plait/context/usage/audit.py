@@ -1,0 +1,204 @@
+"""Each skill's use and cost, and what to do about it. `msgspec.to_builtins` gives it as JSON."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from typing import Literal
+
+from msgspec import Struct
+
+from plait.context.usage.tally import DAY, Asked, Count, Period, Tally
+from plait.context.usage.transcripts import Transcripts
+from plait.errors import PlaitError
+from plait.hosts.suggesting import route_strictly, strict_thresholds
+from plait.process.git import repository_root
+from plait.runs.catalog import newest_runs, read_run
+from plait.runs.feed import timestamp
+from plait.skills import Library, Router, Skill
+from plait.text import counted
+
+DEFAULT_PROMPTS = 1000
+LEAST_SESSIONS = 10
+# Claude Code deletes transcripts after 30 days, so a whole month is seldom on record.
+LEAST_DAYS = 25
+_MONTH = 30
+_LISTED_CHARACTERS = 1536
+
+Advice = Literal["remove", "manual_only", "keep", "too_early"]
+
+
+class SkillUse(Struct):
+    name: str
+    source: str
+    path: str
+    is_manual_only: bool
+    uses: int
+    uses_by: dict[str, int]
+    """By `model`, `user`, `agent`, `hook`, `read` and `graph`."""
+    uses_by_day: dict[str, int]
+    last_used: str | None
+    sessions_listed: int
+    days_observed: float
+    uses_per_session: float | None
+    uses_per_month: float | None
+    listing_chars: int
+    """What it adds to every session."""
+    body_chars: int
+    """What it adds to each use."""
+    listed_tokens: int
+    """An estimate, over all the sessions."""
+    loaded_tokens: int
+    """An estimate, over all the uses."""
+    missed: int
+    advice: Advice = "keep"
+    reason: str = ""
+
+
+class Miss(Struct):
+    """The router matches this prompt to a skill that its session was offered and never used."""
+
+    skill: str
+    prompt: str
+    confidence: float
+    session_id: str
+    at: str
+
+
+class Audit(Struct):
+    folder: str
+    transcripts: int
+    bytes: int
+    sessions: int
+    runs: int
+    first_at: str | None
+    last_at: str | None
+    prompts: int
+    prompts_routed: int
+    skills: list[SkillUse]
+    """The dearest listing first."""
+    missed: list[Miss]
+    """The newest first."""
+    other_skills: dict[str, int]
+    """Uses of skills that are not installed here: bundled, removed, or another project's."""
+    notes: list[str]
+
+
+def tokens_in(characters: int) -> int:
+    return round(characters / 4)
+
+
+def audit(cwd: str, *, since: float = 0, prompts: int = DEFAULT_PROMPTS) -> Audit:
+    """Of the skills that Claude Code finds in `cwd`. Only the newest `prompts` are routed."""
+    own = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+    transcripts = Transcripts(os.path.abspath(f"{own}/projects"))
+    cwd = os.path.realpath(cwd)
+    library = Library.installed(cwd, hosts=["claude"])
+    skills, notes = library.read().skills, []
+    with closing(Tally(skills, repository_root(cwd) or cwd, since, prompts)) as tally:
+        for folder in newest_runs()[0]:
+            try:
+                tally.add_run(read_run(folder).state)
+            except PlaitError as error:
+                notes.append(f"skipped run {folder.id}: {error}")
+        for session, rows in transcripts.sessions(since):
+            tally.add_session(session, rows)
+    notes += (f"cannot read {problem}" for problem in transcripts.unreadable)
+    if transcripts.damaged_lines:
+        notes.append(f"skipped {counted(transcripts.damaged_lines, 'damaged line')}")
+    missed = _missed(library, sorted(tally.newest_prompts, reverse=True))
+    misses, whole = Counter(miss.skill for miss in missed), tally.periods[""]
+    return Audit(
+        transcripts.folder,
+        transcripts.files,
+        transcripts.bytes,
+        whole.sessions,
+        tally.runs,
+        timestamp(whole.first) if whole.last else None,
+        timestamp(whole.last) if whole.last else None,
+        tally.prompts,
+        len(tally.newest_prompts),
+        _figures(skills, tally, misses),
+        missed,
+        dict(tally.others.most_common()),
+        notes,
+    )
+
+
+def _missed(library: Library, prompts: list[Asked]) -> list[Miss]:
+    """Nobody asked for a skill, so the bar is that of a suggestion in a session."""
+    if not prompts:
+        return []
+    missed: dict[tuple[str, str], Miss] = {}
+    with Router(library, strict_thresholds(), auto_refresh=False) as router:
+        router.refresh()
+        for asked in prompts:
+            for job in route_strictly(router, asked.text).plan:
+                if job.skill in asked.offered and job.skill not in asked.used:
+                    miss = Miss(
+                        job.skill, asked.text, job.confidence, asked.session, timestamp(asked.at)
+                    )
+                    missed.setdefault((job.skill, asked.session), miss)
+    return list(missed.values())
+
+
+def _figures(skills: Mapping[str, Skill], tally: Tally, misses: Counter[str]) -> list[SkillUse]:
+    rows = []
+    for name, count in tally.counts.items():
+        with suppress(PlaitError, OSError):  # It has gone since it was found.
+            period = tally.periods[count.scope]
+            row = _skill_use(skills[name], count, period, misses[name])
+            row.advice, row.reason = _advise(row, period)
+            rows.append(row)
+    return sorted(rows, key=lambda row: (-row.listed_tokens, -row.listing_chars, row.name))
+
+
+def _skill_use(skill: Skill, count: Count, period: Period, missed: int) -> SkillUse:
+    document, uses = skill.read(), count.uses.total()
+    # A skill that no listing shows is as old as its file. Days after the last session don't count.
+    installed = max(period.first, os.path.getmtime(skill.path))
+    start = count.first_known if count.sessions_listed else min(count.first_known, installed)
+    days = max(0, period.last - start) / DAY
+    about = " - ".join(filter(None, (skill.description, document.text_of("when_to_use"))))
+    line = count.latest_line[1] or len(f"- {skill.name}: {about[:_LISTED_CHARACTERS]}\n")
+    in_sessions = uses - count.uses["graph"]
+    return SkillUse(
+        skill.name,
+        skill.source,
+        skill.path,
+        skill.is_manual_only,
+        uses,
+        dict(count.uses.most_common()),
+        {timestamp(day * DAY)[:10]: n for day, n in sorted(count.uses_by_day.items())},
+        timestamp(count.last_used) if uses else None,
+        count.sessions_listed,
+        round(days, 1),
+        round(in_sessions / count.sessions_listed, 4) if count.sessions_listed else None,
+        round(uses * _MONTH / days, 4) if days >= LEAST_DAYS else None,
+        0 if skill.is_manual_only else line,
+        len(document.body),
+        tokens_in(count.listed_chars),
+        tokens_in(uses * len(document.body)),
+        missed,
+    )
+
+
+def _advise(row: SkillUse, period: Period) -> tuple[Advice, str]:
+    uses, sessions = counted(row.uses, "use"), row.sessions_listed or period.sessions
+    if row.source == "managed":
+        return "keep", "your organisation manages it"
+    if sessions < LEAST_SESSIONS:
+        return "too_early", f"only {counted(sessions, 'session')} so far"
+    if row.uses_per_month is not None and row.uses_per_month < 1:
+        return "remove", f"{uses} in {row.days_observed:.0f} days"
+    if row.is_manual_only or row.uses_per_session is None:
+        if row.uses:
+            return "keep", "it is in no listing, so it costs nothing until it is used"
+        return "too_early", f"unused, but only {row.days_observed:.0f} days are on record"
+    if row.uses_per_session >= 1:
+        return "keep", f"{uses} in {counted(sessions, 'session')}"
+    if "agent" in row.uses_by:
+        return "keep", "an agent preloads it, which it cannot do with a manual-only skill"
+    if "graph" in row.uses_by:
+        return "keep", "graphs use it, and the router gives no node a manual-only skill"
+    return "manual_only", f"{uses} in {counted(sessions, 'session')}"
