@@ -14,6 +14,8 @@ from pathlib import Path
 
 from harness import PLAIT, Json
 
+from plait.hosts.suggesting import LEAST_CONFIDENCE
+
 FIGURES = ("cases", "correct", "hit@1", "right", "wrong", "fires")
 
 
@@ -37,9 +39,10 @@ def lay_out(source: Path, library: Path) -> Path:
     return source / ("gold-set.json" if has_manifests else "queries.dev.jsonl")
 
 
-def score(source: Path, flags: list[str]) -> Json:
+def score(source: Path, flags: list[str], settings: str) -> Json:
     with tempfile.TemporaryDirectory() as root:
         cases = lay_out(source, Path(root, "skills"))
+        Path(root, "config.toml").write_text(settings)
         argv = [PLAIT, "skills", "benchmark", "--root", root, "--gold", cases, "--json", *flags]
         # The caller's environment is kept for the model's download, but not their thresholds.
         result: Json = json.loads(
@@ -51,13 +54,16 @@ def score(source: Path, flags: list[str]) -> Json:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", metavar="FOLDER", type=Path, help="holds a folder for each set")
+    help = "use the prompt hook's stricter thresholds"
+    parser.add_argument("--suggestions", action="store_true", help=help)
     arguments, flags = parser.parse_known_args()
+    strict = f"[router]\nfloor = {LEAST_CONFIDENCE}\nmatch = {LEAST_CONFIDENCE}\n"
     files = [*arguments.sets.glob("*/skills.jsonl.gz"), *arguments.sets.glob("*/manifests.jsonl")]
     if not files:
         parser.error(f"{arguments.sets} holds no set")
     print(f"{'set':<12}", *(f"{name:>8}" for name in FIGURES))
     for file in sorted(files):
-        result = score(file.parent, flags)
+        result = score(file.parent, flags, strict if arguments.suggestions else "")
         print(f"{file.parent.name:<12}", *(f"{result[name]!s:>8}" for name in FIGURES), flush=True)
 
 

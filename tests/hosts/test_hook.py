@@ -4,8 +4,10 @@ import fcntl
 import json
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -200,6 +202,26 @@ def test_a_cold_index_is_built_in_the_background_and_follows_changes(user):
     assert "BODY-OF-pdf-forms" in wait_until(lambda: user.prompt(PDF_PROMPT))
     user.skill("knitting", about="Chart knitting patterns: cables, gauge and yarn weight.")
     assert wait_until(lambda: "BODY-OF-knitting" in user.prompt("chart a cable knitting pattern"))
+
+
+def test_an_edit_counts_at_a_prompt_and_a_new_manifest_once_a_session_starts(user):
+    user.library()
+    user.suggestions_on()
+    folder = user.skill("sourdough", about="Chart knitting patterns: cables and gauge.").parent
+    assert wait_until(lambda: "BODY-OF-sourdough" in user.prompt("chart a cable knitting pattern"))
+    (folder / "manifest.json").write_text('{"use_when": ["mend a torn sock"]}')
+    user.start(session_id="s2")
+    assert wait_until(lambda: "BODY-OF" in user.prompt("mend my torn sock", session_id="s2"))
+
+
+def test_a_prompt_that_meets_the_indexer_at_work_keeps_its_pins_and_logs_no_fault(user, box):
+    user.library()
+    user.choose("sourdough")
+    user.suggestions_on()
+    with closing(sqlite3.connect(next(box.home.glob("skills/*.sqlite")))) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        assert "BODY-OF-sourdough" in user.start() and "BODY-OF" not in user.prompt(PDF_PROMPT)
+    assert "BODY-OF-pdf-forms" in user.prompt(PDF_PROMPT) and user.log() == ""
 
 
 def test_the_router_finds_skills_that_a_listing_s_budget_would_cut(user):

@@ -63,9 +63,7 @@ def refresh(session: Session, names: Sequence[str], library: Library, *, force: 
 
 def _paths_of(found: Found) -> tuple[str, ...]:
     """Those whose changes concern only this skill."""
-    folder, name = os.path.split(found.path)
-    is_own_folder = name.lower() == "skill.md" and folder != found.place.path
-    return (found.path, found.manifest, folder) if is_own_folder else (found.path,)
+    return (found.path, found.manifest, folder) if (folder := found.own_folder) else (found.path,)
 
 
 def _name_by_path(found: Found) -> str:

@@ -52,7 +52,7 @@ def _serve(words: list[str]) -> None:
         raise PlaitError(f"a host calls this with JSON on stdin; see `plait install {host}`")
     raw = sys.stdin.buffer.read(_MOST_INPUT_BYTES)
     try:
-        data = json.loads(raw.decode("utf-8-sig", "replace"))
+        data = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
         raise PlaitError(f"stdin is not JSON: {error}") from None
     if not isinstance(data, dict):

@@ -12,9 +12,9 @@ from plait.text import encode
 HOOKS_PER_EVENT = 6
 ROOM = 9_950
 
-# Both cap at 10,000: Claude Code counts as JavaScript does, and Codex counts bytes.
+# Both cap at 10,000: Claude Code in UTF-16 units (here less the byte order mark), Codex in bytes.
 SIZES: dict[str, Callable[[str], int]] = {
-    "claude": lambda text: len(text.encode("utf-16-le", "surrogatepass")) // 2,
+    "claude": lambda text: len(text.encode("utf-16", "surrogatepass")) // 2 - 1,
     "codex": lambda text: len(encode(text)),
 }
 

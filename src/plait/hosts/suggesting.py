@@ -1,5 +1,6 @@
 """Routes a prompt. Nobody asked for a skill, so the bar is higher than for `plait skills route`."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from plait.errors import PlaitError
@@ -9,6 +10,7 @@ from plait.process.background import start_in_background
 from plait.process.environment import python_module
 from plait.skills import Answer, Library, Router, Thresholds
 from plait.skills.document import read_document
+from plait.skills.router import IndexBusy
 
 LEAST_CONFIDENCE = 0.58
 
@@ -43,18 +45,21 @@ def _start_indexing(host: str, cwd: str, wait: float) -> None:
 
 
 def warm_index(host: str, cwd: str) -> None:
-    with _open_router(library_for(host, cwd)) as router:
+    with suppress(IndexBusy), _open_router(library_for(host, cwd)) as router:
         if not router.is_fresh():
             _start_indexing(host, cwd, 0)
 
 
 def suggest(host: str, cwd: str, prompt: str, in_force: set[str]) -> Suggestion:
     """Skills `in_force` take part, so that a request for one never falls to its runner-up."""
-    with _open_router(library_for(host, cwd)) as router:
-        if not router.is_fresh():
-            _start_indexing(host, cwd, _INDEXING_SECONDS)
-        answer = route_strictly(router, prompt)
-        skills = [router.skill(name) for name in answer.skills if name not in in_force]
+    try:
+        with _open_router(library_for(host, cwd)) as router:
+            if not router.is_fresh(quick=True):
+                _start_indexing(host, cwd, _INDEXING_SECONDS)
+            answer = route_strictly(router, prompt)
+            skills = [router.skill(name) for name in answer.skills if name not in in_force]
+    except IndexBusy:  # The indexer is at work, which is no fault to log.
+        return Suggestion([], {})
     matches = []
     for skill in filter(None, skills):
         try:

@@ -79,13 +79,16 @@ class Index:
             return False
         return bool(self.db.execute("SELECT identity FROM state").fetchone() == (self.identity,))
 
-    def is_fresh(self) -> bool:
+    def is_fresh(self, *, quick: bool = False) -> bool:
         with self.transaction():
             if not self.is_built():
                 return False
-            paths, stamps = self.db.execute("SELECT paths, stamps FROM watched").fetchone()
-        watched = paths.split(b"\0") if paths else ()
-        return bool(array("q", map(stamp_of, watched)).tobytes() == stamps)
+            query = "SELECT paths, stamps FROM watched WHERE NOT (? AND is_own_folder)"
+            rows = self.db.execute(query, (quick,)).fetchall()
+        return bool(rows) and all(
+            array("q", map(stamp_of, paths.split(b"\0") if paths else ())).tobytes() == stamps
+            for paths, stamps in rows
+        )
 
     def size(self) -> int:
         return int(self.db.execute("SELECT skills FROM state").fetchone()[0])

@@ -5,6 +5,7 @@ import zlib
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
 
 from plait.errors import PlaitError
 from plait.skills.index import WORTH_BITS, WORTH_MASK, WORTH_STEP, Index
@@ -15,7 +16,8 @@ from plait.skills.skill import Loaded, load
 
 _TABLES = {
     "state": "(identity TEXT, skills INTEGER)",
-    "watched": "(paths BLOB, stamps BLOB)",
+    # The second row has the skills' own folders, which change only as files come and go in them.
+    "watched": "(paths BLOB, stamps BLOB, is_own_folder INTEGER)",
     # Every readable file, shadowed or not, so that names can be settled without reading again.
     "files": "(path BLOB PRIMARY KEY, version TEXT, name BLOB, skill INTEGER) WITHOUT ROWID",
     "skills": "(id INTEGER PRIMARY KEY, name TEXT UNIQUE, structure TEXT, summary, terms)",
@@ -34,11 +36,17 @@ def update(index: Index) -> None:
                 index.db.execute(f"DROP TABLE IF EXISTS {table}")
                 index.db.execute(f"CREATE TABLE {table} {columns}")
         count = _Update(index, scan).run()
-        paths = b"\0".join(map(os.fsencode, scan.stamps))
-        stamps = array("q", scan.stamps.values()).tobytes()
-        for table, row in (("state", (index.identity, count)), ("watched", (paths, stamps))):
+        for table in ("state", "watched"):
             index.db.execute(f"DELETE FROM {table}")
-            index.db.execute(f"INSERT INTO {table} VALUES (?, ?)", row)
+        index.db.execute("INSERT INTO state VALUES (?, ?)", (index.identity, count))
+        index.db.executemany("INSERT INTO watched VALUES (?, ?, ?)", _watched(scan))
+
+
+def _watched(scan: Scan) -> Iterator[tuple[bytes, bytes, bool]]:
+    own_folders = {found.own_folder for found in scan.found}
+    for is_own in (False, True):
+        stamps = {path: it for path, it in scan.stamps.items() if (path in own_folders) == is_own}
+        yield b"\0".join(map(os.fsencode, stamps)), array("q", stamps.values()).tobytes(), is_own
 
 
 def _last_number(index: Index) -> int:

@@ -32,6 +32,10 @@ _DAMAGE = (sqlite3.DatabaseError, ValueError, TypeError, IndexError, zlib.error)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
+class IndexBusy(PlaitError):
+    pass
+
+
 def _load_model(model: str) -> "Meanings":
     try:
         from plait.skills.semantic import Meanings
@@ -91,18 +95,21 @@ class Router:
         skills = self._read(lambda: [structure.skill for structure in self._index.structures()])
         return sorted(skills or [])
 
-    def is_fresh(self) -> bool:
-        """Whether the index matches the files, so that `refresh` has nothing to do."""
-        return self._mending(self._is_fresh)
+    def is_fresh(self, *, quick: bool = False) -> bool:
+        """Whether the index matches the files, so that `refresh` has nothing to do.
+
+        A `quick` look takes half as long, and misses a file that is new in a known skill's folder.
+        """
+        return self._mending(lambda: self._is_fresh(quick=quick))
 
     def refresh(self) -> None:
         self._mending(self._refresh)
 
-    def _is_fresh(self) -> bool:
+    def _is_fresh(self, *, quick: bool = False) -> bool:
         if self._index.places != existing_places(self.library):
             self._index.db.close()
             self._index = Index(self.library, self._wait)
-        return self._index.is_fresh()
+        return self._index.is_fresh(quick=quick)
 
     def _refresh(self) -> None:
         if not self._is_fresh():
@@ -134,7 +141,7 @@ class Router:
                 except _DAMAGE as error:
                     if getattr(error, "sqlite_errorcode", None) in _BUSY:
                         busy = f"another process is still writing {self._index.path}; try again"
-                        raise PlaitError(busy) from None
+                        raise IndexBusy(busy) from None
                     self._index.start_again(in_memory=in_memory)
                     action = retry or action
             return action()

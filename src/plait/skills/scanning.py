@@ -23,6 +23,12 @@ class Found(NamedTuple):
     path: str
     manifest: str = ""
 
+    @property
+    def own_folder(self) -> str | None:
+        """The folder that is this skill's alone, if it has one."""
+        folder, name = os.path.split(self.path)
+        return folder if name.lower() == "skill.md" and folder != self.place.path else None
+
 
 def stamp_of(path: str | bytes) -> int:
     """A number that changes when a file does, or when a folder gains or loses an entry."""
