@@ -1,6 +1,7 @@
 """Trials through the real CLIs."""
 
 import json
+import shlex
 import time
 
 from tests.support.mock_api import Reply, claude_limit_headers
@@ -99,3 +100,27 @@ def test_live_firing_compares_two_descriptions_among_the_users_skills(box, api):
     box.plait("runs prune --older-than 0")
     audit = json.loads(box.plait("skills audit --json").stdout)
     assert (audit["transcripts"], audit["sessions"], audit["other_skills"]) == (4, 0, {})
+
+
+def test_a_trial_on_codex(box, api):
+    # An isolated node ignores the user's settings, where the mock's address is.
+    provider = f'model_providers.mock={{name="mock",base_url="{api.url}/v1",wire_api="responses"}}'
+    settings = (
+        'model_provider="mock"',
+        provider,
+        "analytics.enabled=false",
+        "features.plugins=false",
+    )
+    flags = shlex.join(word for setting in settings for word in ("-c", setting))
+    real = (box.bin / "codex").resolve()
+    (box.bin / "codex").unlink()
+    (box.bin / "codex").write_text(f'#!/bin/sh\nshift\nexec {real} exec {flags} "$@"\n')
+    (box.bin / "codex").chmod(0o755)
+    write_skill(box, under=".agents/skills")
+    box.write("t.yaml", "{runtime: codex, runs: 1, tasks: [{prompt: Do it, reply_matches: RIGHT}]}")
+    box.init_git()
+    api.script += [Reply("RIGHT", when="SKILL-BODY")]
+    result = evaluate(box, "notes --cases t.yaml")
+    assert passes(result) == {"with": (1, 1), "without": (0, 1)}
+    assert (result["cost_usd"], result["measures"][0]["arms"][0]["mean_tokens"]) == (None, 1100)
+    assert not api.bodies("notes/SKILL.md")

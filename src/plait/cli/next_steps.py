@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from plait.cli.ledger import verdict_text
 from plait.cli.output import command, indented
 from plait.cli.reports import clock
-from plait.context.trials.design import is_trial
+from plait.context.trials.design import design_of, is_trial
 from plait.driver.gates import Tree, brief, open_gates
 from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
@@ -47,9 +47,14 @@ def _trial(run: Run) -> list[str]:
     from plait.cli.trial_report import describe_trial
     from plait.context.trials.results import result_of
 
-    lines = ["", *describe_trial(result_of(run))]
-    if left := [name for name in run.state.lanes if run.folder.lane(name).exists()]:
-        lines += ["", f"The worktrees of {listed(left, 3)} are still in {run.folder.worktrees}"]
+    state, lines = run.state, ["", *describe_trial(result_of(run))]
+    if left := [name for name in state.lanes if run.folder.lane(name).exists()]:
+        lines += ["", f"Worktrees still in {run.folder.worktrees}: {listed(left, 3)}"]
+    diffs = (state.nodes.get(slot.diff_node) for slot in design_of(state).slots())
+    cut_off = [node.id for node in diffs if node and node.cause == "outcome_unknown"]
+    if cut_off and run.status == "FAIL" and not state.is_stopping:
+        flags = (word for node_id in cut_off for word in ("--from", node_id))
+        lines += _offer("To clear away the worktrees that an interruption left:", state, *flags)
     return lines
 
 

@@ -144,10 +144,10 @@ def _bill(trial: Trial) -> Iterator[str]:
     for kind, count in Counter(case.kind for case in design.cases).items():
         arms = [arm.name for arm in design.arms_of(kind)]
         what = counted(count, "task" if kind == "helping" else f"{kind} prompt")
-        line = f"  {what} x {counted(design.runs, 'run')}"
-        if len(arms) > 1:
-            line += f" x 2 arms ({', '.join(arms)}). {sensitivity(count * design.runs)}"
-        yield line
+        each = f" x 2 arms ({', '.join(arms)})" * (len(arms) > 1)
+        yield f"  {what} x {counted(design.runs, 'run')}{each}"
+        if each:
+            yield f"    {sensitivity(count * design.runs)}"
     if budget := cases.attempt_budget_usd * (cases.runtime == "claude"):
         yield f"At ${budget:g} for each, that is about ${budget * trial.calls:.2f} at most."
 

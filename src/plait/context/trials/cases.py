@@ -10,7 +10,7 @@ from msgspec import Struct
 from plait.graph.keys import NODE, VERIFY
 from plait.graph.problems import Report, Unreadable
 from plait.graph.shapes import Duration, Fields, Key, ListOf, Number, Text
-from plait.graph.tree import Items, Map, Value, read_tree
+from plait.graph.tree import Map, read_tree
 from plait.text import did_you_mean, one_line
 
 # In a skill's folder. No agent is given anything in it.
@@ -100,16 +100,11 @@ def read_cases(path: str, report: Report) -> Cases | None:
         report.error(*error.problem[:3])
         return None
     data: dict[str, Any] = TRIAL.decode(tree, "trial", report)
-    if isinstance(tasks := tree.get("tasks"), Items):
-        for task in tasks.items:
-            _require_judge(task, report)
+    for task in tree.items("tasks"):
+        if isinstance(task, Map) and not (task.text("check") or task.text("reply_matches")):
+            hint = "add 'check', a command that exits 0 if it is done, or 'reply_matches'"
+            report.error(task.place, "nothing judges this task", hint)
     if report.errors:
         return None
     data["tasks"] = [{"id": "", **task} for task in data.get("tasks", ())]
     return msgspec.convert(data | {"path": os.path.realpath(path)}, Cases)
-
-
-def _require_judge(task: Value, report: Report) -> None:
-    if isinstance(task, Map) and "check" not in task and "reply_matches" not in task:
-        hint = "add 'check', a command that exits 0 if it is done, or 'reply_matches'"
-        report.error(task.place, "nothing judges this task", hint)

@@ -4,13 +4,14 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
-from plait.context.trials.cases import FOLDER, Cases
+from plait.context.trials.cases import FOLDER, Cases, Task
 from plait.context.trials.design import Arm, Case, Design, Kind, Routed
 from plait.context.trials.firing import route_prompts
 from plait.context.trials.versions import Version
 from plait.driver.skill_files import folder_name
 from plait.errors import PlaitError
 from plait.graph.model import MAX_NODES
+from plait.process.commands import run_command
 from plait.process.git import commit_of, repository_root, uncommitted
 from plait.skills import Catalog, Library
 
@@ -83,8 +84,7 @@ def design_trial(
                 )
             routed += route_prompts(arm, found, subject, library, cases)
     if live:
-        paid += _numbered("should_fire", cases.should_fire)
-        paid += _numbered("should_not_fire", cases.should_not_fire)
+        paid += _live_cases(cases)
     repository = repository_root(cwd) or ""
     base_commit = (repository and commit_of(repository, "HEAD")) or ""
     design = Design(subject.name, folder_name(subject), arms, cases.runs, paid, routed)
@@ -93,9 +93,11 @@ def design_trial(
     return trial
 
 
-def _numbered(kind: Kind, prompts: list[str]) -> list[Case]:
-    stem = kind.replace("_", "-")
-    return [Case(f"{stem}-{n}", kind, prompt) for n, prompt in enumerate(prompts, 1)]
+def _live_cases(cases: Cases) -> list[Case]:
+    """Their nodes pass whether or not the skill fires, so their ids claim nothing."""
+    prompts: list[tuple[Kind, str]] = [("should_fire", prompt) for prompt in cases.should_fire]
+    prompts += (("should_not_fire", prompt) for prompt in cases.should_not_fire)
+    return [Case(f"prompt-{number}", *prompt) for number, prompt in enumerate(prompts, 1)]
 
 
 def _require_sound(trial: Trial, live: bool) -> None:
@@ -111,11 +113,21 @@ def _require_sound(trial: Trial, live: bool) -> None:
             f"tasks run in worktrees, and {trial.cwd} is not in a git repository with a commit; "
             "run the trial from one"
         )
+    for task in cases.tasks:
+        _require_valid_shell(task)
     if cases.runtime == "codex":
         if live:
             raise PlaitError("--live needs claude: codex does not say when it loads a skill")
         if cases.tasks:
             _require_unknown_to_codex(trial)
+
+
+def _require_valid_shell(task: Task) -> None:
+    """Otherwise every attempt would be paid for, and then fail."""
+    if "\0" in task.check:
+        raise PlaitError(f"the check of '{task.id}' holds a NUL character")
+    if (parsed := run_command(["sh", "-n", "-c", task.check])).exit_code:
+        raise PlaitError(f"the check of '{task.id}' is not valid for sh: {parsed.stderr.strip()}")
 
 
 def _require_unknown_to_codex(trial: Trial) -> None:

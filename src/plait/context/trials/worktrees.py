@@ -27,6 +27,12 @@ def hide(*paths: str) -> None:
 
 def collect(repository: str, path: str, branch: str, base: str) -> None:
     """Prints an attempt's changes as a patch, then removes its lane and its branch."""
+    if os.path.exists(path):  # An earlier try may have been cut off after removing it.
+        _print_and_undo_changes(path, branch, base)
+    close_lane(repository, path, branch, base)
+
+
+def _print_and_undo_changes(path: str, branch: str, base: str) -> None:
     if repository_root(path) != path:  # Git would act on some repository further up.
         raise PlaitError(f"{path} is no longer a worktree, so it is left as it is")
     git(path, "add", "--all", slow=True)
@@ -37,7 +43,6 @@ def collect(repository: str, path: str, branch: str, base: str) -> None:
     sys.stdout.buffer.flush()
     git(path, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
     git(path, "reset", "--quiet", "--hard", base, slow=True)
-    close_lane(repository, path, branch, base)
 
 
 def main(verb: str, *arguments: str) -> int:

@@ -106,6 +106,8 @@ def audit(cwd: str, *, since: float = 0, prompts: int = DEFAULT_PROMPTS) -> Audi
     notes += (f"cannot read {problem}" for problem in transcripts.unreadable)
     if transcripts.damaged_lines:
         notes.append(f"skipped {counted(transcripts.damaged_lines, 'damaged line')}")
+    if tally.periods[""].sessions and not tally.has_listings:
+        notes.append("no transcript records its listing, so today's is taken for every session")
     missed = _missed(library, sorted(tally.newest_prompts, reverse=True))
     misses, whole = Counter(miss.skill for miss in missed), tally.periods[""]
     return Audit(
@@ -147,20 +149,27 @@ def _figures(skills: Mapping[str, Skill], tally: Tally, misses: Counter[str]) ->
     for name, count in tally.counts.items():
         with suppress(PlaitError, OSError):  # It has gone since it was found.
             period = tally.periods[count.scope]
-            row = _skill_use(skills[name], count, period, misses[name])
+            row = _skill_use(skills[name], count, period, misses[name], tally.has_listings)
             row.advice, row.reason = _advise(row, period)
             rows.append(row)
     return sorted(rows, key=lambda row: (-row.listed_tokens, -row.listing_chars, row.name))
 
 
-def _skill_use(skill: Skill, count: Count, period: Period, missed: int) -> SkillUse:
-    document, uses = skill.read(), count.uses.total()
-    # A skill that no listing shows is as old as its file. Days after the last session don't count.
-    installed = max(period.first, os.path.getmtime(skill.path))
-    start = count.first_known if count.sessions_listed else min(count.first_known, installed)
-    days = max(0, period.last - start) / DAY
+def _skill_use(
+    skill: Skill, count: Count, period: Period, missed: int, has_listings: bool
+) -> SkillUse:
+    document, uses, file = skill.read(), count.uses.total(), os.stat(skill.path)
     about = " - ".join(filter(None, (skill.description, document.text_of("when_to_use"))))
     line = count.latest_line[1] or len(f"- {skill.name}: {about[:_LISTED_CHARACTERS]}\n")
+    is_listed = not skill.is_manual_only and (
+        count.sessions_listed or "paths" not in document.header
+    )
+    sessions, listed_chars, start = count.sessions_listed, count.listed_chars, count.first_known
+    if is_listed and not has_listings:
+        sessions, listed_chars, start = period.sessions, period.sessions * line, period.first
+    elif not is_listed:  # Only its file tells how long it has been there.
+        start = min(start, max(period.first, file.st_mtime, file.st_ctime))
+    days = max(0, period.last - start) / DAY
     in_sessions = uses - count.uses["graph"]
     return SkillUse(
         skill.name,
@@ -171,27 +180,28 @@ def _skill_use(skill: Skill, count: Count, period: Period, missed: int) -> Skill
         dict(count.uses.most_common()),
         {timestamp(day * DAY)[:10]: n for day, n in sorted(count.uses_by_day.items())},
         timestamp(count.last_used) if uses else None,
-        count.sessions_listed,
+        sessions,
         round(days, 1),
-        round(in_sessions / count.sessions_listed, 4) if count.sessions_listed else None,
+        round(in_sessions / sessions, 4) if sessions else None,
         round(uses * _MONTH / days, 4) if days >= LEAST_DAYS else None,
-        0 if skill.is_manual_only else line,
+        line if is_listed else 0,
         len(document.body),
-        tokens_in(count.listed_chars),
+        tokens_in(listed_chars),
         tokens_in(uses * len(document.body)),
         missed,
     )
 
 
 def _advise(row: SkillUse, period: Period) -> tuple[Advice, str]:
-    uses, sessions = counted(row.uses, "use"), row.sessions_listed or period.sessions
+    uses = counted(row.uses, "use")
+    sessions = row.sessions_listed if row.listing_chars else period.sessions
     if row.source == "managed":
         return "keep", "your organisation manages it"
     if sessions < LEAST_SESSIONS:
-        return "too_early", f"only {counted(sessions, 'session')} so far"
+        return "too_early", f"{counted(sessions, 'session')} so far"
     if row.uses_per_month is not None and row.uses_per_month < 1:
         return "remove", f"{uses} in {row.days_observed:.0f} days"
-    if row.is_manual_only or row.uses_per_session is None:
+    if not row.listing_chars or row.uses_per_session is None:
         if row.uses:
             return "keep", "it is in no listing, so it costs nothing until it is used"
         return "too_early", f"unused, but only {row.days_observed:.0f} days are on record"

@@ -65,6 +65,7 @@ class Tally:
         self.periods = {scope: Period() for scope in ("", *(c.scope for c in self.counts.values()))}
         self.others: Counter[str] = Counter()
         self.runs = self.prompts = 0
+        self.has_listings = False
         self.newest_prompts: list[Asked] = []
         self._since, self._most_prompts = since, prompts
         self._by_path = {
@@ -138,7 +139,10 @@ class Tally:
                         self._add_use(*use, row.at, cwd)
         for name in listed:
             self.counts[name].sessions_listed += 1
-        here = (n for n in offered if n in self.counts and self.counts[n].covers(cwd))
+        if offered and not self.has_listings:
+            self.has_listings, self.newest_prompts = True, []
+        known = offered if self.has_listings else self.counts
+        here = (name for name in known if name in self.counts and self.counts[name].covers(cwd))
         names = self._shared(frozenset(here)), self._shared(frozenset(used))
         for at, text in prompts if names[0] else ():
             is_full = len(self.newest_prompts) == self._most_prompts
