@@ -104,15 +104,34 @@ def test_a_name_used_as_an_ordinary_word_is_not_a_call(stocked, asked):
 
 @pytest.mark.parametrize(
     "asked",
-    ["splendid", "/splendid it", "try $splendid", "the splendid skill", "use splendid here"],
+    [
+        "splendid",
+        "/splendid it",
+        "try $splendid",
+        "the splendid skill",
+        "use splendid here",
+        "hand it to /splendid skill",
+        "now run /splendid on the essay",
+    ],
 )
 def test_a_name_used_as_a_name_is_a_call(stocked, asked):
     stocked.add("splendid", "Corrects spelling and commas.")
     assert stocked.route(asked).skill == "splendid"
 
 
-def test_a_piece_of_a_path_is_not_a_call(stocked):
-    assert stocked.route("who owns /translate/old/keys.txt on this server").skill is None
+@pytest.mark.parametrize(
+    "asked",
+    [
+        "who owns /splendid/old/keys.txt on this server",
+        "copy the log to /splendid and start again",
+        "why does the /splendid endpoint time out",
+        "POST /splendid answers 500",
+        "why is $SPLENDID empty in cron",
+    ],
+)
+def test_a_path_or_a_variable_is_not_a_call(stocked, asked):
+    stocked.add("splendid", "Corrects spelling and commas.")
+    assert stocked.route(asked).status == "no_match"
 
 
 @pytest.mark.parametrize("field", ["keywords", "aliases", "capabilities", "use_when", "objects"])

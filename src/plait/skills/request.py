@@ -11,6 +11,11 @@ from plait.skills.terms import is_everyday, is_fragment, pairs_of, terms_of, wor
 _PUNCTUATION = "\"'`“”‘’()[]<>*,.;:!?"
 _INVOKING = frozenset({"use", "using", "run", "invoke", "apply", "load", "try"})
 _NEGATING = frozenset({"not", "don't", "don’t", "dont", "never", "without", "no"})
+_BEFORE_A_PATH = frozenset(
+    {"at", "from", "in", "inside", "into", "of", "on", "to", "under"}
+    | {"cd", "delete", "get", "patch", "post", "put"}
+)
+_AFTER_A_PATH = frozenset({"dir", "directory", "endpoint", "folder", "page", "path", "route"})
 _SENTENCE_BREAK = r"[\n。]|[.!?]\s"
 _CLAUSE_BREAK = r"(?i)[;；]|,\s|\s(?:and|then|also|plus|afterwards|after that)\b"
 _STATEMENT = (
@@ -75,12 +80,22 @@ def _prominence(term: str, position: int) -> float:
     return float((1 + position / tuning.OPENING_TERMS) ** -0.5)
 
 
+def _is_code(word: str, before: list[str], after: list[str]) -> bool:
+    """A shell variable or a path, which can look just like `$name` or `/name`."""
+    if word.startswith("$"):
+        return word.isupper()
+    is_placed = not (_BEFORE_A_PATH.isdisjoint(before) and _AFTER_A_PATH.isdisjoint(after))
+    return word.startswith("/") and is_placed and bool(before) and after != ["skill"]
+
+
 def _mentions(text: str) -> dict[str, Mention]:
     written = text.split()
     words = [word.strip(_PUNCTUATION).casefold() for word in written]
     mentions: dict[str, Mention] = {}
     for at, word in enumerate(words):
         before, after = words[max(0, at - 3) : at], words[at + 1 : at + 2]
+        if _is_code(written[at].strip(_PUNCTUATION), before[-1:], after):
+            continue
         is_call = (
             word.startswith(("/", "$"))
             or len(words) == 1
