@@ -84,7 +84,7 @@ def _node_facts(node: Node) -> Iterator[str]:
     if node.model:
         yield f"model: {node.model}"
     if node.check.result_matches:
-        yield f"its reply must match: {node.check.result_matches}"
+        yield f"its reply must match: {one_line(node.check.result_matches, 1000)}"
     if node.check.verify:
         yield f"verified by: {node.check.verify.command}"
     if node.feedback:

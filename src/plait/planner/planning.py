@@ -16,7 +16,7 @@ from plait.planner import ceilings, plans
 from plait.planner.calls import Json, Question, ask, prompt_from
 from plait.planner.dispositions import MAX_REPEATS
 from plait.planner.project import allowed_tools
-from plait.text import encode, listed
+from plait.text import encode, listed, one_line
 
 _REFUSAL_BYTES = 3000
 
@@ -125,7 +125,9 @@ def _accept(driver: Driver, goal: r.Goal, graph: Json) -> r.Definition:
         driver.writer.folder.path / "graph.json",
         Snapshot(),
     )
-    graph = plans.with_check({"planned": True, **graph}, goal.options)
+    # After a line break, the rest of a name could pass for a line of Plait's own.
+    name = one_line(graph.get("name") or goal.text, 60)
+    graph = plans.with_check({"planned": True, **graph, "name": name}, goal.options)
     definition = r.Definition(
         graph, str(path), plans.save(graph, goal.options, path), state.definition.inputs
     )
