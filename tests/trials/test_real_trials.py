@@ -82,13 +82,13 @@ def test_live_firing_compares_two_descriptions_among_the_users_skills(box, api):
     write_skill(box, about="NEW-WORDS", more="allowed-tools: Bash\n")
     write_skill(box, "rival", about="RIVAL-WORDS")
     write_skill(box, "manual", about="MANUAL-WORDS", more="disable-model-invocation: true\n")
-    write_skill(box, "draft", about="OLD-WORDS", under="elsewhere")
+    write_skill(box, "draft", about="OLD-WORDS")
     api.script += [
         Reply(when='"tool_result"', repeat=True),
         Reply(tool="Skill", input={"skill": "rival"}, when="UNRELATED", repeat=True),
         Reply(tool="Skill", input={"skill": "notes"}, when="NEW-WORDS", repeat=True),
     ]
-    flags = "--should FITTING --should-not UNRELATED --against elsewhere/draft"
+    flags = "--should FITTING --should-not UNRELATED --against draft"
     result = evaluate(box, f"notes --live --runs 1 {flags}")
     assert passes(result, 0) == {"with": (1, 1), "against": (0, 1)}
     assert passes(result, 1) == {"with": (1, 1), "against": (1, 1)}

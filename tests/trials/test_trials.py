@@ -54,6 +54,13 @@ def test_the_router_answers_for_free_for_each_version(box):
     ]
 
 
+def test_an_installed_version_is_no_rival_of_the_other(box):
+    write_skill(box, "first")
+    write_skill(box, "second")
+    result = evaluate(box, "first --against second --should 'write release notes and a changelog'")
+    assert [row["fired"] for row in result["routed"]] == [True, True]
+
+
 def test_two_versions_are_kept_as_they_were_through_a_pause(box):
     folder = "my app/.claude/skills"
     write_skill(box, body="«old»", under=folder)

@@ -97,7 +97,7 @@ def _verdict(measure: Measure) -> list[str]:
     if measure.verdict != "no_evidence":
         return [f"{measure.verdict.upper()}: {found}"]
     if first.passed == second.passed == first.attempts:
-        why = "Every attempt passed, so these cases are too easy to show one."
+        why = "Every attempt passed, so these cases may be too easy to show one."
     elif first.passed == second.passed == 0:
         why = "No attempt passed: see whether these cases can be passed at all."
     else:

@@ -30,7 +30,7 @@ _READING = ("Read", "Glob", "Grep")
 _WORKTREES = python_module("plait.context.trials.worktrees")
 
 
-def listings_folder(run_id: str) -> Path:
+def _listings_folder(run_id: str) -> Path:
     return vault(run_id) / "listings"
 
 
@@ -52,7 +52,7 @@ def prepare_run(trial: Trial, flags: Json) -> RunCreated:
             nodes += [_attempt(trial, slot, tasks[slot.case.id]), _diff(trial, slot)]
             outfits[slot.node] = Outfit(working, skills=given.get(slot.arm.name, []))
         else:
-            project = listings_folder(run_id) / slot.arm.name
+            project = _listings_folder(run_id) / slot.arm.name
             nodes.append(_agent(trial, slot) | {"cwd": _literal(str(project))})
             outfits[slot.node] = Outfit(choosing)
     data = {"name": f"trial of {design.skill}", "on_fail": "continue", "nodes": nodes}
@@ -70,9 +70,9 @@ def prepare_run(trial: Trial, flags: Json) -> RunCreated:
     created.run_id, created.base_commit = run_id, trial.base_commit
     snapshot.keep(run_id)
     if len(design.cases) > len(tasks):
-        for arm, version in trial.versions.items():
-            project = listings_folder(run_id) / arm
-            write_listing(project, version, subject, trial.catalog.skills.values())
+        for arm in trial.versions:
+            project = _listings_folder(run_id) / arm
+            write_listing(project, arm, trial.versions, trial.catalog.skills.values())
     return created
 
 

@@ -1,7 +1,8 @@
 """Whether a skill is chosen among the others: by the router, or by a model."""
 
 import json
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from plait.context.trials.cases import Cases
@@ -19,16 +20,16 @@ _STAND_IN = "Reply with the one word LOADED, and do nothing else."
 
 
 def route_prompts(
-    arm: str, version: Version, subject: Skill, library: Library, cases: Cases
+    arm: str, versions: Mapping[str, Version], library: Library, cases: Cases
 ) -> Iterator[Routed]:
-    """The version takes the subject's name, so that it never competes with its other self."""
+    """The arm's version takes the skill's name, and competes with no other version of it."""
+    version, subject = versions[arm], versions["with"].skill
     wanted = [(p, True) for p in cases.should_fire] + [(p, False) for p in cases.should_not_fire]
     if version.skill != subject or subject.source == "given":
         library = Library((*Library.of(_shelve(version, subject.name)).places, *library.places))
 
     def takes_part(skill: Skill) -> bool:
-        is_twin = skill.name != subject.name and skill.path in (version.skill.path, subject.path)
-        return not (skill.is_manual_only or is_twin)
+        return skill.name == subject.name or _is_rival(skill, versions)
 
     with Router(library, auto_refresh=False) as router:
         router.refresh()
@@ -55,14 +56,19 @@ def _shelve(version: Version, name: str) -> Path:
     return root
 
 
+def _is_rival(skill: Skill, versions: Mapping[str, Version]) -> bool:
+    on_trial = [os.path.realpath(version.skill.path) for version in versions.values()]
+    return not skill.is_manual_only and os.path.realpath(skill.path) not in on_trial
+
+
 def write_listing(
-    project: Path, version: Version, subject: Skill, installed: Iterable[Skill]
+    project: Path, arm: str, versions: Mapping[str, Version], installed: Iterable[Skill]
 ) -> None:
-    """A project in which Claude Code lists the user's skills, with this version among them."""
+    """A project in which Claude Code lists the user's skills, with the arm's version among them."""
+    version, subject = versions[arm], versions["with"].skill
     files: dict[str, bytes] = {}
     for skill in installed:
-        is_twin = skill.path in (version.skill.path, subject.path)
-        if skill.host == "claude" and not (skill.is_manual_only or is_twin):
+        if skill.host == "claude" and _is_rival(skill, versions):
             files |= _stand_in(skill, skill.description, skill.read())
     files |= _stand_in(subject, version.skill.description, version.document)
     _write(project / ".claude/skills", files)

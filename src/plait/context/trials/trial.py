@@ -82,7 +82,7 @@ def design_trial(
                 raise PlaitError(
                     f"{found.label} is manual-only, so it never fires; add --only helping"
                 )
-            routed += route_prompts(arm, found, subject, library, cases)
+            routed += route_prompts(arm, versions, library, cases)
     if live:
         paid += _live_cases(cases)
     repository = repository_root(cwd) or ""
