@@ -51,6 +51,19 @@ def test_one_copy_through_resumes_a_deletion_and_a_compaction(user, box, api, cl
     assert user.log() == ""
 
 
+def test_a_copy_that_no_prompt_followed_is_given_again(user, box, claude):
+    user.skill("large", body := lines("large", 15_000))
+    claude("before the pin")
+    box.plait("skills pin large")
+    streamed = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+    claude("", "--continue", *streamed)
+    (record,) = box.home.glob("sessions/*.json")
+    assert "large" in json.loads(record.read_text())["given"][""]
+    for prompt in ("after a resume that was left at once", "and once more"):
+        request = claude(prompt, "--continue")
+        assert sorted(re.findall(r"large-\d{5}", request)) == re.findall(r"large-\d{5}", body)
+
+
 def test_a_30_kb_skill_reaches_the_agent_and_its_subagent_whole(user, api, claude):
     user.skill("large", body := lines("large", 30_000, 'é "x"'))
     user.choose("large")

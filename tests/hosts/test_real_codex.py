@@ -10,15 +10,15 @@ from tests.support.mock_api import Reply
 from tests.support.skills_user import PDF_PROMPT, lines
 
 
-def trust_hooks(box):
-    """Saves what Codex saves when a person trusts hooks in /hooks."""
+def ask_server(box, method, params):
+    """As Codex's interactive client does."""
     calls = [
         {
             "id": 1,
             "method": "initialize",
             "params": {"clientInfo": {"name": "test", "version": "1"}},
         },
-        {"id": 2, "method": "hooks/list", "params": {}},
+        {"id": 2, "method": method, "params": params},
     ]
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(["codex", "app-server"], env=box.env, cwd=box.work, **streams) as server:
@@ -26,8 +26,14 @@ def trust_hooks(box):
             server.stdin.write(json.dumps(call).encode() + b"\n")
             server.stdin.flush()
             reply = next(r for r in map(json.loads, server.stdout) if r.get("id") == call["id"])
+    return reply["result"]
+
+
+def trust_hooks(box):
+    """Saves what Codex saves when a person trusts hooks in /hooks."""
+    hooks = ask_server(box, "hooks/list", {})["data"][0]["hooks"]
     with open(box.root / ".codex/config.toml", "a") as settings:
-        for hook in reply["result"]["data"][0]["hooks"]:
+        for hook in hooks:
             settings.write(
                 f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
             )
@@ -68,6 +74,15 @@ def test_hooks_wait_for_trust_then_give_one_copy_through_resumes_and_a_fork(user
     assert codex("forked", "fork", codex.thread).count("BODY-OF-style") == 1
     compacted = codex("full", "-c", "model_auto_compact_token_limit=500", "resume", codex.thread)
     assert re.findall(r"BODY-OF-(\w+)", compacted) == ["style"] and user.log() == ""
+
+
+def test_a_resume_that_no_prompt_follows_loses_no_copy(user, box, codex):
+    user.skill("style", host="codex")
+    trust_hooks(box)
+    codex("before the pin")
+    user.choose("style")
+    ask_server(box, "thread/resume", {"threadId": codex.thread})
+    assert codex("after", "resume", codex.thread).count("BODY-OF-style") == 1
 
 
 def test_a_large_skill_that_is_not_ascii_arrives_whole(user, box, codex):

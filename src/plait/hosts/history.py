@@ -1,6 +1,6 @@
 """Which skills a conversation already holds, by its host's transcript.
 
-Both hosts write that late, so it only adds to what the session's record knows.
+Both hosts write that late, so while a session runs it only adds to what the session's record knows.
 """
 
 import json

@@ -50,6 +50,7 @@ class Turn:
     def _follow_conversation(self) -> None:
         event, session = self.event, self.session
         is_new = not session["cwd"]
+        is_in_doubt = session["is_guess"] or (event.host, event.source) == ("claude", "resume")
         session["cwd"] = event.cwd
         if event.source == "fork" and is_new:
             from plait.hosts.forks import inherit
@@ -60,9 +61,19 @@ class Turn:
         elif event.source == "compact":
             self._given.update({n: COMPACTED for n, held in self._given.items() if held != OWED})
             session["is_guess"] = False
-        elif session["is_guess"] and event.agent == MAIN_AGENT and is_written(event.transcript):
-            lost = {name: held for name, held in self._given.items() if held == COMPACTED}
-            session["given"][MAIN_AGENT], session["is_guess"] = lost | self._history, False
+        elif is_in_doubt and event.agent == MAIN_AGENT and is_written(event.transcript):
+            self._believe_transcript()
+
+    def _believe_transcript(self) -> None:
+        """Claude Code drops what a resume's hook gave if the user quits before the next prompt."""
+        recorded = self._given
+        given = {name: held for name, held in recorded.items() if held in (COMPACTED, OWED)}
+        for name, version in self._history.items():
+            if version == INVOKED and name not in given:
+                given[name] = recorded.get(name, INVOKED)  # Only the record knows which version.
+            elif given.get(name) != OWED:
+                given[name] = version
+        self.session["given"][MAIN_AGENT], self.session["is_guess"] = given, False
 
     def _refresh_pins(self) -> None:
         event, session, names = self.event, self.session, self.selection.selected

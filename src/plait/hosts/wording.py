@@ -32,7 +32,9 @@ def pinned_by_path(copy: Copy) -> str:
 
 
 def reminder(names: Iterable[str]) -> str:
-    return f"[Plait] Keep following the pinned skills given earlier: {', '.join(names)}."
+    """A rewind, or a prompt that another hook blocks, can drop a copy without a hook's knowing."""
+    advice = "Load any whose text you lack."
+    return f"[Plait] Keep following the pinned skills given earlier: {', '.join(names)}. {advice}"
 
 
 def suggested(copy: Copy) -> str:
