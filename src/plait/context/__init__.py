@@ -1,1 +1,5 @@
-"""What agents' context files cost, whether they are sound, and whether they help."""
+"""What agents' context files cost, whether they are sound, and whether they help.
+
+`cost.session_cost(cwd)` gives a `Ledger`, whose `skills` has the cost of each skill.
+`lint.findings_for(skills)` gives each skill's findings.
+"""

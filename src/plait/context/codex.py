@@ -1,0 +1,86 @@
+"""The AGENTS.md files and the list of skills that Codex loads."""
+
+import os
+import re
+import tomllib
+from typing import Any
+
+from plait.context import facts
+from plait.context.claude_setup import as_list, downwards, hooks_in, read_json, table
+from plait.context.ledger import Entry, Listing, SkillCost, Skipped
+from plait.context.listing import skipped_from
+from plait.context.page import try_page
+from plait.errors import PlaitError
+from plait.hosts.install.changes import host_folder
+from plait.process.git import repository_root
+from plait.skills import Library, Skill
+from plait.text import MIB, encode, read_text
+
+_NAMES = ("AGENTS.override.md", "AGENTS.md")
+_BUNDLED = ("imagegen", "openai-docs", "skill-creator", "skill-installer")
+
+
+class CodexSetup:
+    def __init__(self, cwd: str) -> None:
+        self.cwd = os.path.realpath(cwd)
+        self.user = str(host_folder("codex"))
+        self.skipped: list[Skipped] = []
+        self.config: dict[str, Any] = {}
+        if os.path.isfile(path := f"{self.user}/config.toml"):
+            try:
+                self.config = tomllib.loads(read_text(path, MIB))
+            except tomllib.TOMLDecodeError as error:
+                raise PlaitError(f"{path}: {error}") from None
+
+    def hooks(self) -> list[tuple[str, str]]:
+        return list(hooks_in(read_json(f"{self.user}/hooks.json").get("hooks")))
+
+    def instructions(self) -> list[Entry]:
+        pages = filter(None, (try_page(f"{self.user}/{name}", "instructions") for name in _NAMES))
+        entries = [
+            Entry(page.path, "always", len(page.text), "instructions", "user")
+            for page in pages
+            if page.text.strip()
+        ][:1]
+        limit = self.config.get("project_doc_max_bytes")
+        room = limit if isinstance(limit, int) else facts.CODEX_PROJECT_BYTES
+        names = (*_NAMES, *map(str, as_list(self.config.get("project_doc_fallback_filenames"))))
+        for folder in downwards(self.cwd, repository_root(self.cwd) or self.cwd):
+            paths = [path for name in names if os.path.isfile(path := os.path.join(folder, name))]
+            self.skipped += (Skipped(path, f"{paths[0]} takes its place") for path in paths[1:])
+            if not (paths and (page := try_page(paths[0], "instructions")) and page.text.strip()):
+                continue
+            data = encode(page.written)
+            note = "cut at project_doc_max_bytes" if len(data) > room else ""
+            if text := data[:room].decode(errors="replace"):
+                entries.append(
+                    Entry(page.path, "always", len(text), "instructions", "project", note)
+                )
+            else:
+                self.skipped.append(Skipped(page.path, "project_doc_max_bytes is used up"))
+            room = max(0, room - len(data))
+        return entries
+
+    def listing(self) -> Listing:
+        """Codex lists every skill of one name, and by default no descriptions."""
+        notes = list[str]()
+        found = Library.installed(self.cwd, hosts=["codex"]).load_all(notes)
+        skills = [self._cost(loaded.skill, loaded.found.place.path) for loaded, _ in found]
+        self.skipped += skipped_from(notes)
+        return Listing(skills, sum(len(_line(name, "", f"{name}/SKILL.md")) for name in _BUNDLED))
+
+    def _cost(self, skill: Skill, root: str) -> SkillCost:
+        is_described = table(self.config.get("features")).get("omit_skill_descriptions") is False
+        description = f"{skill.description} " * is_described
+        chars = len(_line(skill.name, description, os.path.relpath(skill.path, root)))
+        state = "listed" if is_described else "name-only"
+        policy = try_page(f"{skill.folder}/agents/openai.yaml", "import")
+        if policy and re.search(r"^\s+allow_implicit_invocation:\s*false\b", policy.text, re.M):
+            state, chars = "manual", 0
+        page = try_page(skill.path, "skill")
+        body = len(page.text) if page else 0
+        return SkillCost(skill.name, skill.path, skill.source, state, chars, chars, body)
+
+
+def _line(name: str, description: str, path: str) -> str:
+    return f"- {name}: {description}(file: r0/{path})\n"

@@ -1,0 +1,108 @@
+"""What a session in a folder loads. It only reads, and runs no hook."""
+
+import os
+from collections.abc import Iterable
+
+from plait.context.agents import Agent, find_agents
+from plait.context.claude_setup import ClaudeSetup, read_json, table
+from plait.context.instructions import Instructions
+from plait.context.ledger import AgentCost, Entry, Ledger, Listing, chars_of
+from plait.context.listing import Installed, build_listing, installed_skills
+from plait.hosts import wording
+from plait.hosts.disk import library_for, refresh
+from plait.hosts.packing import HOOKS_PER_EVENT, Parcel
+from plait.hosts.pins import copies_of
+from plait.hosts.selection import EACH_PROMPT, load_selection
+from plait.hosts.sessions import new_session
+from plait.text import listed, one_line
+
+
+def session_cost(cwd: str = ".", host: str = "claude", *, model: str = "") -> Ledger:
+    """`model` stands in for the one in the settings; it decides the listing's budget."""
+    return _claude_cost(cwd, model) if host == "claude" else _codex_cost(cwd)
+
+
+def _claude_cost(cwd: str, model: str) -> Ledger:
+    setup = ClaudeSetup(cwd)
+    instructions = Instructions(setup)
+    instructions.add_subfolders()
+    installed, skipped_skills = installed_skills(setup)
+    listing = build_listing(setup, installed, model)
+    agents, skipped_agents = find_agents(setup)
+    pinned, reminder, uncounted = _injected("claude", setup.cwd, list(setup.hooks()))
+    shared = chars_of(e for e in instructions.entries if e.loaded == "always")
+    files = [*instructions.entries, *pinned, *_skill_files(listing, pinned)]
+    costs = []
+    for name, agent in agents.items():
+        page = agent.page
+        files.append(Entry(page.path, "per-spawn", len(page.sent), "agent", agent.source, name))
+        spawn = len(page.sent) + _preloaded_chars(agent, installed) + chars_of(pinned)
+        spawn += 0 if page.header.is_on("omitClaudeMd") else shared
+        costs.append(AgentCost(name, page.path, agent.source, len(agent.line), spawn))
+    servers = table(read_json(f"{setup.root or setup.cwd}/.mcp.json").get("mcpServers"))
+    return Ledger(
+        "claude",
+        setup.cwd,
+        sorted(files, key=lambda entry: entry.loaded),
+        listing,
+        costs,
+        [*instructions.skipped, *skipped_skills, *skipped_agents],
+        uncounted + _servers(servers),
+        reminder,
+    )
+
+
+def _codex_cost(cwd: str) -> Ledger:
+    from plait.context.codex import CodexSetup
+
+    setup = CodexSetup(cwd)
+    instructions, listing = setup.instructions(), setup.listing()
+    pinned, reminder, uncounted = _injected("codex", setup.cwd, setup.hooks())
+    files = [*instructions, *pinned, *_skill_files(listing, pinned)]
+    uncounted += _servers(table(setup.config.get("mcp_servers")))
+    return Ledger("codex", setup.cwd, files, listing, [], setup.skipped, uncounted, reminder)
+
+
+def _servers(names: Iterable[str]) -> list[str]:
+    return [f"the tools of the MCP servers {text}"] if (text := listed(names)) else []
+
+
+def _skill_files(listing: Listing, pinned: list[Entry]) -> list[Entry]:
+    given = {entry.path for entry in pinned}
+    return [
+        Entry(skill.path, "on-demand", skill.body_chars, kind, skill.source, skill.name)
+        for skill in listing.skills
+        for kind in ["skill" if os.path.basename(skill.path).lower() == "skill.md" else "command"]
+        if skill.path not in given
+    ]
+
+
+def _preloaded_chars(agent: Agent, installed: dict[str, Installed]) -> int:
+    names = agent.page.header.names("skills")
+    found = (installed.get(name) or installed.get(f"{agent.plugin}:{name}") for name in names)
+    return sum(len(one.page.sent) for one in found if one)
+
+
+def _injected(
+    host: str, cwd: str, hooks: list[tuple[str, str]]
+) -> tuple[list[Entry], int, list[str]]:
+    """The pinned skills, the size of each prompt's reminder, and what cannot be counted."""
+    others = [hook for hook in hooks if f" -m plait hook {host} " not in hook[1]]
+    uncounted = [f"what the {event} hook `{one_line(line, 70)}` prints" for event, line in others]
+    if len(others) == len(hooks):
+        return [], 0, uncounted
+    selection, _ = load_selection()
+    if selection.suggest:
+        uncounted.append("the skills that Plait suggests, which depend on the prompts")
+    session, library = new_session(cwd), library_for(host, cwd)
+    refresh(session, selection.selected, library, force=True)
+    if not (copies := copies_of(session)):
+        return [], 0, uncounted
+    whole, _ = Parcel(host, HOOKS_PER_EVENT).add_pinned(copies)
+    entries = []
+    for copy in copies:
+        text = wording.pinned(copy) if copy in whole else wording.pinned_by_path(copy)
+        source = next(p.source for p in library.places if copy.path.startswith(p.path))
+        entries.append(Entry(copy.path, "always", len(text), "pinned", source, "pinned by Plait"))
+    reminder = wording.reminder(copy.name for copy in copies) * (selection.mode == EACH_PROMPT)
+    return entries, len(reminder), uncounted

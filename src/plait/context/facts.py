@@ -1,0 +1,113 @@
+"""What Claude Code 2.1.358, Codex 0.177.3 and the Agent Skills specification allow, as data."""
+
+from plait.text import MIB
+
+
+def words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+def tokens(chars: int) -> int:
+    """An estimate. The models' tokenizers are not public, and differ from one to the next."""
+    return round(chars / 4)
+
+
+MOST_FILE_BYTES = 4 * MIB
+MOST_HOPS = 4
+ADVISED_LINES = 200
+MEMORY_LINES, MEMORY_CHARS = 200, 25_000
+BODY_LINES, BODY_TOKENS = 500, 5000
+LISTED_CHARS = 1536
+PORTABLE_CHARS = {"name": 64, "description": 1024, "compatibility": 500}
+MOST_GLOBS = 1000
+CODEX_PROJECT_BYTES = 32 * 1024
+
+LISTING_FRACTION = 0.01
+SMALL_LISTING_CHARS = 8000
+
+# The length of each one's line in the listing. All but the commands keep their descriptions.
+BUNDLED_SKILLS = {
+    "dataviz": 1447,
+    "update-config": 707,
+    "keybindings-help": 248,
+    "code-review": 1075,
+    "simplify": 188,
+    "fewer-permission-prompts": 191,
+    "loop": 344,
+    "schedule": 463,
+    "claude-api": 1186,
+    "workflow-authoring": 252,
+    "run": 368,
+    "plugin-authoring": 275,
+    "init": 67,
+    "security-review": 90,
+}
+BUNDLED_COMMANDS = ("init", "security-review")
+UNREMOVABLE_SKILLS = ("plugin-authoring",)
+BUILT_IN_AGENTS = words("claude claude-code-guide Explore general-purpose Plan statusline-setup")
+
+IMPORTABLE_EXTENSIONS = words("""
+    md txt text json yaml yml toml xml csv html htm css scss sass less js ts tsx jsx mjs cjs mts cts
+    py pyi pyw rb erb rake go rs java kt kts scala c cpp cc cxx h hpp hxx cs swift sh bash zsh fish
+    ps1 bat cmd env ini cfg conf config properties sql graphql gql proto vue svelte astro ejs hbs
+    pug jade php pl pm lua r dart ex exs erl hrl clj cljs cljc edn hs lhs elm ml mli f f90 f95 for
+    cmake make makefile gradle sbt rst adoc asciidoc org tex latex lock log diff patch
+""")
+
+SKILL_KEYS = words("""
+    name description license compatibility metadata allowed-tools when_to_use argument-hint
+    arguments disable-model-invocation user-invocable disallowed-tools model effort context agent
+    background hooks paths shell version
+""")
+AGENT_KEYS = words("""
+    name description tools disallowedTools model effort permissionMode maxTurns skills mcpServers
+    hooks memory background isolation initialPrompt color omitClaudeMd autoCompactWindow
+    experimental
+""")
+RULE_KEYS = ("paths", "description")
+IGNORED_IN_PLUGINS = ("hooks", "mcpServers", "permissionMode")
+
+SWITCHES = words("disable-model-invocation user-invocable background omitClaudeMd")
+YES, NO = words("true yes on 1"), words("false no off 0")
+CHOICES = {
+    "effort": words("low medium high xhigh max"),
+    "context": words("fork inline"),
+    "shell": words("bash powershell"),
+    "permissionMode": words("default acceptEdits auto dontAsk bypassPermissions plan manual"),
+    "memory": words("user project local"),
+    "isolation": words("worktree remote"),
+}
+MODEL_ALIASES = words("sonnet opus haiku fable inherit default best opusplan")
+
+PLACEHOLDERS = words("CLAUDE_SESSION_ID CLAUDE_EFFORT CLAUDE_SKILL_DIR CLAUDE_PROJECT_DIR")
+PLUGIN_PLACEHOLDERS = words("CLAUDE_PLUGIN_ROOT CLAUDE_PLUGIN_DATA")
+
+BACKGROUND_TOOLS = words("""
+    Agent Task Read Grep Glob Bash PowerShell Edit Write NotebookEdit WebFetch WebSearch TodoWrite
+    Skill ToolSearch EnterWorktree ExitWorktree Monitor TaskStop SendMessage Artifact
+""")
+FOREGROUND_TOOLS = words("""
+    TaskCreate TaskGet TaskList TaskUpdate CronCreate CronDelete CronList RemoteTrigger LSP
+    ListAgents ReportFindings
+""")
+MAIN_AGENT_TOOLS = words("""
+    AskUserQuestion EndConversation EnterPlanMode ExitPlanMode ScheduleWakeup TaskOutput
+    WaitForMcpServers Workflow
+""")
+TOOLS = (
+    *BACKGROUND_TOOLS,
+    *FOREGROUND_TOOLS,
+    *MAIN_AGENT_TOOLS,
+    *words("""
+        ListMcpResourcesTool ReadMcpResourceTool PushNotification
+        SendUserFile StructuredOutput KillShell BashOutput
+    """),
+)
+RETIRED_TOOLS = {
+    "MultiEdit": "Edit",
+    "LS": "Glob",
+    "NotebookRead": "Read",
+    "TodoRead": "TodoWrite",
+    "SlashCommand": "Skill",
+}
+READING_TOOLS = words("Read Grep Glob WebFetch WebSearch")

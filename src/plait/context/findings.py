@@ -1,0 +1,122 @@
+"""The rules by name, and what one of them finds."""
+
+from typing import NamedTuple
+
+SEVERITIES = ("error", "warning", "hint")
+
+
+class Rule(NamedTuple):
+    severity: str
+    summary: str
+
+
+def _rules(severity: str, summaries: dict[str, str]) -> dict[str, Rule]:
+    return {name: Rule(severity, summary) for name, summary in summaries.items()}
+
+
+_ERRORS = {
+    "unreadable": "A file that cannot be read, is not text, or is over 4 MiB",
+    "wrong-encoding": "A file that is not UTF-8",
+    "broken-front-matter": "Front matter that is not valid YAML",
+    "bad-value": "A key whose value has the wrong type, or is not one of its choices",
+    "bad-glob": "A pattern in `paths` that cannot match",
+    "dead-link": "A link to a file that is not there",
+    "dead-import": "An `@path` that loads nothing",
+    "import-cycle": "Files that import each other",
+    "import-too-deep": "An import past the fourth hop",
+    "unreachable-skill": "A skill that neither a person nor the model may invoke",
+    "skipped-agent": "An agent that Claude Code ignores, for its name or description",
+    "missing-preload": "An agent's `skills` names one that is missing or manual-only",
+}
+_WARNINGS = {
+    "misspelt-key": "A key that is nearly a real one, or `globs` for `paths`",
+    "cut-value": "A description that an unquoted ` #` cuts short",
+    "not-portable": "A name or a length that the Agent Skills specification refuses",
+    "shadowed": "A skill or agent whose name another takes",
+    "no-description": "A skill that the model may invoke, with nothing to choose it by",
+    "long-description": "A description that the listing cuts, at 1,536 characters",
+    "listing-overflow": "More descriptions than the skill listing holds",
+    "long-body": "A skill of over 500 lines or 5,000 tokens",
+    "risky-invocation": "A skill that deploys, pushes or deletes, and that the model may start",
+    "needs-fork": "`agent` or `background` without `context: fork`",
+    "unknown-placeholder": "A `${...}` that was meant to be replaced, and is not",
+    "unused-argument": "A declared argument that the body never uses",
+    "accidental-placeholder": "A `$1` of a price, awk or SQL that an argument would replace",
+    "glued-command": "An inline command that does not run, for want of a space before it",
+    "unknown-tool": "A tool that Claude Code does not have",
+    "tool-conflict": "A tool that is both allowed and denied",
+    "unavailable-tool": "A tool, or an `Agent(...)` list, that a subagent does not get",
+    "ignored-in-plugin": "A key that has no effect in a plugin's agent",
+    "long-instructions": "A CLAUDE.md or AGENTS.md of over 200 lines, with its imports",
+    "unread-agents-md": "An AGENTS.md beside a CLAUDE.md that does not import it",
+    "local-not-ignored": "A CLAUDE.local.md that git would commit",
+    "long-memory": "A MEMORY.md of over 200 lines or 25,000 characters",
+    "repeated-text": "The same sentences in files that load together",
+    "coaching": "A line that only says to think step by step, or to double-check",
+    "reveal-reasoning": "A request that the model show its internal reasoning",
+    "shouting": "Dense capitals such as NEVER, MUST and CRITICAL",
+    "bad-suppression": "A `plait-ignore` comment that names no known rule",
+}
+_HINTS = {
+    "unknown-key": "A key that no host reads",
+    "no-trigger": "A description that names no task or occasion, or does so late",
+    "unlinked-file": "A skill's Markdown file that nothing mentions",
+    "deep-reference": "A skill's file that only another of its files mentions",
+    "bare-reference": "A link to a skill's file, with no cue for when to read it",
+    "no-tools-list": "An agent that gets every tool",
+    "costly-reader": "A read-only agent that names no model or effort",
+    "long-agent-description": "An agent's description of over 1,000 characters",
+    "unguided-memory": "An agent with `memory` that is not told what to save",
+    "main-agent-preloads": "A main agent with `skills`, which only subagents preload",
+    "outside-import": "A project's import of a file that is outside it",
+    "directory-tree": "A drawing of folders in a file that always loads",
+    "many-examples": "Three or more sample exchanges, where one would do",
+}
+LINT_RULES = _rules("error", _ERRORS) | _rules("warning", _WARNINGS) | _rules("hint", _HINTS)
+
+# These take judgement, so `plait context review` gives them to a model in these words.
+REVIEW_RULES = _rules(
+    "warning", {"contradiction": "Two instructions that load together and cannot both be followed"}
+) | _rules(
+    "hint",
+    {
+        "wrong-home": "Text that belongs elsewhere: a procedure in a skill, advice for one area in"
+        " a rule with `paths`, a step that must always run in a hook, long reference in a document",
+        "two-jobs": "One skill with several unrelated jobs",
+        "filler": "Pep talk, long rationale, or advice that nobody could check",
+        "derivable": "What the repository already shows, such as a list of its dependencies",
+        "bare-prohibition": "A prohibition that leaves unclear what to do instead",
+        "one-time-wording": "Wording for one occasion where a standing rule is meant",
+        "assumes-history": "An agent or forked skill that relies on a conversation it cannot see",
+        "fork-without-task": "A skill with `context: fork` that gives guidance but no task",
+        "unstated-inputs": "An agent's description that does not say what to pass to it",
+    },
+)
+RULES = LINT_RULES | REVIEW_RULES
+
+
+class Fix(NamedTuple):
+    """Puts `lines` in place of `replaced` lines from `line`. With no `line`, they go at the end."""
+
+    path: str
+    line: int | None
+    replaced: int
+    lines: tuple[str, ...]
+    is_removal: bool = False
+    """It deletes something that a person wrote, so it must be asked for."""
+
+
+class Finding(NamedTuple):
+    path: str
+    line: int
+    rule: str
+    severity: str
+    message: str
+    remedy: str
+    fix: Fix | None = None
+
+
+def finding(
+    path: str, line: int, rule: str, message: str, remedy: str, fix: Fix | None = None
+) -> Finding:
+    return Finding(path, line, rule, RULES[rule].severity, message, remedy, fix)

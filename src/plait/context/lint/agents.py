@@ -1,0 +1,104 @@
+"""Rules about one agent."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from plait.context import facts
+from plait.context.agents import why_skipped
+from plait.context.claude_setup import read_json
+from plait.context.findings import Finding, Fix, finding
+from plait.context.page import Page
+from plait.context.walking import is_plugin, owner_of
+from plait.text import did_you_mean, listed
+
+_LONGEST_DESCRIPTION = 1000
+
+
+def check_agent(page: Page) -> Iterator[Finding]:
+    header, owner = page.header, owner_of(page.path)[0]
+    in_plugin = bool(owner) and is_plugin(owner)
+    if header.fault and not header.fault.is_tolerated:
+        return
+    if not in_plugin and (reason := why_skipped(page)):
+        if header.fields or os.path.basename(page.path).lower() != "readme.md":
+            message = f"Claude Code skips this agent: {reason}"
+            remedy = "give it a plain 'name' and a 'description' in its front matter"
+            yield finding(page.path, header.line_of("name"), "skipped-agent", message, remedy)
+        return
+    for key in facts.IGNORED_IN_PLUGINS if in_plugin else ():
+        if field := header.fields.get(key):
+            fix = Fix(page.path, field.line, field.last_line - field.line + 1, (), is_removal=True)
+            message = f"'{key}' has no effect in a plugin's agent"
+            remedy = "remove it, or keep the agent in .claude/agents"
+            yield finding(page.path, field.line, "ignored-in-plugin", message, remedy, fix)
+    chosen = read_json(f"{owner}/settings.json").get("agent") if owner else None
+    is_main = "initialPrompt" in header.fields or chosen == header.text("name")
+    yield from _check_tools(page)
+    if not is_main:
+        yield from _check_subagent_tools(page)
+    yield from _hints(page, is_main)
+
+
+def _check_tools(page: Page) -> Iterator[Finding]:
+    header = page.header
+    allowed, denied = header.names("tools"), header.names("disallowedTools")
+    for key, rules in (("tools", allowed), ("disallowedTools", denied)):
+        for name in dict.fromkeys(rule.partition("(")[0] for rule in rules):
+            is_retired = name in facts.RETIRED_TOOLS
+            is_harmless = is_retired and (key != "tools" or facts.RETIRED_TOOLS[name] in allowed)
+            if not (name in (*facts.TOOLS, "*") or name.startswith("mcp__") or is_harmless):
+                otherwise = "remove it; an MCP tool is written mcp__SERVER__TOOL"
+                remedy = did_you_mean(name[:1].upper() + name[1:], facts.TOOLS, otherwise)
+                remedy = f"write '{facts.RETIRED_TOOLS[name]}'" if is_retired else remedy
+                message = f"Claude Code has no tool '{name}'"
+                yield finding(page.path, header.line_of(key), "unknown-tool", message, remedy)
+    if both := [rule for rule in allowed if rule in denied or rule.partition("(")[0] in denied]:
+        effect = "this agent has no tool left" if both == allowed else "the denial wins"
+        message = f"{listed(both)}: both allowed and denied, so {effect}"
+        line = header.line_of("disallowedTools")
+        yield finding(page.path, line, "tool-conflict", message, "keep each in one list")
+
+
+def _check_subagent_tools(page: Page) -> Iterator[Finding]:
+    header = page.header
+    rules, line = header.names("tools"), header.line_of("tools")
+    never = [rule for rule in rules if rule in facts.MAIN_AGENT_TOOLS]
+    if header.text("permissionMode") == "plan":
+        never = [rule for rule in never if rule != "ExitPlanMode"]
+    if never:
+        remedy = "remove it, and have the agent report back instead"
+        message = f"a subagent never gets {listed(never)}"
+        yield finding(page.path, line, "unavailable-tool", message, remedy)
+    lost = [rule for rule in rules if rule in facts.FOREGROUND_TOOLS]
+    if lost and not header.is_off("background"):
+        message = f"a subagent in the background, as is usual, does not get {listed(lost)}"
+        yield finding(page.path, line, "unavailable-tool", message, "write the agent to do without")
+    if any(re.match(r"(?:Agent|Task)\(.", rule) for rule in rules):
+        message = "a subagent ignores the list in Agent(...), and may start any agent"
+        remedy = "write 'Agent', or leave it out"
+        yield finding(page.path, line, "unavailable-tool", message, remedy)
+
+
+def _hints(page: Page, is_main: bool) -> Iterator[Finding]:
+    header, tools = page.header, page.header.names("tools")
+
+    def hint(key: str, rule: str, message: str, remedy: str) -> Finding:
+        return finding(page.path, header.line_of(key), rule, message, remedy)
+
+    if not (tools or header.names("disallowedTools") or is_main):
+        yield hint("name", "no-tools-list", "this agent gets every tool", "list its 'tools'")
+    is_reader = tools and set(tools) <= set(facts.READING_TOOLS)
+    if is_reader and not (header.text("model") or header.text("effort")):
+        message = "this agent only reads, at the price of the main model"
+        yield hint("tools", "costly-reader", message, "try a cheaper 'model' or a lower 'effort'")
+    if (size := len(header.text("description"))) > _LONGEST_DESCRIPTION:
+        message = f"every session pays for these {size:,} characters"
+        remedy = "keep when to use the agent and what to pass to it"
+        yield hint("description", "long-agent-description", message, remedy)
+    if header.text("memory") and not re.search(r"(?i)memor|remember|\bsave|\brecord", page.body):
+        message = "this agent has a memory, but is not told what to keep in it"
+        yield hint("memory", "unguided-memory", message, "say what is worth saving")
+    if is_main and header.names("skills"):
+        message = "'skills' are not preloaded when this runs as the main agent"
+        yield hint("skills", "main-agent-preloads", message, "tell it in the body to invoke them")

@@ -1,0 +1,125 @@
+"""Finding context files in a tree, and telling what each is by where it lies."""
+
+import os
+import sys
+from collections.abc import Iterator
+
+from plait.context.page import is_inside
+from plait.hosts.install.changes import host_folder
+from plait.process.git import ask, repository_root
+
+INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md")
+HOST_FOLDERS = (".claude", ".agents", ".codex", ".dsh")
+
+_KINDS = {"commands": "command", "agents": "agent", "rules": "rule"}
+_NEVER = frozenset(
+    {".git", ".hg", "node_modules", "__pycache__", "site-packages", ".venv", ".tox", ".cache"}
+)
+
+
+def is_plugin(folder: str) -> bool:
+    return os.path.isdir(f"{folder}/.claude-plugin")
+
+
+def is_claude_folder(folder: str) -> bool:
+    return os.path.basename(folder) == ".claude" or folder == str(host_folder("claude"))
+
+
+def owner_of(path: str) -> tuple[str, str]:
+    """The `.claude` or plugin folder that holds a file, and the folder in that which does."""
+    below = os.path.dirname(path)
+    while (folder := os.path.dirname(below)) != below:
+        name = os.path.basename(below)
+        if name in (*_KINDS, "skills") and (is_claude_folder(folder) or is_plugin(folder)):
+            return folder, name
+        below = folder
+    return "", ""
+
+
+def project_of(path: str) -> str:
+    """The folder for whose sessions an instruction file or a rule is written."""
+    above, is_hosted, _ = path.rpartition("/.claude/")
+    is_worktree = "/.claude/worktrees/" in path[len(above) :]
+    return above if is_hosted and not is_worktree else os.path.dirname(path)
+
+
+def is_portable(path: str) -> bool:
+    """Whether a skill lies where hosts other than Claude Code look."""
+    return any(f"/{name}/skills/" in path for name in HOST_FOLDERS[1:])
+
+
+def kind_of(path: str) -> str | None:
+    folder, name = os.path.split(path)
+    if not name.lower().endswith(".md"):
+        return None
+    if name.lower() == "skill.md":
+        return "skill"
+    if name == "MEMORY.md" and (folder.endswith("/memory") or "/agent-memory" in folder):
+        return "memory"
+    owner, part = owner_of(path)
+    if part in _KINDS and (part != "rules" or is_claude_folder(owner)):
+        return _KINDS[part]
+    return "instructions" if name in INSTRUCTION_FILES and part != "skills" else None
+
+
+def markdown_under(top: str, *, most_folders: int = sys.maxsize) -> Iterator[str]:
+    """It leaves out dependencies, other checkouts and what git ignores, except a host's folders."""
+    queue, entered, ignored = [top], set[str](), _ignored(top)
+    for folder in queue:
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError:
+            continue
+        is_hosted = any(f"/{name}/" in f"{folder}/" for name in HOST_FOLDERS)
+        names = {entry.name for entry in entries}
+        is_apart = "pyvenv.cfg" in names or (".git" in names and _is_another_checkout(folder, top))
+        if is_apart and folder != top:
+            continue
+        for entry in entries:
+            if entry.name.lower().endswith(".md") and not os.path.isdir(entry.path):
+                yield entry.path
+            elif len(queue) < most_folders and _is_entered(entry, is_hosted, ignored, entered):
+                queue.append(entry.path)
+
+
+def files_in(top: str) -> list[str]:
+    """Every Markdown file in one of a host's folders, through links."""
+    found, entered = [], set[str]()
+    for folder, folders, files in os.walk(top, followlinks=True):
+        if (real := os.path.realpath(folder)) in entered:
+            folders.clear()
+            continue
+        entered.add(real)
+        found += [f"{folder}/{name}" for name in files if name.endswith(".md")]
+    return sorted(found)
+
+
+def _is_another_checkout(folder: str, top: str) -> bool:
+    """A worktree or a submodule. A cloned skill, or a folder of projects, is the user's own."""
+    return "/skills/" not in folder[len(top) :] and repository_root(top) is not None
+
+
+def _is_entered(
+    entry: os.DirEntry[str], is_hosted: bool, ignored: frozenset[str], entered: set[str]
+) -> bool:
+    if entry.name in _NEVER or not os.path.isdir(entry.path):
+        return False
+    if entry.name in ("plugins", ".system") and is_hosted:  # Others' files, which the host fetched.
+        return False
+    if not (is_hosted or entry.name in HOST_FOLDERS):
+        return not entry.is_symlink() and entry.path not in ignored
+    if entry.is_symlink():
+        if (real := os.path.realpath(entry.path)) in entered or is_inside(entry.path, real):
+            return False
+        entered.add(real)
+    return True
+
+
+def _ignored(top: str) -> frozenset[str]:
+    flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
+    listing = ask(top, "ls-files", *flags) if repository_root(top) else None
+    folders = (name for name in (listing or "").split("\0") if name.endswith("/"))
+    # Git lists a folder that holds only ignored files too, such as a lone CLAUDE.local.md.
+    paths = (os.path.join(top, name[:-1]) for name in folders)
+    return frozenset(path for path in paths if not os.path.exists(f"{path}/CLAUDE.local.md"))
