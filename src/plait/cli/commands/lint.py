@@ -1,3 +1,4 @@
+import os
 from argparse import Namespace
 
 from plait.cli.arguments import Parser
@@ -19,6 +20,12 @@ def configure(parser: Parser) -> None:
 
 def execute(arguments: Namespace) -> int:
     loaded = load(arguments.file, arguments.runtime or "claude")
+    if loaded.draft and any(
+        node.agent or node.skills for node in loaded.draft.graph.by_id.values()
+    ):
+        from plait.context.graphs import warn_of_missing
+
+        warn_of_missing(loaded.draft, os.getcwd())
     if arguments.json:
         findings = [
             {

@@ -59,7 +59,9 @@ def _check_imports(page: Page) -> Iterator[Finding]:
             message = f"@{target} is outside the project, so it loads only for those who approve it"
             remedy = "copy it into the project, or import it from your own CLAUDE.md"
             yield finding(page.path, line, "outside-import", message, remedy)
-        elif not os.path.exists(path) and _MEANT_AS_FILE.search(target) and not _is_optional(path):
+        elif not os.path.exists(path) and _MEANT_AS_FILE.search(target):
+            if _is_ignored(path) and not _is_ignored(page.path):
+                continue  # It is each person's own, so a fresh clone lacks it.
             remedy = "mend the path, or put it in backticks"
             if os.path.isfile(meant := os.path.join(top, target.lstrip("/").rstrip(".,:;!?)"))):
                 relative = os.path.relpath(meant, page.folder)
@@ -68,8 +70,7 @@ def _check_imports(page: Page) -> Iterator[Finding]:
             yield finding(page.path, line, "dead-import", message, remedy)
 
 
-def _is_optional(path: str) -> bool:
-    """A file that git ignores is each person's own, so a fresh clone lacks it."""
+def _is_ignored(path: str) -> bool:
     root = repository_root(os.path.dirname(path))
     return bool(root) and ask(str(root), "check-ignore", "--", path) is not None
 
@@ -134,7 +135,7 @@ def _check_ignored(page: Page) -> Iterator[Finding]:
     if ask(root, "ls-files", "--error-unmatch", "--", page.path) is not None:
         remedy = "untrack it with `git rm --cached`, and add it to .gitignore"
         yield finding(page.path, 1, "local-not-ignored", "this private file is in git", remedy)
-    elif not _is_optional(page.path):
+    elif not _is_ignored(page.path):
         fix = Fix(f"{root}/.gitignore", None, 0, ("CLAUDE.local.md",))
         message = "git does not ignore this private file"
         yield finding(page.path, 1, "local-not-ignored", message, "add it to .gitignore", fix)

@@ -1,0 +1,110 @@
+from argparse import Namespace
+
+from plait.cli.arguments import Parser, at_least_zero
+from plait.cli.findings import add_finding_flags, choices_from, report, summary, targets_from
+from plait.cli.output import err, out, out_json
+from plait.cli.terminal import Terminal
+from plait.context.facts import tokens
+from plait.context.review import Batch, Outcome, discard, discard_old, plan_batches, review
+from plait.context.suppression import unsuppressed
+from plait.driver.leg import Driver
+from plait.driver.starting import require_program
+from plait.engine import records as r
+from plait.errors import EXIT_DONE, EXIT_FAILED, EXIT_PAUSED, PlaitError
+from plait.money import FREE, dollars, total
+from plait.process.environment import api_keys
+from plait.runs.writer import RunWriter
+from plait.settings import load_settings
+from plait.text import counted, listed
+
+EXAMPLES = """
+plait context review
+plait context review CLAUDE.md .claude/rules --json
+plait context review ~/.claude --dry-run
+"""
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add_finding_flags(parser)
+    add("--runtime", choices=("claude", "codex"), help="the agent CLI that reviews (claude)")
+    add("--max-calls", metavar="N", type=at_least_zero, default=10, help="refuse to need more (10)")
+    add("--budget-usd", metavar="USD", type=at_least_zero, help="pause at this cost")
+    parser.switch("--dry-run", help="only say how many calls it would take")
+    parser.switch("--again", help="ask anew about files that were reviewed as they are")
+    parser.switch("--use-api-key", help="keep API keys in the agent's environment")
+
+
+def execute(arguments: Namespace) -> int:
+    choices, runtime = choices_from(arguments), arguments.runtime or "claude"
+    targets = targets_from(arguments, choices)
+    err(*(f"note: {one.path} is left out: {one.message}" for one in targets.unreadable))
+    batches = plan_batches(targets.pages, runtime)
+    due = [batch for batch in batches if arguments.again or not batch.is_answered]
+    size = tokens(sum(len(text) for batch in due for text in batch.quotes.values()))
+    plan = f"{counted(len(targets.pages), 'file')}: {counted(len(due), 'call')} to {runtime}"
+    plan += f", with about {size:,} tokens of them" if due else ""
+    if reused := len(batches) - len(due):
+        plan += f"; {counted(reused, 'earlier answer')} can be used again"
+    if arguments.dry_run:
+        if arguments.json:
+            out_json({"files": len(targets.pages), "calls": len(due), "estimated_tokens": size})
+        else:
+            out(plan)
+        return EXIT_DONE
+    if 0 < arguments.max_calls < len(due):
+        raise PlaitError(f"{plan}; name fewer files, or allow it with --max-calls {len(due)}")
+    if due:
+        require_program(runtime)
+    err(f"Reviewing {plan}")
+    outcomes = _ask(batches, arguments)
+    found = (one for outcome in outcomes for one in outcome.findings)
+    findings = unsuppressed(found, targets.pages, choices)
+    cost, ending = total(o.cost for o in outcomes), outcomes[-1].ending if outcomes else None
+    discarded = sum(outcome.discarded for outcome in outcomes)
+    exit_code = report(
+        arguments,
+        findings,
+        files=len(targets.pages),
+        complete=not ending,
+        discarded=discarded,
+        cost_usd=cost.as_number(),
+        cost_unknown=bool(cost.unknown),
+    )
+    if discarded:
+        err(f"note: {counted(discarded, 'finding')} quoted nothing in the files, and went unshown")
+    if ending:
+        err(f"plait: the review is not complete: {ending.detail}")
+        err(f"Cost: {cost.describe()}. The same command goes on from here.")
+        return EXIT_PAUSED if ending.outcome == "paused" else EXIT_FAILED
+    err(f"{summary(findings, len(targets.pages))} Cost: {cost.describe()}.")
+    return exit_code
+
+
+def _ask(batches: list[Batch], arguments: Namespace) -> list[Outcome]:
+    """It stops at the first call that gets no answer."""
+    settings, said = load_settings(), set[str]()
+    keeps_keys = settings.use_api_key or arguments.use_api_key
+    if not keeps_keys and (keys := api_keys()):
+        err(f"note: {listed(keys)} removed from the agent's environment; --use-api-key keeps it")
+    if arguments.budget_usd and arguments.runtime == "codex":
+        err("warning: codex reports no cost, so the budget cannot count it")
+
+    def driver_for(writer: RunWriter) -> Driver:
+        terminal = Terminal(writer, settings, is_quiet=True, said=said)
+        return Driver(writer, terminal, keep_api_keys=keeps_keys)
+
+    discard_old(batches)
+    for batch in batches if arguments.again else ():
+        discard(batch.folder)
+    outcomes: list[Outcome] = []
+    for batch in batches:
+        spent = total(outcome.cost for outcome in outcomes).usd
+        left = dollars(arguments.budget_usd) - spent if arguments.budget_usd else None
+        if left is not None and left <= 0 and not batch.is_answered:
+            ending = r.LegFinished("paused", f"the budget of ${arguments.budget_usd:g} is spent")
+            return [*outcomes, Outcome([], 0, FREE, ending)]
+        outcomes.append(review(batch, r.Limits(budget_usd=left), driver_for))
+        if outcomes[-1].ending:
+            break
+    return outcomes
