@@ -7,16 +7,13 @@ import msgspec
 
 from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.state import RunState
-from plait.money import FREE, Cost
+from plait.money import Cost
+from plait.runs.accounts import outcome_of as outcome_of
+from plait.runs.accounts import real as real
 from plait.runs.catalog import Run
 from plait.runs.feed import timestamp
 
 Json = dict[str, Any]
-
-
-def real(state: RunState, cost: Cost) -> Cost:
-    """A rehearsal's dollars are pretended, and count in no total."""
-    return FREE if state.is_rehearsal else cost
 
 
 def clock(moment: float) -> str:
@@ -126,12 +123,3 @@ def _attempt(run: Run, attempt: Attempt) -> Json:
         **_cost(run.state, attempt.cost),
         "folder": run.folder.attempt(attempt),
     }
-
-
-def outcome_of(attempt: Attempt) -> str:
-    work = attempt.work
-    if attempt.provenance or attempt.failure:
-        return attempt.failure.cause if attempt.failure else "passed"
-    if not work or (attempt.steps and not attempt.steps[-1].finished):
-        return "running"
-    return (work.problem or "unjudged") if work.end == "exited" else work.end

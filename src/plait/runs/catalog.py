@@ -1,6 +1,8 @@
-"""Finding runs and reading them. Nothing here writes."""
+"""Finding runs and reading them. Nothing here writes to one."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from plait.engine import records as r
@@ -22,7 +24,7 @@ class Run(NamedTuple):
     status: str
 
 
-def _names() -> list[tuple[str, int]]:
+def run_names() -> list[tuple[str, int]]:
     """Each run's id and the index of its root, newest first."""
     found: dict[str, int] = {}
     for index, root in reversed(list(enumerate(run_roots()))):
@@ -33,13 +35,13 @@ def _names() -> list[tuple[str, int]]:
 
 def newest_runs(most: int | None = None) -> tuple[list[RunFolder], int]:
     """Their folders, and how many runs there are in all."""
-    roots, names = run_roots(), _names()
+    roots, names = run_roots(), run_names()
     return [RunFolder(roots[index] / name) for name, index in names[:most]], len(names)
 
 
 def find_run(wanted: str) -> RunFolder:
     """By its id, any part that only one id has, or `last`."""
-    roots, names = run_roots(), _names()
+    roots, names = run_roots(), run_names()
     found = [entry for entry in names if entry[0] == wanted]
     if wanted == "last":
         found = [entry for entry in names if entry[0][0].isdigit()][:1]
@@ -52,6 +54,20 @@ def find_run(wanted: str) -> RunFolder:
         )
     name, index = found[0]
     return RunFolder(roots[index] / name)
+
+
+def run_named(run_id: str) -> RunFolder | None:
+    """By its whole id, which may be anyone's text. It lists no folder."""
+    if not run_id or run_id[0] == "." or "/" in run_id:
+        return None
+    paths = (root / run_id for root in run_roots())
+    return next((RunFolder(path) for path in paths if os.path.isdir(path)), None)
+
+
+def announce(folder: RunFolder) -> None:
+    """Says that an old run is about to change, so that a watcher need only watch its root."""
+    with suppress(OSError):
+        os.utime(folder.path.parent)
 
 
 def stored_records(folder: RunFolder) -> tuple[list[r.Record], int]:
@@ -81,14 +97,26 @@ def trusted_records(
 
 def read_run(folder: RunFolder) -> Run:
     was_free = is_free(folder.lock)
-    try:
+    with reading(folder):
         state = fold(stored_records(folder)[0])
+    return with_status(folder, state, was_free)
+
+
+@contextmanager
+def reading(folder: RunFolder) -> Iterator[None]:
+    """Puts whatever goes wrong in reading and folding a run into words."""
+    try:
+        yield
     except (LookupError, AssertionError) as error:
         raise PlaitError(
             f"{folder.journal} is damaged: a record does not fit ({error!r})"
         ) from None
     except OSError as error:
         raise PlaitError(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def with_status(folder: RunFolder, state: RunState, was_free: bool) -> Run:
+    """`was_free` tells of the lock before the state was read."""
     if state.finished:
         return Run(folder, state, status_of(state.finished))
     # Asked on both sides of the read, since a leg may begin or end during it.

@@ -9,6 +9,7 @@ from plait.cli.graphs import add_inputs, argument_text
 from plait.cli.legs import add_leg_flags, leg_flags
 from plait.cli.output import command, err, out, out_json
 from plait.cli.pursuing import first_leg, plan_apart, run_cycles
+from plait.cli.viewing import open_view
 from plait.engine import records as r
 from plait.errors import EXIT_DONE, EXIT_FAILED, EXIT_NO_EVIDENCE, EXIT_PAUSED, PlaitError
 from plait.money import dollars
@@ -77,8 +78,10 @@ def execute(arguments: Namespace) -> int:
     if arguments.plan_only:
         return _plan_only(created, settings, arguments)
     start = first_leg(created, settings, arguments.wait)
+    writer, lock = create_run(created)
+    open_view(created.run_id, arguments)
     return run_cycles(
-        *create_run(created), start, settings, detached=arguments.detach, as_json=arguments.json
+        writer, lock, start, settings, detached=arguments.detach, as_json=arguments.json
     )
 
 

@@ -24,6 +24,7 @@ _AUTHOR = ("-c", "user.name=Plait demo", "-c", "user.email=plait@localhost")
 
 def configure(parser: Parser) -> None:
     parser.switch("--rehearse", help="use scripted replies, without asking")
+    parser.switch("--no-web", help="open no web view")
 
 
 def execute(arguments: Namespace) -> int:
@@ -36,10 +37,12 @@ def execute(arguments: Namespace) -> int:
     if arguments.rehearse or not _wants_the_real_thing():
         out("This is a rehearsal: the replies are scripted and free, and the checks are real.")
         words += ["--rehearse", "replies.yaml"]
+    words += ["--no-web"] * arguments.no_web
     out("")
     os.chdir(project)
     exit_code = dispatch(words)
     out("", "To see the evidence behind a verdict:", f"  {command('logs', 'last', 'implement')}")
+    out("Or, in a browser:", f"  {command('serve', 'last')}")
     out("To get graphs for your own project:", f"  {command('init')}")
     return exit_code
 

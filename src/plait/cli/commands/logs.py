@@ -5,13 +5,14 @@ from pathlib import Path
 
 from plait.cli.arguments import Parser
 from plait.cli.output import err, indented, out, out_json
-from plait.cli.reports import outcome_of, real
 from plait.engine.nodes import Attempt, NodeState
 from plait.errors import EXIT_DONE, PlaitError
 from plait.executor.local import is_running
 from plait.files import read_excerpt
+from plait.runs.accounts import outcome_of, real
 from plait.runs.catalog import Run, find_run, read_run
 from plait.runtimes import RUNTIMES
+from plait.runtimes.activity import prompt_in
 from plait.runtimes.stream import read_events
 from plait.text import MIB, counted, did_you_mean, format_duration, listed
 
@@ -129,10 +130,8 @@ class _Log:
 
     def _agent(self, folder: Path, attempt: Attempt, final: bool) -> Iterator[Entry]:
         runtime, stream = RUNTIMES[attempt.started.runtime], folder / "stdout"
-        yield from self._file("prompt", folder / "prompt")
-        if stream.exists() and "prompt" not in self._given:
-            prompt = runtime.prompt_of((folder / "stdin").read_text("utf-8"))
-            yield from self._once("prompt", "prompt", prompt)
+        if "prompt" not in self._given:
+            yield from self._once("prompt", "prompt", prompt_in(folder, runtime))
         for offset, event in read_events(str(stream), self._offsets.get(stream, 0), final=final):
             self._offsets[stream] = offset
             for step in runtime.steps(event or {}):

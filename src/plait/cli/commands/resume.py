@@ -10,6 +10,7 @@ from plait.cli.legs import EXIT_CODES, add_leg_flags, leg_flags, report, run_to_
 from plait.cli.output import command, err, out, out_json
 from plait.cli.pursuing import go_on
 from plait.cli.reports import details
+from plait.cli.viewing import open_view
 from plait.driver import gates
 from plait.driver.delivery import deliver
 from plait.driver.starting import file_hash, limits_of, require_repository, take_over
@@ -21,7 +22,7 @@ from plait.errors import EXIT_DONE, PlaitError
 from plait.graph.model import Graph
 from plait.planner.goals import is_unfinished
 from plait.planner.plans import check_timeout, with_check
-from plait.runs.catalog import Run, find_run, read_run, status_of, trusted_records
+from plait.runs.catalog import Run, announce, find_run, read_run, status_of, trusted_records
 from plait.runs.inbox import Decision, Inbox, Message, NewLimits
 from plait.runs.lock import try_lock
 from plait.runs.writer import RunWriter
@@ -54,6 +55,8 @@ def configure(parser: Parser) -> None:
     add("--verify-cmd", metavar="COMMAND", help="a plan's check; oh-my-graph's runs need it again")
     add("--verify-timeout", metavar="DURATION", help="for that check; 10m at most")
     parser.switch("--no-skill-activation", help=SUPPRESS)
+    # Which asking of the gate a page showed, so that its decision cannot pass later work.
+    add("--times-asked", type=int, help=SUPPRESS)
 
 
 def execute(arguments: Namespace) -> int:
@@ -66,6 +69,8 @@ def execute(arguments: Namespace) -> int:
         gates.decision(state, gate, bool(arguments.approve), arguments.note or "")
         for gate in arguments.approve or arguments.reject or ()
     ]
+    if any(arguments.times_asked not in (None, made.times_asked) for made in decisions):
+        raise PlaitError("the gate has asked again since then; look at the new work first")
     if arguments.dry_run:
         _plan(state, arguments, settings)
         return EXIT_DONE
@@ -93,6 +98,8 @@ def execute(arguments: Namespace) -> int:
     writer = RunWriter(folder, records, length or take_over(folder, records, os.getcwd()))
     if start.definition:
         writer.state.use_definition(start.definition)
+    open_view(folder.id, arguments)
+    announce(folder)
     return run_to_end(
         writer,
         lock,

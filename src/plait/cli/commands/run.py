@@ -7,6 +7,7 @@ from plait.cli.definitions import describe_skills, prepare
 from plait.cli.graphs import accept, add_inputs, describe_splice, load, show_problems
 from plait.cli.legs import add_leg_flags, leg_flags, run_to_end
 from plait.cli.output import err, out, out_json, out_table
+from plait.cli.viewing import open_view
 from plait.driver.starting import describe_run, limits_of
 from plait.engine.records import Definition, LegStarted, Outfit
 from plait.errors import EXIT_DONE, PlaitError
@@ -65,7 +66,9 @@ def execute(arguments: Namespace) -> int:
     snapshot.keep(created.run_id)
     del loaded, graph, snapshot  # The run has its own copies, and these can be large.
     how = {"detached": arguments.detach, "as_json": arguments.json}
-    return run_to_end(*create_run(created), start, settings, **how)
+    writer, lock = create_run(created)
+    open_view(created.run_id, arguments)
+    return run_to_end(writer, lock, start, settings, **how)
 
 
 def _warn_of_unused(graph: Graph, inputs: dict[str, str]) -> None:

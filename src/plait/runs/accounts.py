@@ -1,0 +1,36 @@
+"""What a run cost and how its attempts ended, as every view tells it."""
+
+import time
+
+from plait.engine.nodes import Attempt
+from plait.engine.state import RunState
+from plait.money import FREE, Cost
+
+
+def real(state: RunState, cost: Cost) -> Cost:
+    """A rehearsal's dollars are pretended, and count in no total."""
+    return FREE if state.is_rehearsal else cost
+
+
+def cost_by_day(state: RunState) -> dict[str, Cost]:
+    """Each call that has ended, under the local date on which it did."""
+    works = (attempt.work for node in state.nodes.values() for attempt in node.attempts)
+    calls = [(work.at, work.cost) for work in works if work]
+    calls += ((call.at, call.cost) for call in state.errands.values())
+    if imported := state.created.imported:
+        calls.append((state.created.at, imported.planning_cost))
+    days: dict[str, Cost] = {}
+    for moment, cost in calls:
+        if real(state, cost) != FREE:
+            day = time.strftime("%Y-%m-%d", time.localtime(moment))
+            days[day] = days.get(day, FREE) + cost
+    return days
+
+
+def outcome_of(attempt: Attempt) -> str:
+    work = attempt.work
+    if attempt.provenance or attempt.failure:
+        return attempt.failure.cause if attempt.failure else "passed"
+    if not work or (attempt.steps and not attempt.steps[-1].finished):
+        return "running"
+    return (work.problem or "unjudged") if work.end == "exited" else work.end

@@ -1,0 +1,101 @@
+"""The list of runs: what waits for a person, then what is live, then the rest."""
+
+from datetime import date
+from operator import attrgetter
+from typing import NamedTuple
+
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import Response
+
+from plait.errors import PlaitError
+from plait.money import total
+from plait.web.charts import Bar, chart
+from plait.web.diagram import miniature
+from plait.web.index import DAYS, GROUPS, Entry, Overview
+from plait.web.pages import Context, page, paged, templates
+from plait.web.site import Site, site_of
+from plait.web.standing import standing_of
+from plait.web.words import money
+
+_PAGE = 24
+_PREVIEW = 9
+_TITLES = {
+    "waiting": "Needs you",
+    "live": "Running",
+    "passed": "Passed",
+    "failed": "Failed",
+    "unreadable": "Unreadable",
+}
+
+
+class Section(NamedTuple):
+    group: str
+    title: str
+    size: int
+    cards: list[Markup]
+    is_preview: bool = False
+
+
+def show(request: Request) -> Response:
+    site = site_of(request)
+    overview = site.index.overview()
+    return page(request, "dashboard.html", overview.version, lambda: _build(request, overview))
+
+
+def _build(request: Request, overview: Overview) -> Context:
+    site = site_of(request)
+    site.index.give_way()
+    groups = overview.groups
+    for word in request.query_params.get("find", "").casefold().split():
+        groups = {name: [e for e in found if word in e.words] for name, found in groups.items()}
+    if (chosen := request.query_params.get("show", "")) in GROUPS:
+        listed, previews = groups[chosen], []
+    else:
+        listed = sorted(groups["passed"] + groups["failed"], key=attrgetter("id"), reverse=True)
+        previews = ["waiting", "live"]
+    shown = paged(request, listed, _PAGE)
+    sections = [
+        Section(name, _TITLES[name], len(found), _cards(site, found[:_PREVIEW]), True)
+        for name in (previews if shown.number == 1 else ())
+        for found in [groups[name]]
+    ]
+    title = _TITLES.get(chosen, "Settled")
+    sections.append(Section("listed", title, len(listed), _cards(site, list(shown.rows))))
+    bars = (
+        Bar(f"{day:%b} {day.day}", float(cost.usd), money(cost), bool(cost.unknown))
+        for day, cost in zip(
+            map(date.fromisoformat, overview.spend), overview.spend.values(), strict=True
+        )
+    )
+    return {
+        "overview": overview,
+        "is_empty": not overview.unread and not any(overview.groups.values()),
+        "filters": [(name, title, len(groups[name])) for name, title in _TITLES.items()],
+        "sections": [section for section in sections if section.size],
+        "shown": shown,
+        "spend": chart(f"Spend per day, last {DAYS} days", bars),
+        "spent": total(overview.spend.values()),
+        "today": [*overview.spend.values()][-1],
+    }
+
+
+def _cards(site: Site, entries: list[Entry]) -> list[Markup]:
+    return [_card(site, entry) for entry in entries]
+
+
+def _card(site: Site, entry: Entry) -> Markup:
+    template = templates.get_template("card.html")
+    if entry.group == "unreadable":
+        return Markup(template.render(run_id=entry.id, problem=entry.status))
+    try:
+        with site.watcher.watch(site.index.folder(entry.id)) as watched:
+            run = watched.run
+
+            def render() -> Markup:
+                facts = {"standing": standing_of(run), "mini": miniature(run), "state": run.state}
+                return Markup(template.render(facts, run_id=entry.id, problem="", watched=watched))
+
+            return watched.keep("card", watched.version, render)
+    except PlaitError as error:
+        return Markup(template.render(run_id=entry.id, problem=str(error)))

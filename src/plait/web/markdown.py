@@ -1,0 +1,45 @@
+"""A model's Markdown as HTML. It has no markup of its own, no image, and links only to the web."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+
+class _Renderer(RendererHTML):
+    def image(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        return str(escape(f"![{tokens[idx].content}]({tokens[idx].attrs['src']})"))
+
+    def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        link = Markup('<a href="{0}" title="{0}" target="_blank" rel="noopener noreferrer">')
+        return str(link.format(tokens[idx].attrs["href"]))
+
+    def th_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        """The page's policy allows no `style`."""
+        side = str(tokens[idx].attrs.get("style", "left")).removeprefix("text-align:")
+        return f'<{tokens[idx].tag} class="{side}">'
+
+    td_open = th_open
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("http://", "https://"))
+
+
+_markdown = _Markdown("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
+_markdown.enable(["table", "strikethrough"])
+
+
+@lru_cache(maxsize=256)
+def markdown(text: str) -> Markup:
+    if text.lstrip()[:1] in ("{", "["):
+        with suppress(ValueError, RecursionError, msgspec.DecodeError):
+            return Markup("<pre>{}</pre>").format(msgspec.json.format(text))
+    return Markup(_markdown.render(text))

@@ -1,0 +1,156 @@
+"""A run's page: how it stands, one view of its nodes, and the evidence of one of them."""
+
+import math
+import time
+from collections.abc import Callable
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from plait.driver.pruning import living_jobs
+from plait.engine.decide import bound_reached
+from plait.engine.nodes import NodeState, Phase
+from plait.money import FREE, Cost, total
+from plait.runs.accounts import real
+from plait.runs.catalog import Run
+from plait.web import node_panel
+from plait.web.diagram import draw, top_nodes
+from plait.web.pages import Context, page, paged
+from plait.web.site import run_of
+from plait.web.standing import standing_of
+from plait.web.timeline import Scale, spans_of
+from plait.web.watching import Watched
+from plait.web.words import QUALIFIERS, kind_of, node_look
+
+_ROWS = 100
+_OPEN_UP_TO = 24
+_MOST_GATE_LINKS = 12
+
+
+def show(request: Request) -> Response:
+    view = request.query_params.get("view", "")
+    view = view if view in _VIEWS else "graph"
+    with run_of(request) as watched:
+        run = watched.run
+        node = run.state.nodes.get(request.query_params.get("node", "")) or _most_urgent(run)
+        # A timeline's open bars grow by themselves.
+        beat = 2 if watched.is_live else 60 if run.state.waiting_gates else math.inf
+        facts = [watched.version, time.time() // beat if view == "timeline" else 0]
+        facts += [_living(run), node and node_panel.version(request, watched, node)]
+
+        def build() -> Context:
+            panel = node and node_panel.build(request, watched, node)
+            shared = _heading(watched) | {"view": view, "selected": node, "panel": panel}
+            return shared | _VIEWS[view](request, watched, node)
+
+        return page(request, "run.html", facts, build)
+
+
+def _living(run: Run) -> int:
+    return living_jobs(run.folder, run.state) if run.status == "ABANDONED" else 0
+
+
+def _most_urgent(run: Run) -> NodeState | None:
+    """What the panel follows until a node is chosen."""
+    state = run.state
+    if found := next(iter((state.waiting_gates or state.running).values()), None):
+        return found
+    tried = (node for node in state.nodes.values() if node.attempts or node.verdict)
+    return max(tried, key=_urgency, default=None) or next(iter(top_nodes(run)), None)
+
+
+def _urgency(node: NodeState) -> tuple[bool, float]:
+    is_at_fault = node.phase is Phase.FAILED and node.cause not in ("cancelled", "items")
+    return is_at_fault, node.attempts[-1].started.at if node.attempts else 0
+
+
+def _heading(watched: Watched) -> Context:
+    run, state = watched.run, watched.run.state
+    standing = standing_of(run)
+    is_cut_off = any(not n.is_settled or n.cause == "cancelled" for n in standing.nodes)
+    is_held = run.status == "PAUSED" and (state.holds or bound_reached(state))
+    is_only_asking = run.status == "PAUSED" and state.waiting_gates and not is_held
+    may_resume = is_cut_off or run.status != "FAIL" or not state.nodes
+    return {
+        "watched": watched,
+        "run": run,
+        "state": state,
+        "standing": standing,
+        "living": _living(run),
+        "gates": list(state.waiting_gates)[:_MOST_GATE_LINKS],
+        "is_bound": not state.running and run.status != "PASS" and bool(bound_reached(state)),
+        "can_resume": may_resume
+        and not (watched.is_live or is_only_asking or run.status == "PASS"),
+        "can_retry": not watched.is_live and any(n.cause != "rejected" for n in standing.failed),
+        "look_of": lambda node: node_look(run, node),
+        "cost_of": lambda node: _booked(run, node),
+        "kind_of": kind_of,
+        "qualifiers": QUALIFIERS,
+    }
+
+
+def _booked(run: Run, node: NodeState) -> Cost:
+    """An agent that is still at work has no cost yet, which is not the same as an unknown one."""
+    is_live = run.status == "RUNNING"
+    return real(run.state, total(a.cost for a in node.attempts if a.work or not is_live))
+
+
+def _graph(request: Request, watched: Watched, selected: NodeState | None) -> Context:
+    flipped = set(filter(None, request.query_params.get("flip", "").split(",")))
+    chosen = selected.id if selected and "node" in request.query_params else ""
+
+    def is_open(group: NodeState) -> bool:
+        starts_open = len(group.members) <= _OPEN_UP_TO
+        if group.id in flipped:
+            return not starts_open
+        return starts_open or chosen.startswith(f"{group.id}/")
+
+    def flip(group: NodeState) -> Context:
+        """The parts of the address that open or shut it."""
+        wanted = not is_open(group)
+        is_flipped = wanted != (len(group.members) <= _OPEN_UP_TO)
+        names = flipped - {group.id} | ({group.id} if is_flipped else set())
+        is_hidden = not wanted and chosen.startswith(f"{group.id}/")
+        return {"flip": ",".join(sorted(names)), **({"node": group.id} if is_hidden else {})}
+
+    return {"drawing": draw(watched.run, top_nodes(watched.run), is_open), "flip": flip}
+
+
+def _nodes(request: Request, watched: Watched, _: NodeState | None) -> Context:
+    run, nodes = watched.run, watched.run.state.in_order()
+    for word in request.query_params.get("find", "").casefold().split():
+        nodes = [n for n in nodes if word in f"{n.id} {node_look(run, n).label}".casefold()]
+    return {"shown": paged(request, nodes, _ROWS)}
+
+
+def _timeline(request: Request, watched: Watched, _: NodeState | None) -> Context:
+    rows = list(spans_of(watched, time.time()).values())
+    spans = [span for row in rows for span in row]
+    critical = [span for span in spans if span.is_critical]
+    if request.query_params.get("only") == "critical":
+        rows = [row for row in rows if any(span.is_critical for span in row)]
+    return {
+        "shown": paged(request, rows, _ROWS),
+        "scale": Scale(spans) if spans else None,
+        "working": sum(span.end - span.start for span in critical if span.number),
+        "asking": sum(span.end - span.start for span in critical if not span.number),
+    }
+
+
+def _cost(request: Request, watched: Watched, _: NodeState | None) -> Context:
+    state = watched.run.state
+    agents = [node for node in state.in_order() if node.node.kind == "agent" and node.attempts]
+    rows: list[tuple[str, NodeState | None, Cost]]
+    rows = [(node.id, node, _booked(watched.run, node)) for node in agents]
+    for label, purpose in (("Planning", "plan"), ("Assessment", "assess")):
+        rows += [(label, None, cost)] if (cost := state.errand_cost(purpose)) != FREE else []
+    rows.sort(key=lambda row: (row[2].usd, row[2].usage.output_tokens), reverse=True)
+    return {"shown": paged(request, rows, _ROWS), "dearest": rows[0][2].usd if rows else 0}
+
+
+_VIEWS: dict[str, Callable[[Request, Watched, NodeState | None], Context]] = {
+    "graph": _graph,
+    "nodes": _nodes,
+    "timeline": _timeline,
+    "cost": _cost,
+}

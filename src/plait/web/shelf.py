@@ -1,0 +1,49 @@
+"""The skills that a session in this folder would find, and the choices made among them."""
+
+import os
+import threading
+import time
+from typing import Any, NamedTuple
+
+from plait.hosts import status
+from plait.hosts.disk import library_for
+from plait.hosts.selection import load_selection
+from plait.skills import Router, Skill
+
+_FRESH_SECONDS = 10
+
+
+class Stock(NamedTuple):
+    router: Router
+    skills: list[Skill]
+    snapshot: dict[str, Any]
+    problem: str  # Why the stored choices are not in force.
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self.cwd = os.getcwd()
+        self._lock = threading.Lock()
+        self._stock: Stock | None = None
+        self._taken_for: object = None
+
+    def forget(self) -> None:
+        with self._lock:
+            self._taken_for = None
+
+    def stock(self) -> Stock:
+        """The files are not looked at again for each letter of a request."""
+        with self._lock:
+            selection, problem = load_selection()
+            now = (selection, problem, time.monotonic() // _FRESH_SECONDS)
+            if not self._stock or now != self._taken_for:
+                library = library_for("claude", self.cwd)
+                if self._stock and self._stock.router.library == library:
+                    router = self._stock.router
+                else:
+                    router = Router(library, auto_refresh=False)
+                router.refresh()
+                snapshot = status.snapshot_of(selection, status.look(selection, self.cwd), ())
+                self._stock = Stock(router, router.skills(), snapshot, problem)
+                self._taken_for = now
+            return self._stock

@@ -1,0 +1,112 @@
+"""States, qualifiers and figures in the words that pages use."""
+
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from plait.engine.nodes import NodeState, Phase
+from plait.money import Cost
+from plait.runs.catalog import Run
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+# Controls, and the marks that would show text in another order than it has.
+_UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class Look(NamedTuple):
+    """A state is always shown by a shape and a word as well as by its colour."""
+
+    tone: str
+    icon: str
+    label: str
+
+
+QUALIFIERS = {
+    "verified": "Plait ran a command itself, and it succeeded. No agent had to be believed.",
+    "approved": "A person approved this gate.",
+    "self-reported": "The agent's own reply matched a pattern. Nothing checked that it is true.",
+    "exit-only": "It ended without an error. Nothing checked the work.",
+}
+_PHASES = {
+    Phase.PENDING: Look("idle", "pending", "pending"),
+    Phase.ACTIVE: Look("live", "running", "running"),
+    Phase.FANNED: Look("live", "running", "running"),
+    Phase.WAITING: Look("wait", "waiting", "needs you"),
+    Phase.OBJECTING: Look("wait", "rework", "sends work back"),
+    Phase.FAILED: Look("fail", "failed", "failed"),
+    Phase.SKIPPED: Look("idle", "skipped", "skipped"),
+    Phase.BLOCKED: Look("idle", "blocked", "blocked"),
+}
+_STATUSES = {
+    "RUNNING": Look("live", "running", "Running"),
+    "PLANNING": Look("live", "running", "Planning"),
+    "PAUSED": Look("wait", "paused", "Paused"),
+    "ABANDONED": Look("fail", "alert", "Abandoned"),
+    "PASS": Look("pass", "passed", "Passed"),
+    "FAIL": Look("fail", "failed", "Failed"),
+}
+
+
+def pass_look(qualifier: str) -> Look:
+    return Look("pass", "passed" if qualifier in ("verified", "approved") else "claimed", qualifier)
+
+
+def node_look(run: Run, node: NodeState) -> Look:
+    if node.is_retired:
+        return Look("idle", "skipped", "left the graph")
+    if node.phase is Phase.PASSED:
+        return pass_look(node.provenance)
+    if node.phase is Phase.FAILED and node.cause in ("cancelled", "rejected"):
+        is_rejected = node.cause == "rejected"
+        return (
+            Look("fail", "failed", "rejected")
+            if is_rejected
+            else Look("idle", "blocked", "stopped")
+        )
+    if node.phase in (Phase.ACTIVE, Phase.FANNED):
+        if run.status != "RUNNING":
+            return Look("idle", "paused", "unfinished")
+        if node.phase is Phase.ACTIVE and node.id not in run.state.running:
+            return Look("idle", "paused", "queued")
+    return _PHASES[node.phase]
+
+
+def run_look(run: Run) -> Look:
+    if run.state.waiting_gates and run.status in ("RUNNING", "PAUSED"):
+        return Look("wait", "waiting", "Needs you")
+    if run.status == "FAIL" and run.state.is_stopping:
+        return Look("idle", "blocked", "Stopped")
+    return _STATUSES[run.status]
+
+
+def kind_of(node: NodeState) -> str:
+    spec = node.node
+    return f"{spec.runtime} {spec.model}".strip() if spec.kind == "agent" else spec.kind
+
+
+def usd(amount: Decimal | float) -> str:
+    """Small sums keep the digits that tell them apart."""
+    text = f"${amount:,.4f}" if amount < 1 else f"${amount:,.2f}00"
+    return text[:-2] + text[-2:].rstrip("0")
+
+
+def money(cost: Cost) -> str:
+    if cost.unknown and not cost.usd:
+        return "unknown"
+    return usd(cost.usd) + " + unknown" * bool(cost.unknown)
+
+
+def compact(count: int) -> str:
+    if count < 10_000:
+        return f"{count:,}"
+    return f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.1f}M"
+
+
+def iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")
+
+
+def visible(text: str) -> str:
+    """Without a terminal's colours, and with what could hide or reorder text spelt out."""
+    return _UNSEEN.sub(lambda mark: ascii(mark[0])[1:-1], _ESCAPES.sub("", text))
