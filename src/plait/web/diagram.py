@@ -162,7 +162,7 @@ class Mini(NamedTuple):
 
 
 def miniature(run: Run) -> Mini:
-    """From left to right. In a large graph a dot stands for many nodes, and looks like the worst."""
+    """From left to right. In a large graph a dot stands for many nodes, and shows the worst."""
     nodes = top_nodes(run)
     parents = _parents(nodes)
     rank = ranks(parents)
