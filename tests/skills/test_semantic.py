@@ -72,4 +72,5 @@ def test_without_the_extra_it_says_what_to_install(box):
     words = [sys.executable, "-c", code, "skills", "route", "x", "--semantic"]
     done = subprocess.run(words, env=box.env, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "needs onnxruntime; install Plait with its extra: 'plait[semantic]'" in done.stderr
+    assert f"[semantic] extra; add it with: {sys.executable} -m pip install" in done.stderr
+    assert "'onnxruntime>=" in done.stderr and "temporalio" not in done.stderr

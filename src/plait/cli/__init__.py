@@ -13,6 +13,11 @@ def main() -> int:
         from plait.hosts.hook import run_hook
 
         run_hook(sys.argv[2:])
+    if sys.getfilesystemencoding() != "utf-8":
+        import os
+
+        # Graphs and replies are UTF-8, and their text goes into paths, commands and variables.
+        os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
     from plait.cli.boundary import guarded
     from plait.cli.dispatch import dispatch
 

@@ -23,6 +23,8 @@ def guarded(command: Callable[[], int]) -> int:
         err("plait: interrupted")
     except OSError as error:
         err(f"plait: {describe(error)}")
+    except MemoryError:
+        err("plait: out of memory; free some, then try again")
     except Exception as error:
         err(f"plait: internal error: {error!r}", _log_traceback())
     return EXIT_FAILED

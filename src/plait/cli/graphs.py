@@ -23,7 +23,13 @@ def _pair(text: str) -> tuple[str, str]:
 
 def argument_text(argument: str) -> str:
     """Under a locale that is not UTF-8, the bytes of a command line arrive as escapes."""
-    return argument.encode(errors="surrogateescape").decode(errors="replace")
+    typed = os.fsencode(argument)
+    try:
+        return typed.decode()
+    except UnicodeDecodeError:
+        import locale
+
+        return typed.decode(locale.getencoding(), "replace")
 
 
 def _literal_input(text: str) -> tuple[str, str]:

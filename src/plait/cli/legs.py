@@ -91,7 +91,8 @@ def heading(state: RunState, graph: Graph) -> str:
     if not graph.nodes:
         return f"Planning (run {state.id})"
     verb = "Rehearsing" if state.is_rehearsal else "Running"
-    return f'{verb} graph "{graph.name}" (run {state.id})'
+    name = f' "{graph.name}"' if graph.name else ""
+    return f"{verb} graph{name} (run {state.id})"
 
 
 def run_leg(

@@ -16,7 +16,16 @@ def prepare_streams() -> None:
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
         if hasattr(stream := getattr(sys, name), "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=_terminal_encoding(), errors="backslashreplace")
+
+
+def _terminal_encoding() -> str | None:
+    """Plait restarts in UTF-8 mode where the locale has another encoding. The terminal does not."""
+    if "utf8" not in sys._xoptions or "PYTHONIOENCODING" in os.environ:
+        return None
+    import locale
+
+    return locale.getencoding()
 
 
 def printable(text: str, stream: TextIO) -> str:

@@ -7,7 +7,7 @@ import msgspec
 from plait.driver import prompts
 from plait.driver.lanes import GIT_TIMEOUT
 from plait.driver.staging import AGENTS_PLUGIN, SKILLS_PLUGIN, Stage
-from plait.driver.values import Values, branch_of
+from plait.driver.values import TOO_LONG, Values, branch_of
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
 from plait.executor.interface import GitTask, Shell, Work
@@ -17,7 +17,7 @@ from plait.graph.placeholders import Unresolved
 from plait.graph.shell import build_command, check_variable
 from plait.runs.folder import RunFolder
 from plait.runtimes.interface import Request, ToolCeiling
-from plait.text import MIB, Span, encode, one_line
+from plait.text import Span, encode, one_line
 
 
 class Requests:
@@ -97,10 +97,7 @@ class Requests:
             for piece in self._values.pieces(spec.prompt, node)
         ]
         if sum(len(encode(span.text)) for span in prompt) > MAX_PROMPT_BYTES:
-            raise Unresolved(
-                f"the prompt is over the limit of {MAX_PROMPT_BYTES // MIB} MiB; "
-                "pass a path instead: {{ artifacts.NODE }}"
-            )
+            raise Unresolved(TOO_LONG)
         stage = Stage(self._folder, self._state.definition.staged)
         plugins = [AGENTS_PLUGIN] * bool(outfit.agent) + [SKILLS_PLUGIN] * outfit.has_library
         readable = [skill.folder for skill in outfit.skills if skill.folder]

@@ -25,6 +25,11 @@ from plait.graph.placeholders import (
 from plait.runs.folder import RunFolder
 from plait.text import MIB, encode, one_line
 
+TOO_LONG = (
+    f"with its placeholders filled, the text is over the limit of {MAX_PROMPT_BYTES // MIB} MiB; "
+    "pass a path instead: {{ artifacts.NODE }}"
+)
+
 
 @lru_cache(maxsize=16)
 def _parsed(path: Path, version: tuple[int, ...]) -> Any:
@@ -42,7 +47,17 @@ class Values:
         self._folder = folder
 
     def pieces(self, template: str, node: NodeState) -> list[Piece]:
-        return fill(template, lambda token: self._piece(token, node))
+        room = MAX_PROMPT_BYTES
+
+        def piece_of(token: Token) -> Piece:
+            nonlocal room
+            piece = self._piece(token, node)
+            # Counted as it grows: a short template can name a long text a thousand times.
+            if (room := room - len(piece.text)) < 0:
+                raise Unresolved(TOO_LONG)
+            return piece
+
+        return fill(template, piece_of)
 
     def text(self, template: str, node: NodeState) -> str:
         return "".join(piece.text for piece in self.pieces(template, node))

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from plait.engine import records as r
 from plait.engine.board import Board
 from plait.engine.nodes import Attempt, Lane, NodeState, Phase, Step
+from plait.errors import PlaitError
 from plait.graph.model import Graph
 from plait.money import FREE, ZERO, Cost, total
 
@@ -286,7 +287,14 @@ class RunState(Board):
 def fold(records: Iterable[r.Record]) -> RunState:
     created, *rest = records
     assert isinstance(created, r.RunCreated)
-    state = RunState(created)
-    for record in rest:
-        state.apply(record)
+    applied = 0
+    try:
+        state = RunState(created)
+        for applied, record in enumerate(rest, 1):  # noqa: B007
+            state.apply(record)
+    except (LookupError, AssertionError, AttributeError, TypeError, ValueError) as error:
+        raise PlaitError(
+            f"the journal of run {created.run_id} is damaged: line {applied + 1} does not fit "
+            f"({error!r}); copy the file, then cut it off before that line"
+        ) from None
     return state

@@ -36,6 +36,7 @@ def check_nodes(draft: Draft, broken: set[str]) -> None:
             _check_lane(draft, node)
             _check_session(draft, node)
             _check_fan_out(draft, node)
+    _check_size(draft)
     _check_case(draft)
 
 
@@ -163,8 +164,21 @@ def _check_fan_out(draft: Draft, node: Node) -> None:
     if len(items) > node.fan_out.max_items:
         message = f"has {len(items):,} items, more than max_items ({node.fan_out.max_items})"
         draft.error(node, place, message, "raise 'max_items'")
-    elif len(items) * len(node.fan_out.nodes) > MAX_NODES:
-        draft.error(node, place, f"expands to more than the limit of {MAX_NODES:,} nodes")
+
+
+def _size(node: Node) -> int:
+    """How many nodes it becomes, as far as the file shows."""
+    if not node.fan_out:
+        return 1
+    items = len(node.fan_out.source) if isinstance(node.fan_out.source, list) else 1
+    return 1 + items * sum(map(_size, node.fan_out.nodes))
+
+
+def _check_size(draft: Draft) -> None:
+    if sum(map(_size, draft.graph.nodes)) > MAX_NODES:
+        node = max(draft.graph.nodes, key=_size)
+        message = f"expands the graph to more than the limit of {MAX_NODES:,} nodes"
+        draft.error(node, draft.place(node, "for_each"), message, "split the list")
 
 
 def _check_case(draft: Draft) -> None:

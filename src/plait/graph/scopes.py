@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from plait.graph import conditions
-from plait.graph.model import ANY_INDEX, display_id
+from plait.graph.model import ANY_INDEX, MAX_NODES, display_id
 from plait.graph.placeholders import NODE_KINDS, Token, rewrite, split_reference
-from plait.graph.problems import Place, Report
+from plait.graph.problems import Place, Report, Unreadable
 from plait.graph.shapes import Name
 from plait.graph.tree import Items, Map, Scalar, Value, map_scalars
 from plait.text import did_you_mean
@@ -69,8 +69,15 @@ def resolve_list(holder: Map, scope: Scope, report: Report) -> list[Entry]:
     return entries
 
 
+def check_node_count(count: int, place: Place) -> None:
+    if count > MAX_NODES:
+        message = f"the graph has more than the limit of {MAX_NODES:,} nodes"
+        raise Unreadable(place, message, "split it")
+
+
 def _named_nodes(holder: Map, report: Report) -> dict[str, Map]:
     listed = holder.get("nodes")
+    check_node_count(len(holder.items("nodes")), (listed or holder).place)
     if listed and not isinstance(listed, Items):
         report.error(listed.place, "'nodes' must be a list", "start each node with '- id: NAME'")
     elif not holder.items("nodes"):

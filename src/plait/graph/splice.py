@@ -5,12 +5,13 @@ from typing import NamedTuple
 from plait.graph import conditions
 from plait.graph.fragments import Fragment, Library, bindings, substitute
 from plait.graph.keys import NODE
-from plait.graph.model import ANY_INDEX, MAX_NODES, display_id
+from plait.graph.model import ANY_INDEX, display_id
 from plait.graph.placeholders import ITEM_KINDS, split_reference, tokens
-from plait.graph.problems import Report, Unreadable
+from plait.graph.problems import Report
 from plait.graph.scopes import (
     Entry,
     Scope,
+    check_node_count,
     inner_prefix,
     resolve_exits,
     resolve_list,
@@ -81,9 +82,7 @@ class Splicer:
         self._ids.add(node.text("id"))
         self._weight += node.weight
         check_weight(self._weight, node.place)
-        if len(self._ids) > MAX_NODES:
-            message = f"the graph has more than the limit of {MAX_NODES:,} nodes"
-            raise Unreadable(node.place, message, "split it, or use 'for_each'")
+        check_node_count(len(self._ids), node.place)
         return Flat(node, members)
 
     def _broken(self, node: Map) -> Flat:

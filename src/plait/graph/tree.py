@@ -14,6 +14,7 @@ from plait.text import MIB, read_text
 
 MAX_FILE_BYTES = 16 * MIB
 MAX_DEPTH = 100
+MAX_VALUES = 1_000_000
 # Aliases and fragments can blow a small file up. A value weighs its text plus this overhead.
 VALUE_WEIGHT = 32
 MAX_WEIGHT = 64 * MIB
@@ -177,6 +178,7 @@ class _Composer:
         self.report = report
         self.allow_aliases = allow_aliases
         self.anchors: dict[str, Value] = {}
+        self.values = 0
 
     def compose(self, parser: Any) -> Value:
         parser.get_event()
@@ -203,6 +205,9 @@ class _Composer:
 
     def _value(self, parser: Any, event: Any, depth: int) -> Value:
         place = self._place(event)
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise Unreadable(place, f"holds more than the limit of {MAX_VALUES:,} values")
         value: Value
         if isinstance(event, yaml.ScalarEvent):
             is_typed = event.tag and event.tag.endswith((":int", ":float", ":bool", ":null"))

@@ -26,4 +26,4 @@ def child_environment(*, keep_api_keys: bool = False) -> dict[str, str]:
 
 def python_module(name: str) -> list[str]:
     """The argv that runs one of our modules. With -P, a project's files cannot shadow it."""
-    return [sys.executable, "-P", "-m", name]
+    return [sys.executable, "-P", "-Xutf8", "-m", name]

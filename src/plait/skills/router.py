@@ -41,9 +41,10 @@ def _load_model(model: str) -> "Meanings":
         from plait.skills.semantic import Meanings
 
         return Meanings(model)
-    except ImportError as error:
-        extra = "install Plait with its extra: 'plait[semantic]'"
-        raise PlaitError(f"semantic routing needs {error.name}; {extra}") from None
+    except ImportError:
+        from plait.extras import missing_extra
+
+        raise missing_extra("semantic routing", "semantic") from None
 
 
 class Router:
