@@ -102,6 +102,10 @@ class Index:
             found |= {term: array("I", data) for term, data in self.db.execute(query, some)}
         return found
 
+    def faults(self) -> list[str]:
+        rows = self.db.execute("SELECT fault FROM faults ORDER BY path, fault")
+        return [fault.decode(errors="surrogatepass") for (fault,) in rows]
+
     def structure(self, number: int) -> Structure:
         row = self.db.execute("SELECT structure FROM skills WHERE id = ?", (number,)).fetchone()
         return Structure.decode(row[0])

@@ -20,6 +20,7 @@ _TABLES = {
     "watched": "(paths BLOB, stamps BLOB, is_own_folder INTEGER)",
     # Every readable file, shadowed or not, so that names can be settled without reading again.
     "files": "(path BLOB PRIMARY KEY, version TEXT, name BLOB, skill INTEGER) WITHOUT ROWID",
+    "faults": "(path BLOB, fault BLOB, PRIMARY KEY (path, fault) ON CONFLICT IGNORE)",
     "skills": "(id INTEGER PRIMARY KEY, name TEXT UNIQUE, structure TEXT, summary, terms)",
     "terms": "(term TEXT PRIMARY KEY, postings BLOB)",
     "vectors": "(skill INTEGER PRIMARY KEY, model TEXT, vector BLOB)",
@@ -76,6 +77,7 @@ class _Update:
             self._known.pop(os.fsencode(found.path), None)
         for path, (_, _, number) in self._known.items():
             self._db.execute("DELETE FROM files WHERE path = ?", (path,))
+            self._keep_faults(path, ())
             self._remove(number)
         self._write_postings()
         return len(self._taken)
@@ -91,8 +93,15 @@ class _Update:
             number = self._add(loaded or load(found), name) if name else None
             row = (path, version, _encode(own_name), number)
             self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", row)
+        if loaded:
+            self._keep_faults(path, (*loaded.document.problems, *loaded.manifest_faults))
         if name:
             self._taken.add(name)
+
+    def _keep_faults(self, path: bytes, faults: tuple[str, ...]) -> None:
+        self._db.execute("DELETE FROM faults WHERE path = ?", (path,))
+        rows = [(path, _encode(fault)) for fault in faults]
+        self._db.executemany("INSERT INTO faults VALUES (?, ?)", rows)
 
     def _add(self, loaded: Loaded, name: str) -> int:
         for (weaker,) in self._db.execute("SELECT id FROM skills WHERE name = ?", [ascii(name)]):

@@ -96,6 +96,10 @@ class Router:
         skills = self._read(lambda: [structure.skill for structure in self._index.structures()])
         return sorted(skills or [])
 
+    def faults(self) -> list[str]:
+        """What could not be understood in the skills' files, and so plays no part in routing."""
+        return self._read(lambda: self._index.faults()) or []
+
     def is_fresh(self, *, quick: bool = False) -> bool:
         """Whether the index matches the files, so that `refresh` has nothing to do.
 

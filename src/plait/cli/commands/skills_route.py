@@ -30,7 +30,11 @@ def execute(arguments: Namespace) -> int:
     request = " ".join(arguments.request)
     if not arguments.batch and not request.strip():
         raise PlaitError("the request is missing or empty; see `plait skills route --help`")
-    with chosen_router(arguments, auto_refresh=not arguments.batch) as router:
+    with chosen_router(arguments, auto_refresh=False) as router:
+        router.refresh()
+        if faults := router.faults():
+            more = f" (and {len(faults) - 1:,} more in `plait skills list`)" * (len(faults) > 1)
+            err(f"note: {one_line(faults[0], 1000)}{more}")
         if arguments.batch:
             return _answer_lines(router, arguments.explain)
         answer = router.route(request)
