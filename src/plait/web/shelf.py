@@ -9,6 +9,7 @@ from plait.hosts import status
 from plait.hosts.disk import library_for
 from plait.hosts.selection import load_selection
 from plait.skills import Router, Skill
+from plait.web.insights import Analyst
 
 _FRESH_SECONDS = 10
 
@@ -23,6 +24,7 @@ class Stock(NamedTuple):
 class Shelf:
     def __init__(self) -> None:
         self.cwd = os.getcwd()
+        self.analyst = Analyst()
         self._lock = threading.Lock()
         self._stock: Stock | None = None
         self._taken_for: object = None

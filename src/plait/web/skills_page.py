@@ -3,38 +3,48 @@
 A section is a function here and a template of the same name in `templates/skills/`.
 """
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from plait.context.ledger import tokens_in
 from plait.errors import PlaitError
 from plait.hosts import status
 from plait.hosts.selection import MOST_PINS
 from plait.web.actions import body_of
+from plait.web.charts import Bar, Chart, chart
 from plait.web.evidence import MOST_BYTES
+from plait.web.index import DAYS
+from plait.web.insights import Insights
 from plait.web.pages import Context, json_answer, page, paged
 from plait.web.shelf import Stock
 from plait.web.site import site_of
 
 _ROWS = 50
+_BARS = 8
+_TRIALS = 6
 
 
 class Section(NamedTuple):
     name: str
     column: str  # "main" or "side".
-    build: Callable[[Request, Stock], Context]  # Its template finds this as `section`.
+    # Its template finds what this gives as `section`.
+    build: Callable[[Request, Stock, Insights | None], Context]
 
 
-def _router(request: Request, stock: Stock) -> Context:
+def _router(request: Request, stock: Stock, _: Insights | None) -> Context:
     text = request.query_params.get("request", "")
     return {"answer": stock.router.route(text) if text.strip() else None}
 
 
-def _library(request: Request, stock: Stock) -> Context:
+def _library(request: Request, stock: Stock, _: Insights | None) -> Context:
     skills = stock.skills
     for word in request.query_params.get("find", "").casefold().split():
         skills = [s for s in skills if word in f"{s.name} {s.source} {s.description}".casefold()]
@@ -52,26 +62,64 @@ def _library(request: Request, stock: Stock) -> Context:
     }
 
 
-def _settings(_: Request, stock: Stock) -> Context:
+def _settings(request: Request, stock: Stock, _: Insights | None) -> Context:
     return {"most": MOST_PINS, "unresolved": {r["name"]: r for r in stock.snapshot["unresolved"]}}
+
+
+def _largest(title: str, figures: Mapping[str, int]) -> Chart:
+    bars = (
+        Bar(name, figure, f"{figure:,}", href="?" + urlencode({"skill": name, "find": name}))
+        for name, figure in Counter(figures).most_common(_BARS)
+        if figure
+    )
+    return chart(title, bars)
+
+
+def _figures(request: Request, stock: Stock, insights: Insights | None) -> Context:
+    if not insights:
+        return {}
+    costs, uses = insights.costs, insights.uses.values()
+    by_day = sum((Counter(use.uses_by_day) for use in uses), Counter[str]())
+    days = (datetime.now(UTC).date() - timedelta(back) for back in reversed(range(DAYS)))
+    bars = (Bar(f"{day:%b} {day.day}", by_day[str(day)], f"{by_day[str(day)]:,}") for day in days)
+    figures = {
+        "Tokens in every session": {cost.name: tokens_in(cost.listed_chars) for cost in costs},
+        "Tokens in each use": {cost.name: tokens_in(cost.body_chars) for cost in costs},
+        "Lint findings": {name: len(found) for name, found in insights.findings.items()},
+        "Uses on record": {use.name: use.uses for use in uses},
+    }
+    return {
+        "charts": [_largest(title, values) for title, values in figures.items()],
+        "days": chart("Uses per day", bars),
+    }
+
+
+def _trials(request: Request, _: Stock, insights: Insights | None) -> Context:
+    chosen = request.query_params.get("skill")
+    trials = insights.trials if insights else []
+    return {"trials": sorted(trials, key=lambda trial: trial.skill != chosen)[:_TRIALS]}
 
 
 SECTIONS = [
     Section("router", "main", _router),
     Section("library", "main", _library),
     Section("settings", "side", _settings),
+    Section("figures", "side", _figures),
+    Section("trials", "side", _trials),
 ]
 
 
 def show(request: Request) -> Response:
     shelf = site_of(request).shelf
-    stock = shelf.stock()
+    stock, is_visit = shelf.stock(), "if-none-match" not in request.headers
+    insights = shelf.analyst.latest(shelf.cwd, stock.skills, is_visit=is_visit)
 
     def build() -> Context:
-        sections = [(section, section.build(request, stock)) for section in SECTIONS]
-        return {"stock": stock, "snapshot": stock.snapshot, "cwd": shelf.cwd, "sections": sections}
+        sections = [(section, section.build(request, stock, insights)) for section in SECTIONS]
+        shared = {"stock": stock, "snapshot": stock.snapshot, "insights": insights}
+        return shared | {"cwd": shelf.cwd, "sections": sections}
 
-    facts = (hash(tuple(stock.skills)), stock.snapshot, stock.problem)
+    facts = (hash(tuple(stock.skills)), stock.snapshot, stock.problem, insights and insights[0])
     return page(request, "skills.html", facts, build)
 
 
