@@ -50,6 +50,11 @@ def one_line(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def tokens_in(characters: int) -> int:
+    """An estimate. The models' tokenizers are not public, and differ from one to the next."""
+    return round(characters / 4)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 

@@ -156,6 +156,8 @@ def test_route_tells_of_a_file_that_it_could_not_read_until_it_is_mended(box):
     box.write("skills/pdf/SKILL.md", "---\nname: pdf\ndescription: Merge PDFs.\n---\n")
     box.write("skills/pdf/manifest.json", '{"keywords": ["stapler",]}')
     for _ in ("indexing", "from the index"):
-        assert "manifest.json:1: not valid JSON" in box.plait("skills route stapler --root .").stderr
+        assert (
+            "manifest.json:1: not valid JSON" in box.plait("skills route stapler --root .").stderr
+        )
     box.write("skills/pdf/manifest.json", '{"keywords": ["stapler"]}')
     assert box.plait("skills route stapler --root .").stderr == ""

@@ -7,11 +7,6 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-def tokens(chars: int) -> int:
-    """An estimate. The models' tokenizers are not public, and differ from one to the next."""
-    return round(chars / 4)
-
-
 MOST_FILE_BYTES = 4 * MIB
 MOST_HOPS = 4
 ADVISED_LINES = 200

@@ -11,7 +11,7 @@ from plait.graph.model import Node, display_id
 from plait.graph.placeholders import Piece, fill
 from plait.skills import Router, Skill
 from plait.skills.request import Request
-from plait.text import MIB, did_you_mean, encode, listed
+from plait.text import MIB, did_you_mean, encode, listed, tokens_in
 
 MAX_ROUTED_BYTES = 64 * 1024
 MAX_STAGED_BYTES = 64 * MIB
@@ -110,7 +110,7 @@ class Chooser:
             for path, content in files:
                 self._snapshot.stage(f"{folder}/{path}", content)
             self._folders[skill.name] = folder if files else ""
-        digest, tokens = self._snapshot.hold(body), round(len(body) / 4)
+        digest, tokens = self._snapshot.hold(body), tokens_in(len(body))
         path, folder = encode(skill.path).decode(), self._folders[skill.name]
         return SkillChoice(
             skill.name, reason, skill.source, path, len(body), digest, tokens, folder

@@ -35,7 +35,7 @@ def show(request: Request) -> Response:
         node = run.state.nodes.get(request.query_params.get("node", "")) or _most_urgent(run)
         # A timeline's open bars grow by themselves.
         beat = 2 if watched.is_live else 60 if run.state.waiting_gates else math.inf
-        facts = [watched.version, time.time() // beat if view == "timeline" else 0]
+        facts: list[object] = [watched.version, time.time() // beat if view == "timeline" else 0]
         facts += [_living(run), node and node_panel.version(request, watched, node)]
 
         def build() -> Context:

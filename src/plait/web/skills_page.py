@@ -14,10 +14,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from plait.context.ledger import tokens_in
 from plait.errors import PlaitError
 from plait.hosts import status
 from plait.hosts.selection import MOST_PINS
+from plait.text import tokens_in
 from plait.web.actions import body_of
 from plait.web.charts import Bar, Chart, chart
 from plait.web.evidence import MOST_BYTES

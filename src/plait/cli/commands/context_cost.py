@@ -6,11 +6,10 @@ from typing import Any, get_args
 from plait.cli.arguments import Parser, at_least_zero
 from plait.cli.output import err, out, out_json
 from plait.context.cost import session_cost
-from plait.context.facts import tokens
 from plait.context.ledger import Entry, Ledger, Loaded
 from plait.context.page import is_inside, shown
 from plait.errors import EXIT_DONE, EXIT_FAILED
-from plait.text import counted, listed
+from plait.text import counted, listed, tokens_in
 
 EXAMPLES = """
 plait context cost
@@ -39,7 +38,7 @@ def execute(arguments: Namespace) -> int:
         out_json(_as_json(ledger))
     else:
         _show(ledger, None if arguments.all else _MOST_ROWS)
-    always, limit = tokens(ledger.chars("always")), arguments.max_tokens
+    always, limit = tokens_in(ledger.chars("always")), arguments.max_tokens
     if limit is not None and always > limit:
         err(f"plait: about {always:,} tokens always load, which is over the limit of {limit:,.0f}")
         return EXIT_FAILED
@@ -47,7 +46,7 @@ def execute(arguments: Namespace) -> int:
 
 
 def _sized(chars: int) -> dict[str, int]:
-    return {"chars": chars, "estimated_tokens": tokens(chars)}
+    return {"chars": chars, "estimated_tokens": tokens_in(chars)}
 
 
 def _as_json(ledger: Ledger) -> dict[str, Any]:
@@ -116,7 +115,7 @@ def _show(ledger: Ledger, most: int | None) -> None:
         if rows := list(_rows(ledger, loaded, most)):
             table.append([_TITLES[loaded], f"{'CHARS':>9}", f"{'~TOKENS':>8}", ""])
             for name, chars, note in [*rows, ("total", ledger.chars(loaded), "")]:
-                table.append([name, f"{chars:>9,}", f"{tokens(chars):>8,}", note])
+                table.append([name, f"{chars:>9,}", f"{tokens_in(chars):>8,}", note])
             table.append([""] * 4)
     width = max(len(row[0]) for row in table)
     out(*(f"{name:<{width}}{chars}{count}  {note}".rstrip() for name, chars, count, note in table))

@@ -5,9 +5,8 @@ from typing import Any
 from plait.cli.arguments import Parser
 from plait.cli.output import out, out_json, out_table
 from plait.context.diff import Difference, compare
-from plait.context.facts import tokens
 from plait.errors import EXIT_DONE, EXIT_FAILED
-from plait.text import counted, listed, one_line
+from plait.text import counted, listed, one_line, tokens_in
 
 EXAMPLES = """
 plait context diff
@@ -37,7 +36,7 @@ def _sizes(before: int, after: int) -> dict[str, int]:
         "chars_before": before,
         "chars_after": after,
         "chars_change": after - before,
-        "estimated_tokens_change": tokens(after - before),
+        "estimated_tokens_change": tokens_in(after - before),
     }
 
 
@@ -58,7 +57,14 @@ def _as_json(difference: Difference) -> dict[str, Any]:
 def _show(difference: Difference, ref: str) -> None:
     def row(loaded: str, before: int, after: int, name: str) -> list[str]:
         change = after - before
-        return [loaded, f"{before:,}", f"{after:,}", f"{change:+,}", f"{tokens(change):+,}", name]
+        return [
+            loaded,
+            f"{before:,}",
+            f"{after:,}",
+            f"{change:+,}",
+            f"{tokens_in(change):+,}",
+            name,
+        ]
 
     rows = [["LOADED", "CHARS THEN", "NOW", "CHANGE", "~TOKENS", "FILE"]]
     for loaded, sizes in difference.totals.items():

@@ -4,7 +4,6 @@ from plait.cli.arguments import Parser, at_least_zero
 from plait.cli.findings import add_finding_flags, choices_from, report, summary, targets_from
 from plait.cli.output import err, out, out_json
 from plait.cli.terminal import Terminal
-from plait.context.facts import tokens
 from plait.context.review import Batch, Outcome, discard, discard_old, plan_batches, review
 from plait.context.suppression import unsuppressed
 from plait.driver.leg import Driver
@@ -15,7 +14,7 @@ from plait.money import FREE, dollars, total
 from plait.process.environment import api_keys
 from plait.runs.writer import RunWriter
 from plait.settings import load_settings
-from plait.text import counted, listed
+from plait.text import counted, listed, tokens_in
 
 EXAMPLES = """
 plait context review
@@ -41,7 +40,7 @@ def execute(arguments: Namespace) -> int:
     err(*(f"note: {one.path} is left out: {one.message}" for one in targets.unreadable))
     batches = plan_batches(targets.pages, runtime)
     due = [batch for batch in batches if arguments.again or not batch.is_answered]
-    size = tokens(sum(len(text) for batch in due for text in batch.quotes.values()))
+    size = tokens_in(sum(len(text) for batch in due for text in batch.quotes.values()))
     plan = f"{counted(len(targets.pages), 'file')}: {counted(len(due), 'call')} to {runtime}"
     plan += f", with about {size:,} tokens of them" if due else ""
     if reused := len(batches) - len(due):

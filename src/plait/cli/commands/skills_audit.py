@@ -13,10 +13,9 @@ from plait.context.usage.audit import (
     Audit,
     SkillUse,
     audit,
-    tokens_in,
 )
 from plait.errors import EXIT_DONE
-from plait.text import counted, listed, one_line, parse_duration
+from plait.text import counted, listed, one_line, parse_duration, tokens_in
 
 EXAMPLES = """
 plait skills audit

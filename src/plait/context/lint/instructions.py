@@ -11,6 +11,7 @@ from plait.context.page import Page, is_inside, shown, try_page
 from plait.context.walking import project_of
 from plait.hosts.install.changes import host_folder
 from plait.process.git import ask, repository_root
+from plait.text import tokens_in
 
 # Not @types/node, @alice or @pytest.mark.slow, which nobody meant as imports.
 _MEANT_AS_FILE = re.compile(r"^(?:\.\.?|~)?/|\.(?:mdx?|mdc|txt|json|ya?ml|toml|rst)\b(?![/.-]\w)")
@@ -96,7 +97,7 @@ def _follow(chain: list[Page], imported: dict[str, Page]) -> Iterator[Finding]:
 
 def _check_length(page: Page, pages: list[Page]) -> Iterator[Finding]:
     if (lines := sum(len(one.sent.splitlines()) for one in pages)) > facts.ADVISED_LINES:
-        size = facts.tokens(sum(len(one.sent) for one in pages))
+        size = tokens_in(sum(len(one.sent) for one in pages))
         whole = "with its imports, this" if len(pages) > 1 else "this"
         message = (
             f"{whole} is {lines:,} lines, about {size:,} tokens; the advised limit is 200 lines"

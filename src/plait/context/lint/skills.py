@@ -9,7 +9,7 @@ from plait.context.findings import Finding, finding
 from plait.context.lint.triggers import is_only_a_label, occasion_in
 from plait.context.listing import listed_text
 from plait.context.page import Page
-from plait.text import one_line
+from plait.text import one_line, tokens_in
 
 _NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 _LATE_TRIGGER_CHARS = 500
@@ -112,7 +112,7 @@ def _check_description(page: Page, is_portable: bool) -> Iterator[Finding]:
 
 
 def _check_body(page: Page) -> Iterator[Finding]:
-    lines, size = page.sent.count("\n"), facts.tokens(len(page.sent))
+    lines, size = page.sent.count("\n"), tokens_in(len(page.sent))
     if size > facts.BODY_TOKENS:
         message = f"the body is about {size:,} tokens, and a compaction keeps {facts.BODY_TOKENS:,}"
     elif lines > facts.BODY_LINES:

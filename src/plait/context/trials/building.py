@@ -22,7 +22,7 @@ from plait.process.environment import python_module
 from plait.runs.trust import vault
 from plait.runs.writer import new_run_id
 from plait.skills import Skill
-from plait.text import encode
+from plait.text import encode, tokens_in
 
 # Worktrees of one repository share Claude Code's memory, so one attempt could teach the next.
 _FRESH = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
@@ -88,7 +88,14 @@ def _stage(version: Version, subject: Skill, number: int, snapshot: Snapshot) ->
     body = encode(version.document.body.strip("\n"))
     reason, digest = f"on trial, from {version.label}", snapshot.hold(body)
     return SkillChoice(
-        subject.name, reason, subject.source, "SKILL.md", len(body), digest, len(body) // 4, folder
+        subject.name,
+        reason,
+        subject.source,
+        "SKILL.md",
+        len(body),
+        digest,
+        tokens_in(len(body)),
+        folder,
     )
 
 

@@ -16,7 +16,7 @@ from plait.process.git import repository_root
 from plait.runs.catalog import newest_runs, read_run
 from plait.runs.feed import timestamp
 from plait.skills import Library, Router, Skill
-from plait.text import counted
+from plait.text import counted, tokens_in
 
 DEFAULT_PROMPTS = 1000
 LEAST_SESSIONS = 10
@@ -82,10 +82,6 @@ class Audit(Struct):
     other_skills: dict[str, int]
     """Uses of skills that are not installed here: bundled, removed, or another project's."""
     notes: list[str]
-
-
-def tokens_in(characters: int) -> int:
-    return round(characters / 4)
 
 
 def audit(cwd: str, *, since: float = 0, prompts: int = DEFAULT_PROMPTS) -> Audit:
