@@ -23,7 +23,7 @@ class Look(NamedTuple):
 
 
 QUALIFIERS = {
-    "verified": "Plait ran a command itself, and it succeeded. No agent had to be believed.",
+    "verified": "Plait ran a command itself, and it succeeded. Its output is the evidence.",
     "approved": "A person approved this gate.",
     "self-reported": "The agent's own reply matched a pattern. Nothing checked that it is true.",
     "exit-only": "It ended without an error. Nothing checked the work.",
