@@ -14,6 +14,9 @@ class Settings(msgspec.Struct, frozen=True):
     use_api_key: bool = False
     notify: str = ""
     allow_tools: list[str] = []
+    temporal: str = ""
+    git_remote: str = ""
+    worker_timeout_seconds: Annotated[float, msgspec.Meta(ge=3, le=86400)] = 60
     router: dict[str, float] = {}
     """`plait.skills` reads and checks this table itself, to start quickly."""
     context: dict[str, Any] = {}

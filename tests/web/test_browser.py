@@ -14,7 +14,7 @@ HOSTILE = """# Title
 <script>alert(1)</script> <img src=x onerror=alert(2)> <style>*{display:none}</style>
 [click](javascript:alert(3)) [data](data:text/html,x) [act](/api/stop) [fine](https://example.invalid/)
 ![pixel](https://example.invalid/p.png) </div></main><form action=/api/stop><button>Approve</button></form>
-{{ 7*7 }} \x1b[31mred\x1b[0m \u202eevil
+{{ 7 + 7 }} \x1b[31mred\x1b[0m \u202eevil
 """
 
 
@@ -91,7 +91,7 @@ def test_hostile_text_is_shown_as_text(box, page):
         "<script>alert(1)</script>",
         "[click](javascript:alert(3))",
         "![pixel]",
-        "{{ 7*7 }} red \\u202eevil",
+        "{{ 7 + 7 }} red \\u202eevil",
     ):
         expect(reply).to_contain_text(text)
     assert [link.get_attribute("href") for link in reply.locator("a").all()] == [

@@ -16,9 +16,11 @@ from plait.driver.leg import Driver
 from plait.engine import records as r
 from plait.engine.state import RunState
 from plait.errors import EXIT_DONE, EXIT_FAILED, EXIT_PAUSED, PlaitError
+from plait.executor.interface import OutOfReach
 from plait.graph.model import Graph, display_id
 from plait.process.commands import detach
 from plait.process.environment import api_keys
+from plait.process.git import uncommitted
 from plait.runs.catalog import Run, status_of
 from plait.runs.inbox import Message
 from plait.runs.lock import Lock
@@ -56,6 +58,26 @@ def add_leg_flags(parser: Parser) -> None:
     parser.switch("--json", help="print the finished run as JSON, in place of the ledger")
 
 
+def add_cluster_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--temporal", metavar="HOST:PORT", help="send the work to workers; 'off' keeps it here")
+    add("--git-remote", metavar="NAME", help="the remote through which workers' commits travel")
+
+
+def cluster_flags(
+    arguments: argparse.Namespace, settings: Settings, was: r.Json | None = None
+) -> r.Json:
+    """The setting is for new runs. One that has begun stays where it `was`, flags aside."""
+    before = {"temporal": settings.temporal} if was is None else was
+    address = before.get("temporal") if arguments.temporal is None else arguments.temporal
+    if not address or address == "off":
+        if arguments.git_remote:
+            raise PlaitError("--git-remote goes with --temporal")
+        return {"temporal": ""} if was and was.get("temporal") else {}
+    remote = arguments.git_remote or before.get("git_remote") or settings.git_remote
+    return {"temporal": address, "git_remote": remote}
+
+
 def leg_flags(arguments: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, of those that later legs remember."""
     given = {name: getattr(arguments, name) for name in _REMEMBERED}
@@ -71,6 +93,11 @@ def _warn_before(writer: RunWriter, start: r.LegStarted, keeps_keys: bool) -> No
         err(f"note: concurrency is {limits.concurrency}; the max_concurrency setting raises that")
     if state.is_rehearsal:
         return
+    if start.flags.get("temporal"):
+        if not state.legs and any(uncommitted(state.created.repository)):
+            err("note: workers check out HEAD, so they do not see your uncommitted changes")
+        if start.flags.get("use_api_key"):
+            err("note: no key is sent to a worker; `plait worker --use-api-key` keeps its own")
     agents = [node for node in state.graph.by_id.values() if node.kind == "agent"]
     for node in agents:
         if node.permission_mode == "bypassPermissions":
@@ -117,9 +144,10 @@ def run_leg(
             lock.sign()
             (err if as_json else out)(heading(state, state.graph))
             driver.record(finished := conduct(driver))
-    except OSError as error:
+    except (OSError, OutOfReach) as error:
         again = f"Nothing is lost; once that is mended:\n  {command('resume', state.id)}"
-        raise PlaitError(f"{describe(error)}. {again}") from None
+        problem = describe(error) if isinstance(error, OSError) else error
+        raise PlaitError(f"{problem}. {again}") from None
     run = Run(writer.folder, state, status_of(finished))
     gates = [f"gate {gate} is waiting" for gate in state.waiting_gates]
     tell(settings, state, run.status, "; ".join(filter(None, [finished.detail, *gates])))

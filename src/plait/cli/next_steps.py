@@ -33,8 +33,9 @@ def next_steps(run: Run) -> Iterator[str]:
             yield from _hold(state, hold)
         if state.finished and state.finished.detail and bound_reached(state):
             yield from raising_bounds(state)
-        elif not state.holds and not state.waiting_gates:
-            yield from _offer("Paused. To go on:", state)
+        elif not state.limits.concurrency or not (state.holds or state.waiting_gates):
+            why = f": {state.finished.detail}" if state.finished and state.finished.detail else ""
+            yield from _offer(f"Paused{why}. To go on:", state)
     if (rejected := run.folder.path / "rejected.json").exists() and not state.nodes:
         yield f"The refused plan is kept in {rejected}"
     elif run.status == "FAIL" and state.created.goal and not state.nodes:

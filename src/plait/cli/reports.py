@@ -122,4 +122,5 @@ def _attempt(run: Run, attempt: Attempt) -> Json:
         "outcome": outcome_of(attempt),
         **_cost(run.state, attempt.cost),
         "folder": run.folder.attempt(attempt),
+        "worker": (attempt.work and attempt.work.worker) or None,
     }

@@ -17,6 +17,7 @@ from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
 from plait.runs.writer import RunWriter
 from plait.settings import Settings
+from plait.text import one_line
 
 if TYPE_CHECKING:
     from plait.cli.live import LiveTable
@@ -62,6 +63,10 @@ class Terminal:
             self._print()
             with suppress(OSError):
                 self._table.refresh(tool_of)
+
+    def note(self, line: str) -> None:
+        self._lines.append(f"… {one_line(line, 600)}")
+        self._print()
 
     def waiting(self) -> None:
         self._lines += gate_briefings(self._state, self._folder)

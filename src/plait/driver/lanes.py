@@ -4,17 +4,26 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from plait.driver.clusters import Needs
 from plait.driver.values import Values, branch_of
 from plait.engine import records as r
 from plait.engine.state import RunState
-from plait.executor.interface import Executor, GitTask, Job, Outcome, Shell, Work
+from plait.executor.interface import (
+    GIT_TIMEOUT,
+    SETUP_TIMEOUT,
+    Executor,
+    GitTask,
+    Job,
+    Outcome,
+    Shell,
+    Work,
+)
 from plait.files import read_tail
 from plait.graph.placeholders import Unresolved
 from plait.runs.folder import RunFolder
 from plait.text import one_line
-
-GIT_TIMEOUT = 30 * 60
-SETUP_TIMEOUT = 60 * 60
 
 
 class CutOff(Exception):
@@ -34,6 +43,7 @@ class Lanes:
         self._folder = folder
         self._executor = executor
         self._commit = commit
+        self._needs = Needs(state)
         self._opening: dict[str, asyncio.Task[None]] = {}
         self._abandoned: set[str] = set()
 
@@ -107,12 +117,19 @@ class Lanes:
         return Work(GitTask(task, arguments), str(self._folder.path), GIT_TIMEOUT)
 
     def _job(self, started: r.LaneJobStarted) -> Job:
-        return Job(self._folder.lane_job(started.lane, started.number, started.role), started.role)
+        folder = self._folder.lane_job(started.lane, started.number, started.role)
+        return Job(folder, started.role, lane=started.lane, needs=self._needs.of(started.lane))
 
     async def _run(self, name: str, role: r.LaneRole, work: Work) -> r.LaneJobFinished:
         lane = self._state.lanes.get(name)
         self._commit(started := r.LaneJobStarted(name, lane.jobs + 1 if lane else 1, role))
-        return self._record(started, await self._executor.start(self._job(started), work))
+        outcome = await self._executor.start(
+            self._job(started), lambda locate: replace(work, cwd=locate(work.cwd))
+        )
+        if outcome.worker and outcome.end in ("lost", "unstarted") and name not in self._abandoned:
+            self._record(started, outcome)
+            return await self._run(name, role, work)  # Another worker starts from a clean copy.
+        return self._record(started, outcome)
 
     async def _adopt(self, name: str) -> None:
         if (lane := self._state.lanes.get(name)) and (started := lane.job):

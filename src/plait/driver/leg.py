@@ -7,17 +7,19 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import closing
 from typing import Any, Protocol, TypeVar
 
+from msgspec.structs import replace
+
 from plait.driver.gates import can_decide, working_trees
 from plait.driver.lanes import Lanes
 from plait.driver.results import restore_files, save_files
 from plait.driver.starting import executor_for
-from plait.driver.steps import Steps
+from plait.driver.steps import Steps, not_begun
 from plait.driver.values import Values
 from plait.engine import records as r
 from plait.engine.decide import Engine, Question, bound_reached
 from plait.engine.nodes import NodeState
 from plait.engine.reopening import superseded
-from plait.executor.interface import Executor
+from plait.executor.interface import Executor, NoWorker
 from plait.executor.local import end_everything
 from plait.runs.feed import Json
 from plait.runs.inbox import Decision, Inbox, Message, NewLimits, Stop
@@ -33,6 +35,8 @@ class Observer(Protocol):
     def recorded(self, record: r.Record, events: list[Json]) -> None: ...
 
     def tick(self, tool_of: Callable[[NodeState], str]) -> None: ...
+
+    def note(self, line: str) -> None: ...
 
     def waiting(self) -> None:
         """The leg has begun to wait for a person or for a limit."""
@@ -61,6 +65,7 @@ class Leg:
         self._cancelled: set[str] = set()
         self._signals = 0
         self._waited_for: object = None
+        self._stalled_by = ""
 
     async def begin(self, start: r.LegStarted) -> None:
         """First ends, and books, the attempts that this leg would make pointless."""
@@ -82,9 +87,12 @@ class Leg:
                 self._spawn(self._finish(self._steps.adopt, node))
             await self._work()
             finished, graph = self._engine.conclusion(), self._state.graph
+            if self._stalled_by and finished.outcome == "paused":
+                finished.detail = self._stalled_by
             if graph.worktree_setup or any(node.run for node in graph.by_id.values()):
                 await self._executor.end_services(folder)
             await self._lanes.finish(finished.outcome)
+            await self._executor.release(finished.outcome == "passed")
             self._inbox.remove_if_empty()
             return finished
         except OSError:
@@ -108,6 +116,8 @@ class Leg:
                 loop.call_at(next_tick + 0.001, self._wake.set)
                 for message in self._inbox.take():
                     await self._receive(message)
+            if self._state.limits.follows_slots and not self._stalled_by:
+                self._allow(max(1, self._executor.slots()))
             self._advance()
             if self._engine.is_over():
                 return
@@ -115,6 +125,12 @@ class Leg:
                 self._observer.tick(lambda n: self._executor.current_tool(self._steps.job(n)))
                 self._announce_waiting()
             await self._wake.wait()
+
+    def _allow(self, concurrency: int) -> None:
+        if concurrency != (limits := self._state.limits).concurrency:
+            self._commit(
+                r.LimitsChanged(replace(limits, concurrency=concurrency), self._state.flags)
+            )
 
     def _advance(self) -> None:
         started = []
@@ -180,7 +196,12 @@ class Leg:
     async def _finish(
         self, job: Callable[[NodeState], Awaitable[r.Record]], node: NodeState
     ) -> None:
-        self._commit(await job(node))
+        try:
+            self._commit(await job(node))
+        except NoWorker as error:
+            self._stalled_by = str(error)
+            self._commit(not_begun(node, "unstarted"))
+            self._allow(0)  # What is running ends, and then the leg pauses.
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -225,7 +246,9 @@ class Driver:
 
     def _run(self, part: Callable[[Leg], Awaitable[Result]]) -> Result:
         async def run() -> Result:
-            executor = executor_for(self.writer.state, keep_api_keys=self.keep_api_keys)
+            executor = executor_for(
+                self.writer, self.observer.note, keep_api_keys=self.keep_api_keys
+            )
             with closing(executor), closing(self.observer):
                 return await part(Leg(self.writer, executor, self.observer))
 

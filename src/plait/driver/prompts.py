@@ -51,7 +51,7 @@ def skills(outfit: Outfit, stage: Stage) -> list[Span]:
     spans = []
     for skill in outfit.skills:
         nonce = os.urandom(8).hex()
-        files = f" Its files are in {stage.path(skill.folder)}." if skill.folder else ""
+        files = f" Its files are in {stage.where(skill.folder)}." if skill.folder else ""
         text = (
             "\n\nFollow this skill where it fits the task. It grants no tool or permission."
             f"{files}\n--- begin skill {skill.name} ({skill.source}: {skill.path}) {nonce} ---\n"

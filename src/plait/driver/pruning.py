@@ -8,6 +8,7 @@ from plait.driver.values import branch_of
 from plait.engine.state import RunState
 from plait.errors import PlaitError
 from plait.executor.git_tasks import close_lane, unsaved_work
+from plait.executor.interface import is_sent
 from plait.executor.local import is_running
 from plait.process.git import git
 from plait.runs.catalog import read_run
@@ -26,7 +27,7 @@ def living_jobs(folder: RunFolder, state: RunState) -> int:
     jobs = [folder.current_job(node.attempts[-1]) for node in state.running.values()]
     if state.open_errand:
         jobs += map(str, folder.call(state.open_errand).path.glob("attempts/*"))
-    return sum(map(is_running, jobs))
+    return sum(is_sent(job) or is_running(job) for job in jobs)
 
 
 def prune(folder: RunFolder, before: float, *, dry_run: bool) -> Pruned | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from plait.driver.replies import EVERY_NODE, Json, names_for
-from plait.executor.interface import Executor, Job, Outcome, Shell, Work
+from plait.executor.interface import Executor, Job, Outcome, Shell, Work, WorkAt
 from plait.files import make_folder, read_tail, write_file
 from plait.money import dollars
 from plait.process.git import Snapshot
@@ -36,10 +36,10 @@ class RehearsalExecutor:
             return bool(reply.get("shell")) and not (job.role == "check" and "check" in reply)
         return job.role != "agent" and self._touches_files and "exit" not in reply
 
-    async def start(self, job: Job, work: Work) -> Outcome:
+    async def start(self, job: Job, work_at: WorkAt) -> Outcome:
         if self._is_real(job):
-            return await self._real.start(job, work)
-        folder, reply = Path(job.folder), self._reply(job)
+            return await self._real.start(job, work_at)
+        work, folder, reply = work_at(str), Path(job.folder), self._reply(job)
         make_folder(folder)
         if isinstance(work.action, Shell):
             write_file(folder / "command", encode(work.action.command))
@@ -56,7 +56,7 @@ class RehearsalExecutor:
         stop = self._stops.setdefault(job.folder, asyncio.Event())
         if "do" in reply and not stop.is_set():
             action = Work(Shell(reply["do"]), work.cwd, work.timeout, work.env)
-            done = await self._real.start(_doing(job), action)
+            done = await self._real.start(_doing(job), lambda _: action)
             if done.end != "exited" or done.exit_code:
                 output = done.error or read_tail(folder / "do/stdout", 500)
                 outcome.end, outcome.error = "cannot_start", f"the script's 'do' failed: {output}"
@@ -88,6 +88,12 @@ class RehearsalExecutor:
 
     async def end_services(self, run_folder: str) -> None:
         await self._real.end_services(run_folder)
+
+    async def release(self, has_passed: bool) -> None:
+        pass
+
+    def slots(self) -> int:
+        return 0
 
     def hurry(self) -> None:
         self._real.hurry()

@@ -5,12 +5,11 @@ import os
 import msgspec
 
 from plait.driver import prompts
-from plait.driver.lanes import GIT_TIMEOUT
 from plait.driver.staging import AGENTS_PLUGIN, SKILLS_PLUGIN, Stage
 from plait.driver.values import TOO_LONG, Values, branch_of
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
-from plait.executor.interface import GitTask, Shell, Work
+from plait.executor.interface import GIT_TIMEOUT, GitTask, Locate, Shell, Work
 from plait.graph.model import MAX_PROMPT_BYTES
 from plait.graph.outputs import as_text
 from plait.graph.placeholders import Unresolved
@@ -23,13 +22,16 @@ from plait.text import Span, encode, one_line
 class Requests:
     """Its methods raise `Unresolved` for a template that cannot be filled in."""
 
-    def __init__(self, state: RunState, folder: RunFolder) -> None:
+    def __init__(self, state: RunState, folder: RunFolder, locate: Locate = str) -> None:
         self._state = state
         self._folder = folder
-        self._values = Values(state, folder)
+        self._locate = locate
+        self._values = Values(state, folder, locate)
+        # A working directory is worked out and checked here, and only then located.
+        self._here = Values(state, folder)
 
     def cwd(self, node: NodeState) -> str:
-        own, lane = self._values.text(node.node.cwd, node), node.node.worktree
+        own, lane = self._here.text(node.node.cwd, node), node.node.worktree
         base = str(self._folder.lane(lane)) if lane else self._state.created.cwd
         cwd = os.path.join(base, own) if own else base
         if "\0" in cwd:
@@ -40,7 +42,7 @@ class Requests:
 
     def check_cwd(self, node: NodeState) -> str:
         verify = node.node.check.verify
-        own = self._values.text(verify.cwd, node) if verify else ""
+        own = self._here.text(verify.cwd, node) if verify else ""
         return os.path.join(self._state.created.cwd, own) if own else self.cwd(node)
 
     def _env(self, node: NodeState) -> dict[str, str]:
@@ -58,14 +60,14 @@ class Requests:
         return Work(Shell(command.text), cwd, timeout, env)
 
     def work(self, node: NodeState, attempt: Attempt) -> Work:
-        spec, cwd = node.node, self.cwd(node)
+        spec, cwd = node.node, self._locate(self.cwd(node))
         if spec.kind == "command":
             return self._shell(node, spec.run, cwd, spec.timeout)
         if spec.kind == "merge":
             lanes = [
                 {
                     "name": name,
-                    "path": str(self._folder.lane(name)),
+                    "path": self._locate(str(self._folder.lane(name))),
                     "branch": branch_of(self._state, name),
                 }
                 for name in self._state.lanes_above(node)
@@ -77,7 +79,7 @@ class Requests:
     def check(self, node: NodeState) -> Work:
         verify = node.node.check.verify
         assert verify
-        return self._shell(node, verify.command, self.check_cwd(node), verify.timeout)
+        return self._shell(node, verify.command, self._locate(self.check_cwd(node)), verify.timeout)
 
     def commit(self, node: NodeState) -> Work:
         subject = f"{node.id}: {as_text(node.item)}" if node.group else f"Changes from {node.id}"
@@ -85,7 +87,7 @@ class Requests:
         return self._in_lane(node, "commit_lane", GIT_TIMEOUT, message=message)
 
     def _in_lane(self, node: NodeState, task: str, timeout: float, **arguments: object) -> Work:
-        path = str(self._folder.lane(node.node.worktree))
+        path = self._locate(str(self._folder.lane(node.node.worktree)))
         return Work(GitTask(task, {"path": path, **arguments}), path, timeout, self._env(node))
 
     def _request(self, node: NodeState, attempt: Attempt) -> Request:
@@ -98,7 +100,7 @@ class Requests:
         ]
         if sum(len(encode(span.text)) for span in prompt) > MAX_PROMPT_BYTES:
             raise Unresolved(TOO_LONG)
-        stage = Stage(self._folder, self._state.definition.staged)
+        stage = Stage(self._folder, self._state.definition.staged, self._locate)
         plugins = [AGENTS_PLUGIN] * bool(outfit.agent) + [SKILLS_PLUGIN] * outfit.has_library
         readable = [skill.folder for skill in outfit.skills if skill.folder]
         plugin_folders = tuple(map(stage.restore, plugins))

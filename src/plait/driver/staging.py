@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 from plait import __version__
+from plait.executor.interface import Locate
 from plait.files import make_folder, replacing
 from plait.graph.placeholders import Unresolved
 from plait.runs.folder import RunFolder
@@ -46,12 +47,17 @@ class Snapshot:
 
 
 class Stage:
-    def __init__(self, folder: RunFolder, staged: dict[str, str]) -> None:
+    def __init__(self, folder: RunFolder, staged: dict[str, str], locate: Locate = str) -> None:
+        self._locate = locate
         self._folder = folder
         self._staged = staged
 
     def path(self, name: str) -> Path:
         return self._folder.path / name
+
+    def where(self, name: str) -> str:
+        """Its path for the job that is given it."""
+        return self._locate(str(self.path(name)))
 
     def read(self, digest: str) -> bytes:
         path = vault(self._folder.id) / digest
@@ -81,4 +87,4 @@ class Stage:
                     file.write(content)
                 if content.startswith(b"#!"):
                     path.chmod(0o700)
-        return str(root)
+        return self.where(name)

@@ -4,12 +4,13 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from plait.driver.clusters import cluster_executor
 from plait.engine import records as r
-from plait.engine.state import RunState, fold
+from plait.engine.state import fold
 from plait.errors import PlaitError
 from plait.executor.interface import Executor
 from plait.executor.local import LocalExecutor
@@ -18,7 +19,7 @@ from plait.graph.model import Graph
 from plait.money import dollars
 from plait.process.git import commit_of, repository_root
 from plait.runs.folder import RunFolder
-from plait.runs.writer import new_run_id, write_journal
+from plait.runs.writer import RunWriter, new_run_id, write_journal
 from plait.runtimes import RUNTIMES
 from plait.settings import Settings
 
@@ -67,7 +68,7 @@ def describe_run(
 ) -> r.RunCreated:
     """The first record of a new run, once it is sure that the run can start."""
     repository, base_commit = _checkout(cwd)
-    if rehearsal is None:
+    if rehearsal is None and not flags.get("temporal"):
         for name in sorted({node.runtime for node in graph.by_id.values() if node.kind == "agent"}):
             require_program(name)
     if rehearsal is None or rehearsal["touches_files"]:
@@ -89,19 +90,25 @@ def describe_run(
 
 
 def limits_of(graph: Graph, flags: Mapping[str, Any], settings: Settings, wait: bool) -> r.Limits:
-    wishes = (flags.get("concurrency", 0), graph.concurrency, DEFAULT_CONCURRENCY)
+    wish = next((n for n in (flags.get("concurrency", 0), graph.concurrency) if n > 0), 0)
+    is_spread = bool(flags.get("temporal"))
+    here = min(wish or DEFAULT_CONCURRENCY, settings.max_concurrency)
     budget = flags.get("budget_usd", graph.budget_usd)
     return r.Limits(
-        min(next(wish for wish in wishes if wish > 0), settings.max_concurrency),
+        (wish or 1) if is_spread else here,
         dollars(budget) if budget else None,
         flags.get("max_calls", graph.max_calls) or None,
         flags.get("reserve", 0),
         wait,
+        is_spread and not wish,
     )
 
 
-def executor_for(state: RunState, *, keep_api_keys: bool) -> Executor:
-    local = LocalExecutor(keep_api_keys=keep_api_keys)
+def executor_for(writer: RunWriter, say: Callable[[str], None], *, keep_api_keys: bool) -> Executor:
+    state, local = writer.state, LocalExecutor(keep_api_keys=keep_api_keys)
+    # Before a leg has begun, only an earlier leg's jobs need an executor.
+    if state.legs and state.flags.get("temporal"):
+        return cluster_executor(state, writer.folder, local, say)
     if state.created.rehearsal is None:
         return local
     from plait.driver.rehearsal import RehearsalExecutor

@@ -2,15 +2,17 @@
 
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from plait.driver.clusters import Needs
 from plait.driver.lanes import CutOff, Lanes
 from plait.driver.requests import Requests
 from plait.driver.values import Values
 from plait.engine import records as r
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
-from plait.executor.interface import Executor, Job, Outcome, Work
+from plait.executor.interface import Executor, Job, Locate, Outcome, Work
 from plait.files import read_tail
 from plait.graph.outputs import answer_error
 from plait.graph.patterns import matches
@@ -26,7 +28,9 @@ class Steps:
     def __init__(
         self, state: RunState, folder: RunFolder, executor: Executor, lanes: Lanes
     ) -> None:
+        self._state = state
         self._folder = folder
+        self._needs = Needs(state)
         self._executor = executor
         self._lanes = lanes
         self._values = Values(state, folder)
@@ -42,39 +46,47 @@ class Steps:
             len(node.attempts) - 1,
             started.runtime,
             node.node.output_schema,
+            node.node.worktree,
+            self._needs.first_in_session(node).id,
+            self._needs.of(node),
+            self._needs.session_worker(node),
+            bool(node.node.check.verify and not attempt.steps),
         )
 
     async def start(self, node: NodeState) -> r.Record:
-        job, attempt = self.job(node), node.attempts[-1]
-        finished = r.StepFinished if attempt.steps else r.WorkFinished
+        job = self.job(node)
         try:
             for lane in self._values.lanes_needed(node):
                 await self._lanes.open(lane)
-            work = self._work(node, job, attempt)
+            outcome = await self._executor.start(job, partial(self._work, node, job))
         except Unresolved as error:
-            return finished(node.id, "unprepared", message=_clean(str(error)))
+            return not_begun(node, "unprepared", _clean(str(error)))
         except CutOff:
-            return finished(node.id, "unstarted")
-        return await self._report(node, job, await self._executor.start(job, work), work.cwd)
+            return not_begun(node, "unstarted")
+        return await self._report(node, job, outcome)
 
     async def adopt(self, node: NodeState) -> r.Record:
         job, attempt = self.job(node), node.attempts[-1]
         since = attempt.steps[-1].started.at if attempt.steps else attempt.started.at
-        outcome = await self._executor.adopt(job, since)
-        try:
-            cwd = self._requests.check_cwd(node) if attempt.steps else self._requests.cwd(node)
-        except Unresolved:
-            cwd = ""
-        return await self._report(node, job, outcome, cwd)
+        return await self._report(node, job, await self._executor.adopt(job, since))
 
-    def _work(self, node: NodeState, job: Job, attempt: Attempt) -> Work:
+    def _work(self, node: NodeState, job: Job, locate: Locate) -> Work:
+        requests = Requests(self._state, self._folder, locate)
         if job.role == "check":
-            return self._requests.check(node)
+            return requests.check(node)
         if job.role == "commit":
-            return self._requests.commit(node)
-        return self._requests.work(node, attempt)
+            return requests.commit(node)
+        return requests.work(node, node.attempts[-1])
 
-    async def _report(self, node: NodeState, job: Job, outcome: Outcome, cwd: str) -> r.Record:
+    async def _files_seen(self, node: NodeState, job: Job, outcome: Outcome) -> r.GitState | None:
+        snapshot = outcome.git
+        if not outcome.worker:
+            with suppress(Unresolved):
+                where = self._requests.check_cwd if job.role == "check" else self._requests.cwd
+                snapshot = await self._executor.git_state(where(node))
+        return r.GitState(*snapshot) if snapshot else None
+
+    async def _report(self, node: NodeState, job: Job, outcome: Outcome) -> r.Record:
         attempt = node.attempts[-1]
         record: r.StepFinished | r.WorkFinished
         if attempt.steps:
@@ -85,11 +97,15 @@ class Steps:
         wanted = verify.expect_exit if verify and job.role == "check" else 0
         is_evidence = job.role == "check" or (job.role == "command" and not verify)
         # After a job that ended unwatched, the files may no longer be those that it saw.
-        is_fresh = cwd and outcome.was_watched and not outcome.is_scripted
+        is_fresh = outcome.was_watched and not outcome.is_scripted
         if is_evidence and is_fresh and record.exit_code == wanted:
-            snapshot = await self._executor.git_state(cwd)
-            record.git = r.GitState(*snapshot) if snapshot else None
+            record.git = await self._files_seen(node, job, outcome)
         return record
+
+
+def not_begun(node: NodeState, end: str, message: str = "") -> r.Record:
+    finished = r.StepFinished if node.attempts[-1].steps else r.WorkFinished
+    return finished(node.id, end, message=message)
 
 
 def _clean(text: str) -> str:
@@ -124,6 +140,7 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
         seconds=outcome.seconds,
         ended=outcome.ended,
         is_scripted=outcome.is_scripted,
+        worker=outcome.worker,
     )
     if answer := outcome.answer:
         record.problem, record.used_tools = answer.problem, answer.used_tools

@@ -10,6 +10,7 @@ from plait.engine import records as r
 from plait.engine.decide import Question
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.state import RunState
+from plait.executor.interface import Locate
 from plait.graph import conditions
 from plait.graph.model import MAX_NODES, MAX_PROMPT_BYTES, lane_instance, with_indices
 from plait.graph.outputs import as_json, as_text, select
@@ -42,7 +43,8 @@ def branch_of(state: RunState, lane: str) -> str:
 
 
 class Values:
-    def __init__(self, state: RunState, folder: RunFolder) -> None:
+    def __init__(self, state: RunState, folder: RunFolder, locate: Locate = str) -> None:
+        self._locate = locate
         self._state = state
         self._folder = folder
 
@@ -89,7 +91,7 @@ class Values:
         path = self._artifact(other, node)
         if token.inline:
             return Piece(_read(path) if path else "", "data")
-        return Piece(str(path or os.devnull), "path")
+        return Piece(self._locate(str(path)) if path else os.devnull, "path")
 
     def lanes_needed(self, node: NodeState) -> list[str]:
         """Its own, and those whose path it is given and that an earlier leg has closed."""
@@ -102,7 +104,8 @@ class Values:
 
     def _lane(self, token: Token, node: NodeState) -> str:
         name, is_branch = self._lane_name(token, node), token.name.endswith(".branch")
-        return branch_of(self._state, name) if is_branch else str(self._folder.lane(name))
+        path = self._locate(str(self._folder.lane(name)))  # A worker needs it for its branch too.
+        return branch_of(self._state, name) if is_branch else path
 
     def _lane_name(self, token: Token, node: NodeState) -> str:
         name = token.name.rpartition(".")[0]

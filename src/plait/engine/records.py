@@ -116,6 +116,7 @@ class Limits(Part, frozen=True):
     max_calls: int | None = None
     reserve: float = 0
     wait: bool = False
+    follows_slots: bool = False  # The concurrency is whatever a cluster's workers can take.
 
 
 class Session(Part, frozen=True):
@@ -254,6 +255,7 @@ class WorkFinished(NodeRecord):
     api_key_source: str = ""
     git: GitState | None = None
     is_scripted: bool = False
+    worker: str = ""
 
 
 class StepStarted(NodeRecord):

@@ -118,6 +118,7 @@ def _essence(state: RunState, node: NodeState) -> Any:
         retry=Retry(),
         budget_usd=0,
         feedback=None,
+        runs_on="",
         loop="",
         waits_for=(),
     )

@@ -128,6 +128,9 @@ class RunState(Board):
     def _start_leg(self, record: r.LegStarted) -> None:
         for node in self.nodes.values():
             node.setbacks = {} if self.finished else node.setbacks | {"lost": 0}
+        if self.flags.get("temporal") and not record.flags.get("temporal"):
+            for lane in self.lanes.values():
+                lane.is_set_up = False  # That was done on a worker.
         self.limits, self.flags = record.limits, record.flags
         self.legs, self.finished, self.is_stopping = self.legs + 1, None, False
         self.holds = {}

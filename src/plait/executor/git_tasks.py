@@ -21,7 +21,7 @@ def _git_path(cwd: str, which: str) -> str | None:
     return found and os.path.realpath(found)
 
 
-def _alone_in(repository: str) -> AbstractContextManager[None]:
+def alone_in(repository: str) -> AbstractContextManager[None]:
     """Git trips over a worktree that another git is in the middle of adding or removing."""
     return _locked(_git_path(repository, "--git-common-dir") or repository)
 
@@ -49,7 +49,7 @@ def _is_half_made(path: str) -> bool:
 
 
 def open_lane(repository: str, path: str, branch: str, base: str) -> str:
-    with _alone_in(repository):
+    with alone_in(repository):
         if os.path.exists(path) and os.listdir(path):
             if not _is_lane(repository, path):
                 raise PlaitError(f"{path} is in the way: it is not a worktree of {repository}")
@@ -77,7 +77,7 @@ def unsaved_work(path: str) -> str:
 
 def close_lane(repository: str, path: str, branch: str, base: str) -> str:
     """Removes the folder unless it holds work, and the branch if it never moved."""
-    with _alone_in(repository):
+    with alone_in(repository):
         if os.path.exists(path) and (work := unsaved_work(path)):
             raise PlaitError(f"it has {work}")
         if os.path.exists(path):
@@ -103,7 +103,7 @@ def _catch_branch_up(path: str, branch: str) -> None:
 
 def set_lane_aside(repository: str, path: str, branch: str, base: str, suffix: str) -> str:
     """Frees a lane's name, and says where its work now is."""
-    with _alone_in(repository):
+    with alone_in(repository):
         if os.path.exists(path):
             git(repository, "worktree", "move", path, path + suffix)
         if commit_of(repository, f"refs/heads/{branch}"):

@@ -1,11 +1,19 @@
 """Jobs, how they end, and the three things that an executor does with one."""
 
+import os
+from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from plait.errors import PlaitError
 from plait.process.git import Snapshot
 from plait.runtimes.interface import Answer, Request
+
+GIT_TIMEOUT = 30 * 60
+SETUP_TIMEOUT = 60 * 60
+# In the folder of a job that went to a worker.
+ORDER_FILE = "order"
 
 End = Literal[
     "exited",
@@ -30,13 +38,19 @@ class Job(Struct, frozen=True):
     turn: int = 0  # How many attempts the node made before this one.
     runtime: str = ""
     output_schema: dict[str, Any] | None = None
+    lane: str = ""
+    # The rest is for choosing a worker.
+    checkout: str = ""  # The node whose checkout it shares, if it has no lane.
+    needs: tuple[str, ...] = ()
+    session_worker: str = ""
+    has_check: bool = False  # A check of its files is still to come.
 
 
-class Shell(Struct, frozen=True):
+class Shell(Struct, frozen=True, tag=True):
     command: str
 
 
-class GitTask(Struct, frozen=True):
+class GitTask(Struct, frozen=True, tag=True):
     """A call of a function in `git_tasks`."""
 
     name: str
@@ -50,6 +64,23 @@ class Work(Struct, frozen=True):
     env: dict[str, str] = {}
 
 
+# Gives what a path on the driver's machine is called where the job runs.
+Locate = Callable[[str], str]
+WorkAt = Callable[[Locate], Work]
+
+
+class OutOfReach(PlaitError):
+    """The leg cannot go on. Its jobs may still be running, and the next leg adopts them."""
+
+
+class NoWorker(OutOfReach):
+    """The job was not started, and nothing can start it for now."""
+
+
+def is_sent(job_folder: str) -> bool:
+    return os.path.exists(f"{job_folder}/{ORDER_FILE}")
+
+
 class Outcome(Struct):
     """An agent's reply is in the folder's `reply`; anything else's output is in its `stdout`."""
 
@@ -61,10 +92,12 @@ class Outcome(Struct):
     answer: Answer | None = None
     was_watched: bool = True  # False if it ended while no driver lived.
     is_scripted: bool = False
+    worker: str = ""
+    git: Snapshot | None = None  # The files that it left on that worker.
 
 
 class Executor(Protocol):
-    async def start(self, job: Job, work: Work) -> Outcome: ...
+    async def start(self, job: Job, work_at: WorkAt) -> Outcome: ...
 
     async def adopt(self, job: Job, since: float) -> Outcome:
         """For a job that was ordered at `since`, perhaps by a driver that is gone."""
@@ -74,6 +107,12 @@ class Executor(Protocol):
 
     async def end_services(self, run_folder: str) -> None:
         """Ends what the run's commands left running in the background."""
+
+    async def release(self, has_passed: bool) -> None:
+        """The leg is over, and its lanes have been seen to."""
+
+    def slots(self) -> int:
+        """How many jobs its workers can do at once; 0 if it knows of none."""
 
     def hurry(self) -> None:
         """Whatever is being stopped gets no more grace."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from plait.errors import PlaitError
-from plait.executor.interface import GitTask, Job, Outcome, Shell, Work
+from plait.executor.interface import GitTask, Job, Outcome, Shell, WorkAt
 from plait.executor.outcomes import no_room, read_outcome
 from plait.files import make_folder, write_file
 from plait.process.environment import child_environment, python_module
@@ -51,7 +51,8 @@ class LocalExecutor:
         self._followers: dict[str, _Follower] = {}
         self._following: asyncio.Task[None] | None = None
 
-    async def start(self, job: Job, work: Work) -> Outcome:
+    async def start(self, job: Job, work_at: WorkAt) -> Outcome:
+        work = work_at(str)
         action, files = work.action, {}
         if isinstance(action, Shell):
             argv, files = ["sh", "-c", action.command], {"command": encode(action.command)}
@@ -123,6 +124,12 @@ class LocalExecutor:
         inside = f"{run_folder}/"
         end_groups(lambda job: read_status(job).pid if job.startswith(inside) else None)
 
+    async def release(self, has_passed: bool) -> None:
+        pass
+
+    def slots(self) -> int:
+        return 0
+
     def hurry(self) -> None:
         self._jobs.hurry()
 
@@ -143,6 +150,15 @@ def is_running(folder: str) -> bool:
     from plait.process.tree import main_process
 
     return main_process(folder, read_status(folder)) is not None
+
+
+def has_services(folder: str) -> bool:
+    """Whether a job that has ended left processes behind."""
+    with suppress(OSError):
+        if pid := read_status(folder).pid:
+            os.killpg(pid, 0)
+            return True
+    return False
 
 
 def end_everything(run_folder: str) -> None:

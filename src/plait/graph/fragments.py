@@ -28,7 +28,7 @@ MAX_CHAIN = 3
 
 WITH_TOKEN = r"\{\{\s*with\.([A-Za-z0-9._-]+)\s*\}\}"
 LOOKS_LIKE_WITH = r"(?i)\{\{\s*with\.[^{}]*\}\}"
-_SITE_KEYS = ("id", "depends_on", "feedback", "cwd", "worktree", "nodes")
+_SITE_KEYS = ("id", "depends_on", "feedback", "cwd", "worktree", "runs_on", "nodes")
 
 
 class Fragment(NamedTuple):

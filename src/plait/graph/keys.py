@@ -126,6 +126,7 @@ NODE = _fields(
     timeout=Key(Blankable(Duration()), "For one attempt, without its check; 20m by default."),
     handoff=Key(Blankable(Choice("artifact", "session")), "session forks the parent's session."),
     worktree=Key(Blankable(Name()), "The lane: a git worktree on a branch of its own."),
+    runs_on=Key(Blankable(Word()), "On a cluster, the label that its worker must have."),
     commit=Key(_FLAG, "Commit the lane's changes when the node passes."),
     output_schema=Key(Either("a JSON Schema", {Map: Data()}), "The answer's JSON Schema."),
     success_check=Key(CHECK, "What it takes to pass."),
@@ -151,7 +152,15 @@ AGENT_KEYS_AND_BUDGET = (*AGENT_KEYS, "budget_usd")
 DEFAULTS = _fields(
     **{
         name: NODE.keys[name]
-        for name in (*AGENT_KEYS_AND_BUDGET, "timeout", "cwd", "env", "worktree", "retry")
+        for name in (
+            *AGENT_KEYS_AND_BUDGET,
+            "timeout",
+            "cwd",
+            "env",
+            "worktree",
+            "runs_on",
+            "retry",
+        )
     }
 )
 INPUT = _fields(

@@ -72,6 +72,7 @@ class Node(NamedTuple):
     timeout: float
     forks_session: bool
     worktree: str
+    runs_on: str
     commit: bool
     output_schema: Json | None
     check: Check
@@ -257,6 +258,7 @@ def _node(data: Json) -> Node:
         timeout=_seconds(get("timeout"), 20 * 60),
         forks_session=get("handoff") == "session",
         worktree=get("worktree") or "",
+        runs_on=get("runs_on") or "",
         commit=bool(get("commit")),
         output_schema=get("output_schema"),
         check=_check(check) if check and kind != "gate" else _NO_CHECK,

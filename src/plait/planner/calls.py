@@ -133,6 +133,7 @@ def ask(
     spent, calls = state.spent_usd - booked.cost.usd, state.calls - booked.calls
     limits = replace(
         whole,
+        concurrency=1,
         budget_usd=None if whole.budget_usd is None else whole.budget_usd - spent,
         max_calls=None if whole.max_calls is None else whole.max_calls - calls,
     )

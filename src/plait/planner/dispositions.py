@@ -74,7 +74,7 @@ DISPOSITIONS: dict[Fields, dict[str, Disposition]] = {
         ),
         "timeout": _at_most("2h"),
         **dict.fromkeys(("run", "env"), _SHELL),
-        **dict.fromkeys(("cwd", "worktree", "commit"), _PLACE),
+        **dict.fromkeys(("cwd", "worktree", "runs_on", "commit"), _PLACE),
         **dict.fromkeys(("agent", "skills"), _CHOICE),
         **dict.fromkeys(("use", "with", "nodes", "exit", "for_each", "max_items"), _SHAPE),
         **dict.fromkeys(("when", "trigger_rule", "output_schema"), _SHAPE),

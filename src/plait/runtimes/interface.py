@@ -37,7 +37,7 @@ class ToolCeiling(Struct, frozen=True):
     strict_mcp_config: bool = False
 
 
-class Request(Struct, frozen=True):
+class Request(Struct, frozen=True, tag=True):
     prompt: list[Span]
     session_id: str  # For a new or forked session, where the CLI lets us choose.
     resume: str = ""

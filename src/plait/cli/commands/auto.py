@@ -6,12 +6,14 @@ import msgspec
 from plait.cli.arguments import Parser, at_least_zero
 from plait.cli.goals import add_plan_flags, describe_plan, how_to_run, plan_options
 from plait.cli.graphs import add_inputs, argument_text
-from plait.cli.legs import add_leg_flags, leg_flags
+from plait.cli.legs import add_cluster_flags, add_leg_flags, cluster_flags, leg_flags
 from plait.cli.output import command, err, out, out_json
 from plait.cli.pursuing import first_leg, plan_apart, run_cycles
 from plait.cli.viewing import open_view
+from plait.driver.clusters import require_fit
 from plait.engine import records as r
 from plait.errors import EXIT_DONE, EXIT_FAILED, EXIT_NO_EVIDENCE, EXIT_PAUSED, PlaitError
+from plait.graph.model import Graph
 from plait.money import dollars
 from plait.planner.goals import first_cycle
 from plait.planner.plans import check_timeout
@@ -44,11 +46,16 @@ def configure(parser: Parser) -> None:
     parser.switch("--accept-loaded-user-config", help="let settings and hooks reach the nodes")
     add_plan_flags(parser)
     add_leg_flags(parser)
+    add_cluster_flags(parser)
 
 
 def execute(arguments: Namespace) -> int:
     cwd, settings = os.getcwd(), load_settings()
     _check_flags(arguments, cwd)
+    flags = leg_flags(arguments) | (
+        {} if arguments.plan_only else cluster_flags(arguments, settings)
+    )
+    arguments.isolate |= "temporal" in flags
     options = plan_options(
         arguments,
         settings,
@@ -72,9 +79,10 @@ def execute(arguments: Namespace) -> int:
         dict(arguments.inputs),
         cwd,
         arguments.runtime or "claude",
-        leg_flags(arguments),
+        flags,
         continue_on_fail=arguments.continue_on_fail,
     )
+    require_fit(created, Graph({}), flags)
     if arguments.plan_only:
         return _plan_only(created, settings, arguments)
     start = first_leg(created, settings, arguments.wait)

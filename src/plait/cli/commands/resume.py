@@ -6,12 +6,21 @@ from msgspec.structs import replace
 from plait.cli.arguments import Parser
 from plait.cli.definitions import prepare
 from plait.cli.graphs import accept, add_inputs, load
-from plait.cli.legs import EXIT_CODES, add_leg_flags, leg_flags, report, run_to_end
+from plait.cli.legs import (
+    EXIT_CODES,
+    add_cluster_flags,
+    add_leg_flags,
+    cluster_flags,
+    leg_flags,
+    report,
+    run_to_end,
+)
 from plait.cli.output import command, err, out, out_json
 from plait.cli.pursuing import go_on
 from plait.cli.reports import details
 from plait.cli.viewing import open_view
 from plait.driver import gates
+from plait.driver.clusters import require_fit
 from plait.driver.delivery import deliver
 from plait.driver.starting import file_hash, limits_of, require_repository, take_over
 from plait.engine import records as r
@@ -51,6 +60,7 @@ def configure(parser: Parser) -> None:
     add_inputs(parser)
     parser.switch("--dry-run", help="only print what would run")
     add_leg_flags(parser)
+    add_cluster_flags(parser)
     add("--runtime", choices=("claude", "codex"), help="must be the run's own")
     add("--verify-cmd", metavar="COMMAND", help="a plan's check; oh-my-graph's runs need it again")
     add("--verify-timeout", metavar="DURATION", help="for that check; 10m at most")
@@ -140,6 +150,8 @@ def _for_leg(
     """What of this command a leg that is already running can take."""
     given = leg_flags(arguments)
     needs_own_leg = arguments.retry_failed or arguments.rerun or arguments.reload
+    moved = state.flags | cluster_flags(arguments, settings, state.flags)
+    needs_own_leg = needs_own_leg or moved != state.flags
     if needs_own_leg or "use_api_key" in given or not (decisions or given) or not state.legs:
         raise PlaitError(f"run {state.id} is running; to follow it: {command('watch', state.id)}")
     flags = state.flags | given
@@ -164,7 +176,14 @@ def _plan(state: RunState, arguments: Namespace, settings: Settings) -> r.LegSta
         hint = "the change is ignored" if _is_from_auto(state) else "--reload would use the change"
         err(f"warning: {source} has changed since the run began; {hint}")
     flags = state.flags | leg_flags(arguments)
+    flags |= {} if state.is_rehearsal else cluster_flags(arguments, settings, state.flags)
     graph = Graph(definition.graph) if definition else state.graph
+    require_fit(state.created, graph, flags)
+    if state.running and state.flags.get("temporal") and not flags["temporal"]:
+        raise PlaitError(
+            f"workers may still be at work on {listed(state.running, 3)}; "
+            f"end that first with: {command('stop', state.id)}"
+        )
     start = next_leg(
         state,
         limits_of(graph, flags, settings, arguments.wait),

@@ -5,9 +5,10 @@ from typing import Any
 from plait.cli.arguments import Parser
 from plait.cli.definitions import describe_skills, prepare
 from plait.cli.graphs import accept, add_inputs, describe_splice, load, show_problems
-from plait.cli.legs import add_leg_flags, leg_flags, run_to_end
+from plait.cli.legs import add_cluster_flags, add_leg_flags, cluster_flags, leg_flags, run_to_end
 from plait.cli.output import err, out, out_json, out_table
 from plait.cli.viewing import open_view
+from plait.driver.clusters import require_fit
 from plait.driver.starting import describe_run, limits_of
 from plait.engine.records import Definition, LegStarted, Outfit
 from plait.errors import EXIT_DONE, PlaitError
@@ -36,6 +37,7 @@ def configure(parser: Parser) -> None:
     parser.switch("--dry-run", help="check the graph and its inputs, list its nodes, and stop")
     parser.add_argument("--rehearse", metavar="REPLIES", help="use scripted replies, for free")
     add_leg_flags(parser)
+    add_cluster_flags(parser)
 
 
 def execute(arguments: Namespace) -> int:
@@ -49,6 +51,7 @@ def execute(arguments: Namespace) -> int:
     _warn_of_unused(graph, inputs)
     script = None if arguments.rehearse is None else _script(arguments.rehearse, graph)
     settings, flags, cwd = load_settings(), leg_flags(arguments), os.getcwd()
+    flags |= cluster_flags(arguments, settings) if script is None else {}
     definition, snapshot = prepare(graph, path, inputs, cwd)
     graph = Graph(definition.graph) if graph.is_planned else graph
     if arguments.dry_run:
@@ -62,6 +65,7 @@ def execute(arguments: Namespace) -> int:
         flags=flags,
         rehearsal=script,
     )
+    require_fit(created, graph, flags)
     start = LegStarted(limits_of(graph, flags, settings, arguments.wait), flags)
     snapshot.keep(created.run_id)
     del loaded, graph, snapshot  # The run has its own copies, and these can be large.

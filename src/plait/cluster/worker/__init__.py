@@ -1,0 +1,1 @@
+"""The side of a cluster that does the jobs."""

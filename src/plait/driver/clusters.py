@@ -1,0 +1,115 @@
+"""Whether a run can go to a cluster, and what each of its jobs needs there."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+
+from plait.driver.values import Values, branch_of
+from plait.engine import records as r
+from plait.engine.nodes import NodeState
+from plait.engine.state import RunState
+from plait.errors import PlaitError
+from plait.executor.interface import Executor
+from plait.executor.local import LocalExecutor
+from plait.extras import missing_extra
+from plait.graph.model import Graph, Node
+from plait.process.git import ask
+from plait.runs.folder import RunFolder
+from plait.settings import load_settings
+from plait.text import listed
+
+
+def check_address(address: str) -> None:
+    found = re.fullmatch(r"(?:[\w.-]+|\[[0-9A-Fa-f:]+\]):(\d{1,5})", address)
+    if not found or not 0 < int(found[1]) < 65536:
+        raise PlaitError(f"'{address}' is not a Temporal server's HOST:PORT, like 127.0.0.1:7233")
+
+
+def require_temporal(feature: str) -> None:
+    if not find_spec("temporalio"):
+        raise missing_extra(feature, "cluster")
+
+
+def require_fit(created: r.RunCreated, graph: Graph, flags: r.Json) -> None:
+    if not (address := flags.get("temporal")):
+        return
+    check_address(address)
+    require_temporal("--temporal")
+    if not created.base_commit:
+        raise PlaitError(f"workers need a commit to check out, and {created.cwd} is not in one")
+    is_isolated = created.goal.options.isolate if created.goal else bool(graph.lanes)
+    if (created.goal or graph.is_planned) and not is_isolated:
+        raise PlaitError(
+            "on workers, a plan's nodes see each other's files only in a lane; "
+            "start it with `plait auto --temporal`, or give --temporal off"
+        )
+    remotes = (ask(created.repository, "remote") or "").split()
+    known = f"this clone has {listed(remotes) or 'none'}"
+    if (remote := flags.get("git_remote")) and remote not in remotes:
+        raise PlaitError(f"--git-remote takes the name of a remote; {known}")
+    if is_isolated and not remote:
+        raise PlaitError(
+            "lanes travel through a git remote that every clone can push to; "
+            f"name it with --git-remote ({known})"
+        )
+
+
+def cluster_executor(
+    state: RunState, folder: RunFolder, local: LocalExecutor, say: Callable[[str], None]
+) -> Executor:
+    require_temporal("a run on a cluster")
+    from plait.cluster.executor import Cluster, ClusterExecutor
+    from plait.cluster.messages import Project
+
+    cluster = Cluster(
+        state.flags["temporal"],
+        Project(state.id, state.created.base_commit, state.flags.get("git_remote", "")),
+        folder.path,
+        state.created.repository,
+        partial(branch_of, state),
+        lambda: Values(state, folder).with_inputs(state.graph.worktree_setup),
+        load_settings().worker_timeout_seconds,
+        state.limits.wait,
+    )
+    return ClusterExecutor(cluster, local, say)
+
+
+class Needs:
+    """A lane stays on one worker, and so does a session. That worker must suit all their nodes."""
+
+    def __init__(self, state: RunState) -> None:
+        self._state = state
+        self._shared: dict[str, set[str]] = {}
+        self._size = 0
+
+    def _own(self, node: Node) -> set[str]:
+        label = {f"label {node.runs_on}"} if node.runs_on else set()
+        return label | ({node.runtime} if node.kind == "agent" else set())
+
+    def first_in_session(self, node: NodeState) -> NodeState:
+        while node.node.forks_session and (parents := self._state.parents(node)):
+            node = parents[0]
+        return node
+
+    def _key(self, node: NodeState) -> str:
+        return node.node.worktree or f"/{self.first_in_session(node).id}"
+
+    def of(self, subject: NodeState | str) -> tuple[str, ...]:
+        """Of a node, or of a lane by its name."""
+        if not self._state.flags.get("temporal"):
+            return ()
+        if self._size != len(self._state.nodes):
+            self._size, self._shared = len(self._state.nodes), {}
+            for node in (node for node in self._state.nodes.values() if not node.is_retired):
+                self._shared.setdefault(self._key(node), set()).update(self._own(node.node))
+        key = subject if isinstance(subject, str) else self._key(subject)
+        return tuple(sorted(self._shared.get(key, ())))
+
+    def session_worker(self, node: NodeState) -> str:
+        """Where the session is that the node's attempt takes up."""
+        if not (session := node.attempts[-1].started.resumes):
+            return ""
+        works = (a.work for n in (node, *self._state.parents(node)[:1]) for a in n.attempts)
+        held = (w.worker for w in works if w and w.session and w.session.id == session.id)
+        return next(held, "")
