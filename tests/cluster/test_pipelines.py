@@ -75,6 +75,17 @@ def test_a_fan_out_is_merged_across_two_workers(box, cluster):
         )
 
 
+def test_every_worker_is_found_and_gets_no_more_than_its_slots(box, cluster):
+    machines = cluster.workers(*["--slots 1"] * 8)
+    box.graph(f"nodes: [{{id: fan, for_each: {list(range(9))}, prompt: '[[a until=go]]'}}]")
+    leg = box.start(f"run g.yaml {cluster.flags}")
+    wait_until(lambda: all(machine.calls() for machine in machines), 60)
+    assert len(cluster.calls()) == 8
+    cluster.give("go")
+    box.finish(leg)
+    assert len(cluster.calls()) == 9
+
+
 def test_large_files_prompts_and_skills_cross_intact(box, cluster):
     one, two = cluster.workers("--label one", "--label two")
     (User(box).skill("notes").parent / "data.txt").write_text("bundled")

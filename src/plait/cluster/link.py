@@ -7,10 +7,11 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
+from itertools import chain
 from typing import Any, TypeVar
 
 from temporalio import exceptions
-from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.enums.v1 import DescribeTaskQueueMode, TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import ActivityFailureError, ActivityHandle, Client
@@ -112,9 +113,14 @@ class Link:
                 namespace=client.namespace,
                 task_queue=TaskQueue(name=ROSTER_QUEUE),
                 task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+                # The plain mode sees only one of the queue's partitions, and so misses workers.
+                api_mode=DescribeTaskQueueMode.DESCRIBE_TASK_QUEUE_MODE_ENHANCED,
+                task_queue_types=[TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY],
+                report_pollers=True,
             )
             answer = await client.workflow_service.describe_task_queue(request)
-            return {poller.identity for poller in answer.pollers}
+            kinds = (k for info in answer.versions_info.values() for k in info.types_info.values())
+            return {p.identity for p in chain(answer.pollers, *(kind.pollers for kind in kinds))}
 
         return await self._rpc(ask)
 
