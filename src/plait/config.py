@@ -5,7 +5,7 @@ from typing import Any
 
 from plait.errors import PlaitError
 from plait.home import home
-from plait.text import MIB, read_text
+from plait.text import MIB, pasting_hint, read_text
 
 
 def config_path() -> Path:
@@ -20,9 +20,9 @@ def read_config(only_with: str = "") -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except tomllib.TOMLDecodeError as error:
-        raise PlaitError(f"{path}: {error}") from None
+        raise PlaitError(f"{path}: {error}; {pasting_hint(text)}".removesuffix("; ")) from None
 
 
 def read_table(name: str) -> dict[str, Any]:

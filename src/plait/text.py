@@ -37,6 +37,16 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
         raise PlaitError(f"{path}:{line}: not {error.encoding} text; save it as UTF-8") from None
 
 
+def pasting_hint(text: str) -> str:
+    """For text that did not parse: what copying it from a page or a chat may have left in it."""
+    if text.lstrip().startswith("```"):
+        return "remove the ``` lines around it"
+    if found := re.search(r"(?m)^[ \w-]*[:=]? ?[\u00a0\u2007\u202f]", text):
+        line = text.count("\n", 0, found.end()) + 1
+        return f"line {line} has a no-break space; type a plain one in its place"
+    return ""
+
+
 def encode(text: str) -> bytes:
     """UTF-8, with U+FFFD for the half characters that JSON and command lines can hold."""
     try:

@@ -1,5 +1,6 @@
 """The `plait` command. Each subcommand imports only what it needs, so that all start quickly."""
 
+import os
 import sys
 
 from plait import __version__
@@ -14,10 +15,12 @@ def main() -> int:
 
         run_hook(sys.argv[2:])
     if sys.getfilesystemencoding() != "utf-8":
-        import os
-
         # Graphs and replies are UTF-8, and their text goes into paths, commands and variables.
         os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
+    if "_ARGCOMPLETE" in os.environ:
+        from plait.cli.completing import complete
+
+        complete()
     from plait.cli.boundary import guarded
     from plait.cli.dispatch import dispatch
 

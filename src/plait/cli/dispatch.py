@@ -48,6 +48,7 @@ COMMANDS = {
     "uninstall": "Take Plait out of one of them again",
     "hook": "Answer a host's hook; the hosts call this",
     "doctor": "Check the agent CLIs, their logins, git and Plait's home",
+    "completion": "Print the script that gives a shell tab completion",
     "version": "Print Plait's version",
 }
 _GROUPS = {name.split()[0] for name in COMMANDS if " " in name}

@@ -86,6 +86,8 @@ class RunState(Board):
                 lane.is_set_up = False
         self.definition = definition
         self.graph = Graph(definition.graph)
+        if not all(isinstance(node_id, str) for node_id in self.graph.by_id):
+            raise TypeError("a node's id is not text")
         self.inputs = self.graph.bind(definition.inputs)
         self._lay_out(self.graph)
 

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from plait.graph.problems import Place, Report, Source, Unreadable
-from plait.text import MIB, read_text
+from plait.text import MIB, pasting_hint, read_text
 
 MAX_FILE_BYTES = 16 * MIB
 MAX_DEPTH = 100
@@ -165,6 +165,8 @@ def _join_json_surrogates(text: str) -> str:
 
 def _syntax_hint(place: Place) -> str:
     line = "".join(place.source.lines[place.line - 1 : place.line])
+    if hint := pasting_hint(place.source.text):
+        return hint
     if "\t" in line[: len(line) - len(line.lstrip())]:
         return "indent with spaces, not tabs"
     if "{{" in line or line.count(": ") > 1:
