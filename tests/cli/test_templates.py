@@ -7,7 +7,8 @@ import shlex
 import jsonschema
 import pytest
 import yaml
-from plait.cli.resources import RESOURCES, resource_files
+
+from plait.resources import RESOURCES, resource_files
 
 SHIPPED = RESOURCES / "graphs"
 
@@ -174,6 +175,7 @@ def test_a_users_graph_can_cite_every_fragment(box, place):
     for name, substitutions in FRAGMENTS.items():
         given = {key: values.get(key, "Some words.") for key in substitutions.split()}
         nodes.append({"id": name, "use": name, "with": given, "depends_on": ["dev"], **place})
+    box.plait("context new agent code-reviewer")
     box.write("graphs/mine.yaml", json.dumps({"nodes": nodes}))
     assert box.plait("lint graphs/mine.yaml").stderr == ""
 

@@ -140,6 +140,6 @@ def test_the_plugin_s_example_and_commands_are_real(box):
     text = "\n".join(path.read_text() for path in (ROOT / "plugin").rglob("*.md"))
     box.graph(re.search(r"```yaml\n(.*?)```", text, re.S)[1])
     assert box.plait("lint g.yaml").stderr == ""
-    for name, rest in re.findall(r"`plait ([a-z]+)([^`]*)`", text):
+    for name, rest in re.findall(r"`plait ((?:context |skills |runs )?[a-z]+)([^`]*)`", text):
         assert name in COMMANDS
         assert set(re.findall("--[a-z-]+", rest)) <= set(parser_for(name)._option_string_actions)
