@@ -90,14 +90,16 @@ def main() -> int:
         (box.root / ".claude/skills/style/SKILL.md").write_text("A long rule.\n" * 2500)
         box.run(PLAIT, "skills", "status")
         together = " ".join(f"({line}) <../event.json &" for line in (first, *others)) + " wait"
-        large = {
-            "python": trials["python -c pass"],
-            "all": partial(box.run, "/bin/sh", "-c", together),
-        }
+
+        def all_six() -> float:
+            seconds = box.run("/bin/sh", "-c", together)
+            require("Keep following" in box.output(), "the large skill was never given")
+            return seconds
+
+        large = {"python": trials["python -c pass"], "all": all_six}
         write_event(box, "UserPromptSubmit", QUIET)
-        medians(large, 3)
+        box.run("/bin/sh", "-c", together)  # This one gives the skill.
         with_large = medians(large, arguments.repeats // 4 + 1)
-        require("Keep following" in box.output(), "the large skill was never given")
 
     for name, value in seconds.items():
         report.figure(name, f"{value * 1000:.1f} ms")

@@ -1,21 +1,21 @@
 """Reading `config.toml` in Plait's home. Cheap to import, unlike `settings`, which checks it."""
 
-from pathlib import Path
+import os
 from typing import Any
 
 from plait.errors import PlaitError
-from plait.home import home
+from plait.home import in_home
 from plait.text import MIB, pasting_hint, read_text
 
 
-def config_path() -> Path:
-    return home() / "config.toml"
+def config_path() -> str:
+    return in_home("config.toml")
 
 
 def read_config(only_with: str = "") -> dict[str, Any]:
     """Empty if there is no file, or it lacks the word `only_with`: the parser is slow to import."""
     path = config_path()
-    if not path.exists() or only_with not in (text := read_text(path, MIB)):
+    if not os.path.exists(path) or only_with not in (text := read_text(path, MIB)):
         return {}
     import tomllib
 

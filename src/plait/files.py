@@ -2,18 +2,27 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+AnyPath = str | os.PathLike[str]
 
-def make_folder(path: Path) -> None:
+
+def make_folder(path: AnyPath) -> None:
     """Like `mkdir -p`, but every folder it makes is private."""
     try:
-        path.mkdir(0o700, exist_ok=True)
+        os.mkdir(path, 0o700)
     except FileNotFoundError:
-        make_folder(path.parent)
-        path.mkdir(0o700, exist_ok=True)
+        make_folder(os.path.dirname(os.path.abspath(path)))
+        os.makedirs(path, 0o700, exist_ok=True)
+    except OSError:
+        if not os.path.isdir(path):
+            raise
+
+
+def remove_file(path: AnyPath) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
 
 
 def private(path: str, flags: int) -> int:
@@ -21,13 +30,13 @@ def private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def write_file(path: Path, data: bytes) -> None:
+def write_file(path: AnyPath, data: bytes) -> None:
     with open(path, "wb", opener=private) as file:
         file.write(data)
 
 
 @contextmanager
-def replacing(path: Path, *, sync: bool = False) -> Iterator[BinaryIO]:
+def replacing(path: AnyPath, *, sync: bool = False) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole."""
     draft = f"{path}.{os.getpid()}.tmp"
     try:
@@ -38,11 +47,11 @@ def replacing(path: Path, *, sync: bool = False) -> Iterator[BinaryIO]:
                 os.fsync(file.fileno())
         os.replace(draft, path)
     except BaseException:
-        Path(draft).unlink(missing_ok=True)
+        remove_file(draft)
         raise
 
 
-def sync_path(path: Path) -> None:
+def sync_path(path: AnyPath) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -50,20 +59,20 @@ def sync_path(path: Path) -> None:
         os.close(descriptor)
 
 
-def read_tail(path: Path, size: int) -> str:
+def read_tail(path: AnyPath, size: int) -> str:
     """The text of a file's last `size` bytes; empty if there is no such file."""
     try:
-        with path.open("rb") as file:
+        with open(path, "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - size))
             return file.read().decode(errors="replace")
     except FileNotFoundError:
         return ""
 
 
-def read_excerpt(path: Path, size: int) -> str:
+def read_excerpt(path: AnyPath, size: int) -> str:
     """A file's text in at most `size` bytes, its middle cut; empty if there is no such file."""
     try:
-        with path.open("rb") as file:
+        with open(path, "rb") as file:
             whole = os.fstat(file.fileno()).st_size
             if whole <= size:
                 return file.read().decode(errors="replace")

@@ -317,7 +317,15 @@ def test_a_prompt_imports_nothing_slow(user, box):
         done = subprocess.run(argv, input=stdin, env=box.env, capture_output=True, check=True)
         assert "sourdough" in context(json.loads(done.stdout))
         modules = set(re.findall(r"\| +(\S+)\n", done.stderr.decode()))
-        return modules & {"argparse", "asyncio", "msgspec", "psutil", "subprocess", "yaml"}
+        return modules & {
+            "argparse",
+            "asyncio",
+            "msgspec",
+            "pathlib",
+            "psutil",
+            "subprocess",
+            "yaml",
+        }
 
     assert slow_imports() == {"yaml"}  # The first reads the pinned skill.
     wait_until(lambda: not slow_imports(), 10)

@@ -39,7 +39,7 @@ def save_and_report(
     _, problem = load_selection()
     selection = status.save(change)
     if problem:
-        err(f"plait: {problem}; it is kept as {selection_path().resolve()}.invalid")
+        err(f"plait: {problem}; it is kept as {os.path.realpath(selection_path())}.invalid")
     snapshot = status.snapshot(working_folder())
     for row in snapshot["unresolved"]:
         if row["name"] in added:

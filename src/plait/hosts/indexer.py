@@ -19,7 +19,7 @@ def build_index(host: str, cwd: str) -> None:
     library = library_for(host, cwd)
     number = zlib.crc32(ascii(existing_places(library)).encode()) % _LOCKS
     try:
-        lock = locked(sessions_folder() / f"indexer{number}.lock", wait=False)
+        lock = locked(f"{sessions_folder()}/indexer{number}.lock", wait=False)
         with lock, Router(library) as router:
             router.refresh()
     except BlockingIOError:

@@ -3,16 +3,15 @@
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from plait.errors import PlaitError
 from plait.files import make_folder, private
-from plait.home import home
+from plait.home import in_home
 from plait.text import MIB, encode, one_line
 
 
-def log_path() -> Path:
-    return home() / "hook.log"
+def log_path() -> str:
+    return in_home("hook.log")
 
 
 def log(who: str, error: BaseException) -> None:
@@ -25,8 +24,8 @@ def log(who: str, error: BaseException) -> None:
     with suppress(OSError):
         os.write(2, encode(f"plait: {text}"))
     with suppress(OSError):
-        make_folder(home())
-        if (path := log_path()).exists() and path.stat().st_size > MIB:
-            path.replace(f"{path}.old")
+        make_folder(in_home())
+        if os.path.exists(path := log_path()) and os.path.getsize(path) > MIB:
+            os.replace(path, f"{path}.old")
         with open(path, "ab", opener=private) as file:
             file.write(encode(text))

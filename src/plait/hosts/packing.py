@@ -1,9 +1,8 @@
 """Fits text into the hooks of one event. A host would cut a text that passed its cap."""
 
 from collections.abc import Callable
-from pathlib import Path
 
-from plait.files import make_folder
+from plait.files import make_folder, write_file
 from plait.hosts import wording
 from plait.hosts.pins import Copy
 from plait.hosts.sessions import sessions_folder
@@ -22,9 +21,9 @@ _GAP = "\n\n"
 _SMALLEST_PART = 500
 
 
-def overflow_flag() -> Path:
+def overflow_flag() -> str:
     """While this file is absent, a prompt runs only its first hook: each other costs a start."""
-    return sessions_folder() / "overflow"
+    return f"{sessions_folder()}/overflow"
 
 
 def wake_hooks_for(copies: list[Copy]) -> bool:
@@ -34,7 +33,7 @@ def wake_hooks_for(copies: list[Copy]) -> bool:
         return False
     try:
         make_folder(sessions_folder())
-        overflow_flag().touch(0o600)
+        write_file(overflow_flag(), b"")
     except OSError:
         return False
     return True

@@ -1,14 +1,14 @@
 """What the user chose: the pinned skills, the mode, and whether prompts are routed."""
 
 import json
+import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 from plait.errors import PlaitError
 from plait.files import replacing
-from plait.home import home
+from plait.home import in_home
 from plait.hosts.locks import locked
 from plait.text import MIB, one_line, read_text
 
@@ -29,8 +29,8 @@ class Selection(NamedTuple):
     suggest: bool = False
 
 
-def selection_path() -> Path:
-    return home() / "injector.json"
+def selection_path() -> str:
+    return in_home("injector.json")
 
 
 def parse_selection(data: object, *, suggest: bool = False) -> Selection:
@@ -59,7 +59,7 @@ def parse_selection(data: object, *, suggest: bool = False) -> Selection:
 
 def load_selection() -> tuple[Selection, str]:
     """The selection, and if the stored one is invalid and the default stands in, why."""
-    if not (path := selection_path()).exists():
+    if not os.path.exists(path := selection_path()):
         return Selection(), ""
     try:
         return parse_selection(json.loads(read_text(path, MIB))), ""
@@ -71,12 +71,12 @@ def load_selection() -> tuple[Selection, str]:
 
 def change_selection(change: Callable[[Selection], Selection]) -> Selection:
     """An invalid file may be a person's slip, so it is kept beside the new one."""
-    with locked(home() / "injector.lock"):
+    with locked(in_home("injector.lock")):
         before, problem = load_selection()
         after = parse_selection(change(before)._asdict())
-        path = selection_path().resolve()
+        path = os.path.realpath(selection_path())
         if problem:
-            path.replace(f"{path}.invalid")
+            os.replace(path, f"{path}.invalid")
         if problem or after != before:
             with replacing(path, sync=True) as file:
                 file.write(json.dumps(after._asdict(), indent=2).encode() + b"\n")

@@ -5,11 +5,10 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from typing import Any, TypedDict, cast
 
-from plait.files import replacing
-from plait.home import home
+from plait.files import remove_file, replacing
+from plait.home import in_home
 from plait.hosts.locks import locked
 from plait.hosts.log import log
 
@@ -57,20 +56,25 @@ def is_first_mention(session: Session, subject: str) -> bool:
     return is_first
 
 
-def sessions_folder() -> Path:
-    return home() / "sessions"
+def sessions_folder() -> str:
+    return in_home("sessions")
 
 
-def session_path(host: str, session_id: str) -> Path:
+def session_path(host: str, session_id: str) -> str:
     is_plain = session_id.isascii() and session_id.replace("-", "").isalnum()
     if not is_plain or len(session_id) > 100:
         session_id = f"_{zlib.crc32(ascii(session_id).encode()):08x}"
-    return sessions_folder() / f"{host}-{session_id}.json"
+    return f"{sessions_folder()}/{host}-{session_id}.json"
 
 
-def read_session(path: Path) -> Session | None:
+def _lock_of(path: str) -> str:
+    return path.removesuffix(".json") + ".lock"
+
+
+def read_session(path: str) -> Session | None:
     try:
-        data = json.loads(path.read_bytes())
+        with open(path, "rb") as file:
+            data = json.load(file)
     except (OSError, ValueError, RecursionError):
         return None
     shape = new_session().items()
@@ -83,11 +87,13 @@ def recent_sessions(host: str = "*") -> Iterator[Session]:
     return filter(None, map(read_session, _newest_first(host)))
 
 
-def _newest_first(host: str) -> list[Path]:
+def _newest_first(host: str) -> list[str]:
+    import glob
+
     dated = []
-    for path in sessions_folder().glob(f"{host}-*.json"):
+    for path in glob.glob(f"{glob.escape(sessions_folder())}/{host}-*.json"):
         with suppress(OSError):
-            dated.append((path.stat().st_mtime_ns, path))
+            dated.append((os.stat(path).st_mtime_ns, path))
     return [path for _, path in sorted(dated, reverse=True)]
 
 
@@ -97,14 +103,14 @@ def open_session(host: str, session_id: str) -> Iterator[Session]:
     path = session_path(host, session_id)
     with ExitStack() as stack:
         with suppress(OSError):
-            stack.enter_context(locked(path.with_suffix(".lock")))
+            stack.enter_context(locked(_lock_of(path)))
         stored = read_session(path)
         session = stored or new_session()
         try:
             yield session
         except (TypeError, ValueError, LookupError, AttributeError):
             # The record may be the cause, and would then fail every later prompt too.
-            path.unlink(missing_ok=True)
+            remove_file(path)
             raise
         try:
             with replacing(path) as file:
@@ -118,5 +124,5 @@ def open_session(host: str, session_id: str) -> Iterator[Session]:
 def _evict() -> None:
     if len(os.listdir(sessions_folder())) > KEPT_SESSIONS:
         for path in _newest_first("*")[KEPT_SESSIONS:]:
-            path.unlink(missing_ok=True)
-            path.with_suffix(".lock").unlink(missing_ok=True)
+            remove_file(path)
+            remove_file(_lock_of(path))

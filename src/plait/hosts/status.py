@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from plait.errors import PlaitError
+from plait.files import remove_file
 from plait.hosts.packing import overflow_flag, wake_hooks_for
 from plait.hosts.pins import copies_of, settle
 from plait.hosts.selection import (
@@ -72,7 +73,7 @@ def snapshot(cwd: str | None, host: str = "claude") -> Json:
 
 def save(change: Callable[[Selection], Selection]) -> Selection:
     selection = change_selection(change)
-    overflow_flag().unlink(missing_ok=True)  # The next look at the pins raises it again if need be.
+    remove_file(overflow_flag())  # The next look at the pins raises it again if need be.
     return selection
 
 

@@ -16,7 +16,9 @@ from plait.hosts.sessions import COMPACTED, MAIN_AGENT, OWED, Session, is_first_
 class Turn:
     def __init__(self, event: Event, selection: Selection, session: Session, hooks: int) -> None:
         self.event, self.selection, self.session = event, selection, session
-        self._are_hooks_asleep = hooks > 1 and event.name == PROMPT and not overflow_flag().exists()
+        self._are_hooks_asleep = (
+            hooks > 1 and event.name == PROMPT and not os.path.exists(overflow_flag())
+        )
         self.parcel = Parcel(event.host, 1 if self._are_hooks_asleep else hooks)
         self._notices: list[str] = []
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from plait import __version__
-from plait.home import home
+from plait.home import home, in_home
 from plait.skills.library import Library
 from plait.skills.places import Place
 from plait.skills.scanning import stamp_of
@@ -34,15 +34,15 @@ class Index:
         self._wait = wait
         self.places = existing_places(library)
         self.identity = ascii([__version__, _code_stamp(), self.places])
-        self.path = home() / "skills" / f"index-{zlib.crc32(self.identity.encode()):08x}.sqlite"
+        self.path = in_home("skills", f"index-{zlib.crc32(self.identity.encode()):08x}.sqlite")
         self.db = self._connect()
 
     def _connect(self) -> sqlite3.Connection:
         try:
-            if not self.path.exists():
+            if not os.path.exists(self.path):
                 self._create_file()
-            if os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK):
-                return self._open(str(self.path))
+            if os.access(self.path, os.W_OK) and os.access(in_home("skills"), os.W_OK):
+                return self._open(self.path)
         except (OSError, sqlite3.OperationalError):
             pass
         return self._open(":memory:")
@@ -53,18 +53,18 @@ class Index:
     def _create_file(self) -> None:
         from plait.files import make_folder
 
-        make_folder(self.path.parent)
+        make_folder(folder := home() / "skills")
         with suppress(OSError):
-            by_age = sorted(self.path.parent.glob("index-*.sqlite"), key=os.path.getatime)
+            by_age = sorted(folder.glob("index-*.sqlite"), key=os.path.getatime)
             for path in by_age[:-_KEPT_INDEXES]:
                 path.unlink()
-        self.path.touch(0o600)
+        os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600))
 
     def start_again(self, *, in_memory: bool) -> None:
         self.db.close()
         if not in_memory:
             with suppress(OSError):
-                self.path.unlink()
+                os.unlink(self.path)
         self.db = self._open(":memory:") if in_memory else self._connect()
 
     @contextmanager

@@ -4,6 +4,7 @@ import shutil
 import time
 import tomllib
 from collections.abc import Iterator
+from pathlib import Path
 
 from plait.errors import PlaitError
 from plait.files import read_tail
@@ -36,7 +37,7 @@ def check_hosts(plait: str) -> Iterator[tuple[str, str, str]]:
         except (PlaitError, OSError) as error:
             level, message = "warning", str(error)
         yield f"{host} skills", level, message
-    path = log_path()
+    path = Path(log_path())
     if (lines := read_tail(path, 1000).splitlines()) and (
         time.time() - path.stat().st_mtime < _DAY_SECONDS
     ):

@@ -83,7 +83,7 @@ def _commands(host: str, event: str) -> list[str]:
         shlex.join([*hook_argv(host), "--part", f"{part}/{HOOKS_PER_EVENT}"])
         for part in range(1, HOOKS_PER_EVENT + 1)
     )
-    guard = f"test ! -e {shlex.quote(str(overflow_flag()))} || " if event == PROMPT else ""
+    guard = f"test ! -e {shlex.quote(overflow_flag())} || " if event == PROMPT else ""
     return [first, *(guard + command for command in others)]
 
 
