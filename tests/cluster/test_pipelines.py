@@ -75,6 +75,32 @@ def test_a_fan_out_is_merged_across_two_workers(box, cluster):
         )
 
 
+def test_jobs_that_start_together_all_see_a_merge_into_their_lane(box, cluster):
+    cluster.workers("")
+    graph = """
+        nodes:
+          - {id: first, worktree: result, run: "true"}
+          - {id: side, worktree: side, run: touch merged, commit: true}
+          - {id: merge, type: merge, worktree: result, depends_on: [first, side]}
+          - {id: checks, depends_on: [merge], for_each: [1, 2, 3], run: "test -f {{ lanes.result.path }}/merged"}
+    """
+    box.run(graph, cluster.flags)
+    assert set(box.nodes().values()) == {"PASS"}
+
+
+def test_an_edit_made_during_a_job_is_kept(box, cluster):
+    cluster.workers("")
+    box.graph(
+        "nodes: [{id: a, worktree: lane, prompt: '[[a until=go write=theirs]]', commit: true}]"
+    )
+    leg = box.start(f"run g.yaml {cluster.flags}")
+    cluster.machine_with("a")
+    (box.folder / "worktrees/lane/mine").write_text("by hand")
+    cluster.give("go")
+    branch = re.search(r"those edits are on branch (\S+)", box.finish(leg).stderr)[1]
+    assert box.sh(f"git show {branch}:mine") == "by hand"
+
+
 def test_every_worker_is_found_and_gets_no_more_than_its_slots(box, cluster):
     machines = cluster.workers(*["--slots 1"] * 8)
     box.graph(f"nodes: [{{id: fan, for_each: {list(range(9))}, prompt: '[[a until=go]]'}}]")

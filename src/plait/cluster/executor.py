@@ -104,7 +104,8 @@ class ClusterExecutor:
             if job.role == "check" and place.is_stranded and place.worker != worker:
                 lost = f"the files to check were on worker {place.worker}, which is gone"
                 return Outcome("cannot_start", error=f"{lost}; resume --from {job.node}")
-            is_idle = self._seating.is_alone_in(name)
+            held = (copy.name for other in self._errands.values() for copy in other.order.copies)
+            is_idle = name not in held
             copies.append(
                 await asyncio.to_thread(self._places.hand_to, name, worker, is_idle=is_idle)
             )

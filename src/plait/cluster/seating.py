@@ -62,9 +62,6 @@ class Seating:
     def _is_free(self, names: list[str], worker: str) -> bool:
         return all(user == worker for name in names for user in self._users.get(name, ()))
 
-    def is_alone_in(self, name: str) -> bool:
-        return len(self._users[name]) == 1
-
     @contextmanager
     def seat(self, names: list[str], worker: str) -> Iterator[None]:
         self._roster.load[worker] += 1

@@ -37,7 +37,7 @@ def execute(arguments: Namespace) -> int:
     if arguments.rehearse or not _wants_the_real_thing():
         out("This is a rehearsal: the replies are scripted and free, and the checks are real.")
         words += ["--rehearse", "replies.yaml"]
-    words += ["--no-web"] * arguments.no_web
+    words += ["--temporal=off"] + ["--no-web"] * arguments.no_web
     out("")
     os.chdir(project)
     exit_code = dispatch(words)
