@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from plait.graph.load import load_graph
+
 
 def graph(*nodes, top=""):
     """Each node is its id and any further keys. Agents get a prompt and tools that draw no advice."""
@@ -223,3 +225,15 @@ def test_defaults_reach_only_the_nodes_that_they_fit(load):
 def test_a_result_that_can_never_be_there_stops_a_run_but_not_lint(load):
     text = graph("a prompt: '{{ artifacts.b }}'", "b depends_on: [a]")
     assert load(text).graph and not load(text, {}).graph
+
+
+def test_a_typing_mistake_draws_no_second_complaint(tmp_path):
+    (path := tmp_path / "g.yaml").write_text(
+        "nodes: [{id: a, promt: x}, {id: b, type: gaet}, {id: c, allowed_tools: []}]"
+    )
+    messages = [problem.message for problem in load_graph(str(path)).report.problems]
+    assert ["promt" in messages[0], "gaet" in messages[1], messages[2:]] == [
+        True,
+        True,
+        ["node 'c': has no prompt"],
+    ]

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from plait.cli.output import out, out_table
-from plait.cli.reports import outcome_of, real
 from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.state import RunState
 from plait.money import dollars, total
+from plait.runs.accounts import outcome_of, real
 from plait.text import counted, format_duration, listed, one_line
 
 _UNJUDGED = {Phase.WAITING: "WAITING", Phase.SKIPPED: "SKIPPED"}

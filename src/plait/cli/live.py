@@ -10,10 +10,11 @@ from rich.table import Table
 from rich.text import Text
 
 from plait.cli.output import printable
-from plait.cli.reports import clock, real
+from plait.cli.reports import clock
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.state import RunState
 from plait.money import total
+from plait.runs.accounts import real
 from plait.text import format_duration
 
 _STYLES = {"✓": "green", "✗": "red", "↻": "yellow", "⏸": "yellow", "!": "yellow", "↷": "dim"}

@@ -8,8 +8,7 @@ import msgspec
 from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.state import RunState
 from plait.money import Cost
-from plait.runs.accounts import outcome_of as outcome_of
-from plait.runs.accounts import real as real
+from plait.runs.accounts import outcome_of, real
 from plait.runs.catalog import Run
 from plait.runs.feed import timestamp
 

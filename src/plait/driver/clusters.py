@@ -1,4 +1,4 @@
-"""Whether a run can go to a cluster, and what each of its jobs needs there."""
+"""Whether a run can go to a cluster, and the executor that takes it there."""
 
 import re
 from collections.abc import Callable
@@ -7,13 +7,12 @@ from importlib.util import find_spec
 
 from plait.driver.values import Values, branch_of
 from plait.engine import records as r
-from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
 from plait.errors import PlaitError
 from plait.executor.interface import Executor
 from plait.executor.local import LocalExecutor
 from plait.extras import missing_extra
-from plait.graph.model import Graph, Node
+from plait.graph.model import Graph
 from plait.process.git import ask
 from plait.runs.folder import RunFolder
 from plait.settings import load_settings
@@ -73,43 +72,3 @@ def cluster_executor(
         state.limits.wait,
     )
     return ClusterExecutor(cluster, local, say)
-
-
-class Needs:
-    """A lane stays on one worker, and so does a session. That worker must suit all their nodes."""
-
-    def __init__(self, state: RunState) -> None:
-        self._state = state
-        self._shared: dict[str, set[str]] = {}
-        self._size = 0
-
-    def _own(self, node: Node) -> set[str]:
-        label = {f"label {node.runs_on}"} if node.runs_on else set()
-        return label | ({node.runtime} if node.kind == "agent" else set())
-
-    def first_in_session(self, node: NodeState) -> NodeState:
-        while node.node.forks_session and (parents := self._state.parents(node)):
-            node = parents[0]
-        return node
-
-    def _key(self, node: NodeState) -> str:
-        return node.node.worktree or f"/{self.first_in_session(node).id}"
-
-    def of(self, subject: NodeState | str) -> tuple[str, ...]:
-        """Of a node, or of a lane by its name."""
-        if not self._state.flags.get("temporal"):
-            return ()
-        if self._size != len(self._state.nodes):
-            self._size, self._shared = len(self._state.nodes), {}
-            for node in (node for node in self._state.nodes.values() if not node.is_retired):
-                self._shared.setdefault(self._key(node), set()).update(self._own(node.node))
-        key = subject if isinstance(subject, str) else self._key(subject)
-        return tuple(sorted(self._shared.get(key, ())))
-
-    def session_worker(self, node: NodeState) -> str:
-        """Where the session is that the node's attempt takes up."""
-        if not (session := node.attempts[-1].started.resumes):
-            return ""
-        works = (a.work for n in (node, *self._state.parents(node)[:1]) for a in n.attempts)
-        held = (w.worker for w in works if w and w.session and w.session.id == session.id)
-        return next(held, "")

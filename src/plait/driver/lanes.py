@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from plait.driver.clusters import Needs
+from plait.driver.needs import Needs
 from plait.driver.values import Values, branch_of
 from plait.engine import records as r
 from plait.engine.state import RunState

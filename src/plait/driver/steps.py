@@ -5,8 +5,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from plait.driver.clusters import Needs
 from plait.driver.lanes import CutOff, Lanes
+from plait.driver.needs import Needs
 from plait.driver.requests import Requests
 from plait.driver.values import Values
 from plait.engine import records as r

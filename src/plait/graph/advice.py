@@ -74,6 +74,7 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
         message = "'result_matches' without 'exit_zero' leaves the exit code unchecked"
         draft.warn(node, place(node, "success_check"), message, "add 'exit_zero: true'")
     is_covered = "allowed_tools" in node.data or check.verify or check.no_denials
+    is_covered = is_covered or node.id in draft.misread
     if node.runtime == "claude" and not is_covered and node.permission_mode != "bypassPermissions":
         message = "has no 'allowed_tools' and no 'verify', so it can pass with its tools denied"
         hint = "list its tools, or write 'allowed_tools: []' if it needs none"

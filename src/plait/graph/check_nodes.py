@@ -75,7 +75,7 @@ def _check_work(draft: Draft, node: Node) -> None:
     if len(node.id) > _MAX_ID_LENGTH:
         draft.error(node, place(node, "id"), "its full id is too long to be a file's name")
     if node.kind == "agent" and not node.prompt.strip() and "run" not in written:
-        if "prompt" in node.data or "prompt" not in written:
+        if "prompt" in node.data or ("prompt" not in written and node.id not in draft.misread):
             hint = "give it a 'prompt', a 'run' command or a 'type'"
             draft.error(node, place(node, "prompt"), "has no prompt", hint)
     elif node.kind == "command" and "prompt" in written:

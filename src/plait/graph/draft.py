@@ -9,7 +9,11 @@ from plait.graph.tree import Map, Scalar, locate
 
 
 class Draft:
-    def __init__(self, graph: Graph, tree: Map, written: dict[str, Map], report: Report) -> None:
+    def __init__(
+        self, graph: Graph, tree: Map, written: dict[str, Map], misread: set[str], report: Report
+    ) -> None:
+        """A `misread` node has a key or a value that was refused, and may only seem to lack one."""
+        self.misread = misread
         self.graph = graph
         self.tree = tree
         self.written = written

@@ -54,7 +54,7 @@ def parse_graph(
         node["when"] = conditions.normalize(node["when"], decoder.written, known_inputs)
     graph = Graph(data)
 
-    draft = Draft(graph, tree, decoder.written, report)
+    draft = Draft(graph, tree, decoder.written, decoder.misread, report)
     check_nodes(draft, decoder.broken)
     check_loops(draft, {group: end for group, end in splicer.exits.items() if end in graph.by_id})
     check_references(draft, None if inputs is None else graph.bind(inputs))
@@ -68,6 +68,7 @@ class _Decoder:
     def __init__(self, tree: Map, defaults: Json, runtime: str, report: Report) -> None:
         self.written: dict[str, Map] = {}
         self.broken: set[str] = set()
+        self.misread: set[str] = set()
         self.conditional: list[Json] = []
         self._written_defaults = tree.get("defaults")
         self._defaults = {"runtime": runtime, **defaults}
@@ -77,7 +78,10 @@ class _Decoder:
         return [self._node(flat) for flat in flats]
 
     def _node(self, flat: Flat) -> Json:
+        before = self._report.errors_raised
         data: Json = NODE.decode(flat.node, "node", self._report)
+        if self._report.errors_raised > before:
+            self.misread.add(data["id"])
         self.written[data["id"]] = flat.node
         if flat.is_broken:
             self.broken.add(data["id"])

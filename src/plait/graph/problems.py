@@ -51,8 +51,10 @@ class Report:
 
     def __init__(self) -> None:
         self._found: dict[Problem, None] = {}
+        self.errors_raised = 0
 
     def error(self, place: Place, message: str, suggestion: str = "") -> None:
+        self.errors_raised += 1
         self._found[Problem(place, message, suggestion, True)] = None
 
     def warn(self, place: Place, message: str, suggestion: str = "") -> None:

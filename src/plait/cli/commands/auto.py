@@ -6,7 +6,7 @@ import msgspec
 from plait.cli.arguments import Parser, at_least_zero
 from plait.cli.goals import add_plan_flags, describe_plan, how_to_run, plan_options
 from plait.cli.graphs import add_inputs, argument_text
-from plait.cli.legs import add_cluster_flags, add_leg_flags, cluster_flags, leg_flags
+from plait.cli.leg_flags import add_cluster_flags, add_leg_flags, cluster_flags, leg_flags
 from plait.cli.output import command, err, out, out_json
 from plait.cli.pursuing import first_leg, plan_apart, run_cycles
 from plait.cli.viewing import open_view

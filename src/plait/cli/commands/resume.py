@@ -6,15 +6,8 @@ from msgspec.structs import replace
 from plait.cli.arguments import Parser
 from plait.cli.definitions import prepare
 from plait.cli.graphs import accept, add_inputs, load
-from plait.cli.legs import (
-    EXIT_CODES,
-    add_cluster_flags,
-    add_leg_flags,
-    cluster_flags,
-    leg_flags,
-    report,
-    run_to_end,
-)
+from plait.cli.leg_flags import add_cluster_flags, add_leg_flags, cluster_flags, leg_flags
+from plait.cli.legs import EXIT_CODES, report, run_to_end
 from plait.cli.output import command, err, out, out_json
 from plait.cli.pursuing import go_on
 from plait.cli.reports import details

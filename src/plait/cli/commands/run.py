@@ -5,7 +5,8 @@ from typing import Any
 from plait.cli.arguments import Parser
 from plait.cli.definitions import describe_skills, prepare
 from plait.cli.graphs import accept, add_inputs, describe_splice, load, show_problems
-from plait.cli.legs import add_cluster_flags, add_leg_flags, cluster_flags, leg_flags, run_to_end
+from plait.cli.leg_flags import add_cluster_flags, add_leg_flags, cluster_flags, leg_flags
+from plait.cli.legs import run_to_end
 from plait.cli.output import err, out, out_json, out_table
 from plait.cli.viewing import open_view
 from plait.driver.clusters import require_fit

@@ -2,9 +2,10 @@ from argparse import Namespace
 
 from plait.cli.arguments import Parser
 from plait.cli.output import command, err, out, out_json, out_table
-from plait.cli.reports import real, status_text, summary
+from plait.cli.reports import status_text, summary
 from plait.errors import EXIT_DONE, PlaitError
 from plait.money import FREE
+from plait.runs.accounts import real
 from plait.runs.catalog import newest_runs, read_run
 from plait.text import counted, one_line
 

@@ -8,7 +8,8 @@ import msgspec
 
 from plait.cli.arguments import Parser
 from plait.cli.graphs import argument_text, show_problems
-from plait.cli.legs import add_leg_flags, leg_flags, run_leg
+from plait.cli.leg_flags import add_leg_flags, leg_flags
+from plait.cli.legs import run_leg
 from plait.cli.output import err, out, out_json, out_table
 from plait.cli.trial_report import describe_routing, describe_trial, points, sensitivity
 from plait.cli.trials import conclude

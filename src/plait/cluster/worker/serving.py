@@ -1,4 +1,4 @@
-"""A worker's identity, and its end of the task queue."""
+"""A worker's life: taking a name, polling its queue, and closing."""
 
 import asyncio
 import fcntl
@@ -6,35 +6,29 @@ import itertools
 import logging
 import os
 import re
-import shutil
 import signal
 import socket
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
-from temporalio import activity
 from temporalio.client import Client
-from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from plait.cluster import blobs, checkpoints
+from plait.cluster import blobs
 from plait.cluster import messages as m
 from plait.cluster.client import Dialer
-from plait.cluster.worker.store import Store
+from plait.cluster.worker.desk import BEAT_SECONDS, Desk
 from plait.cluster.worker.workshop import Workshop
 from plait.errors import PlaitError
 from plait.executor.local import LocalExecutor
 from plait.files import make_folder, replacing
 from plait.home import home
-from plait.runtimes import RUNTIMES
 from plait.text import counted, encode
 
-_BEAT_SECONDS = 0.5
 # After its last job, a closing worker stays for the driver to fetch the output and run the check.
 _LINGER_SECONDS = 2
 _CREDENTIALS = ("TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_", "TEMPORAL_GRPC_META_")
@@ -56,89 +50,6 @@ def _claim_folder(repository: str) -> tuple[Path, str]:
         with replacing(folder / "name", sync=True) as file:
             file.write(f"{host}-{os.urandom(3).hex()}".encode())
     return folder, (folder / "name").read_text().strip()
-
-
-class Desk:
-    """Answers a driver's messages."""
-
-    def __init__(self, workshop: Workshop, labels: list[str]) -> None:
-        self.last_asked = 0.0
-        self._workshop, self._labels = workshop, labels
-
-    def activities(self) -> list[Callable[..., Any]]:
-        return [
-            self._activity("hello", m.Project, self._hello),
-            self._activity("job", m.Order, self._job),
-            self._activity("put", m.Chunk, self._put),
-            self._activity("get", m.Chunk, self._get),
-            self._activity("release", m.Release, self._release),
-        ]
-
-    def _activity(
-        self, verb: str, shape: type, answer: Callable[[Any], Awaitable[object]]
-    ) -> Callable[..., Any]:
-        @activity.defn(name=f"plait.{verb}")
-        async def serve(data: bytes) -> bytes:
-            try:
-                return m.pack(await answer(m.unpack(data, shape)))
-            except (PlaitError, OSError) as error:
-                raise ApplicationError(encode(str(error)).decode(), non_retryable=True) from None
-            finally:
-                self.last_asked = time.monotonic() if verb != "hello" else self.last_asked
-
-        return serve
-
-    async def _hello(self, project: m.Project) -> m.Greeting:
-        shop = self._workshop
-        offers = [f"label {label}" for label in self._labels]
-        offers += (name for name, runtime in RUNTIMES.items() if shutil.which(runtime.program))
-        problem = await _beating(asyncio.to_thread(self._problem_with, project))
-        return m.Greeting(shop.slots, offers, str(Store(shop.runs, project.run_id).folder), problem)
-
-    def _problem_with(self, project: m.Project) -> str:
-        if project.protocol != m.PROTOCOL:
-            return "has another version of Plait"
-        if self._workshop.is_closing:
-            return "is shutting down"
-        lack = f"lacks commit {project.base[:10]}"
-        try:
-            is_here = checkpoints.fetch(self._workshop.repository, project, "base", project.base)
-        except PlaitError as error:
-            return f"{lack} ({error})"
-        return "" if is_here else f"{lack}; push it, or give --git-remote"
-
-    async def _job(self, order: m.Order) -> m.Result:
-        """Only a request to cancel stops the job. It outlives any other end of this activity."""
-        task = self._workshop.take(order)
-        if order.is_stopped:
-            await self._workshop.stop(task)
-        while not task.result.done():
-            try:
-                await asyncio.wait([task.result], timeout=_BEAT_SECONDS)
-                activity.heartbeat(m.pack(self._workshop.progress(task)))
-            except asyncio.CancelledError:
-                if not ((why := activity.cancellation_details()) and why.cancel_requested):
-                    raise
-                await self._workshop.stop(task)
-        return task.result.result()
-
-    async def _put(self, chunk: m.Chunk) -> int:
-        return Store(self._workshop.runs, chunk.run_id).put(chunk)
-
-    async def _get(self, chunk: m.Chunk) -> bytes:
-        store = Store(self._workshop.runs, chunk.run_id)
-        return blobs.read_chunk(store.path(chunk.name), chunk.offset)
-
-    async def _release(self, release: m.Release) -> bool:
-        await _beating(self._workshop.release(release.project, release.has_passed))
-        return True
-
-
-async def _beating(work: Awaitable[m.Message]) -> m.Message:
-    task = asyncio.ensure_future(work)
-    while not (await asyncio.wait([task], timeout=_BEAT_SECONDS))[0]:
-        activity.heartbeat()
-    return task.result()
 
 
 async def _connect(dialer: Dialer) -> Client:
@@ -180,7 +91,7 @@ async def serve(
                 build_id="plait",
                 max_concurrent_activities=10_000,
                 max_concurrent_activity_task_polls=polls,
-                max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
+                max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
             )
 
         try:

@@ -10,15 +10,18 @@ from plait.executor.interface import Work
 from plait.files import make_folder, private, replacing
 
 
+def _inside(folder: Path, name: str) -> Path:
+    if not name or name.startswith("/") or ".." in name.split("/"):
+        raise PlaitError(f"'{name}' is not in a run's folder")
+    return folder / name
+
+
 class Store:
     def __init__(self, runs: Path, run_id: str) -> None:
-        self.folder = runs
-        self.folder = self.path(run_id)
+        self.folder = _inside(runs, run_id)
 
     def path(self, name: str) -> Path:
-        if not name or name.startswith("/") or ".." in name.split("/"):
-            raise PlaitError(f"'{name}' is not in a run's folder")
-        return self.folder / name
+        return _inside(self.folder, name)
 
     def put(self, chunk: Chunk) -> int:
         """Gives how much of the blob is here, so that nothing is sent twice."""
