@@ -48,7 +48,9 @@ class Index:
         return self._open(":memory:")
 
     def _open(self, path: str) -> sqlite3.Connection:
-        return sqlite3.connect(path, self._wait, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(
+            path, timeout=self._wait, isolation_level=None, check_same_thread=False
+        )
 
     def _create_file(self) -> None:
         from plait.files import make_folder
