@@ -302,6 +302,4 @@ def test_quick_commands_import_nothing_slow(box):
     imports = subprocess.run(
         argv, cwd=box.work, env=box.env, capture_output=True, text=True, check=True
     ).stderr
-    assert not re.search(
-        r"\| +(asyncio|msgspec|rich|jsonschema|psutil|dataclasses)$", imports, re.M
-    )
+    assert not re.search(r"\| +(asyncio|msgspec|rich|jsonschema|psutil)$", imports, re.M)

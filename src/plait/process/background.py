@@ -1,13 +1,22 @@
-"""Starts a process that outlives this one. It avoids `subprocess`, which is slow to import."""
+"""Starts a process that outlives this one."""
 
-import os
-import time
+from contextlib import suppress
 
 
-def start_in_background(argv: list[str], *, wait: float = 0) -> None:
+def start_in_background(
+    argv: list[str], *, wait: float = 0, stdin: int | None = None, keep: tuple[int, ...] = ()
+) -> None:
     """Returns when it ends, or after `wait` seconds. It holds none of this process's streams."""
-    silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
-    pid = os.posix_spawn(argv[0], argv, os.environ, file_actions=silence, setsid=True)
-    deadline = time.monotonic() + wait
-    while not os.waitpid(pid, os.WNOHANG)[0] and time.monotonic() < deadline:
-        time.sleep(0.005)
+    # Slow to import. But `posix_spawn` cannot start a session in conda's builds of Python.
+    import subprocess
+
+    process = subprocess.Popen(
+        argv,
+        stdin=subprocess.DEVNULL if stdin is None else stdin,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=keep,
+        start_new_session=True,
+    )
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(wait)

@@ -10,26 +10,17 @@ from contextlib import suppress
 from plait.process.background import start_in_background
 from plait.process.environment import JOB_VARIABLE
 
-HANDED_DESCRIPTOR = 3
-
 
 def start_companion(argv: list[str], secret: bytes, descriptor: int) -> None:
     """It finds the secret on its stdin, which stays open for as long as this process lives.
 
     Arguments and variables would not do: any process of the user's can read those.
+    Its last argument is the number of the descriptor that it is handed.
     """
     reader, writer = os.pipe()
     os.write(writer, secret)
-    actions = [
-        (os.POSIX_SPAWN_DUP2, reader, 0),
-        (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
-        # By way of 2, since a copy onto itself would leave it to be closed at the exec.
-        (os.POSIX_SPAWN_DUP2, descriptor, 2),
-        (os.POSIX_SPAWN_DUP2, 2, HANDED_DESCRIPTOR),
-        (os.POSIX_SPAWN_DUP2, 1, 2),
-    ]
     try:
-        os.posix_spawn(argv[0], argv, os.environ, file_actions=actions, setsid=True)
+        start_in_background([*argv, str(descriptor)], stdin=reader, keep=(descriptor,))
     finally:
         os.close(reader)
 

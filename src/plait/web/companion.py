@@ -7,7 +7,6 @@ import threading
 import time
 
 from plait.process.companions import (
-    HANDED_DESCRIPTOR,
     browser_command,
     open_browser,
     start_companion,
@@ -48,7 +47,7 @@ def main() -> None:
         server.should_exit = True
 
     threading.Thread(target=end_after_leg, daemon=True).start()
-    with socket.socket(proto=socket.IPPROTO_TCP, fileno=HANDED_DESCRIPTOR) as listener:
+    with socket.socket(proto=socket.IPPROTO_TCP, fileno=int(sys.argv[2])) as listener:
         listener.set_inheritable(False)
         server.serve_on(listener)
 
