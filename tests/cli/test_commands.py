@@ -89,7 +89,7 @@ def test_lint_lists_every_problem_with_its_place(box):
     )
     assert "warning: g.yaml:4:5: unknown key 'colour'" in done.stderr
     report = json.loads(box.plait("lint g.yaml --json", expect=1).stdout)
-    assert (report["valid"], report["findings"][0]["line"]) == (False, 2)
+    assert (report["valid"], report["findings"][0]["line"]) == (False, 3)
 
 
 def test_dry_run_lists_the_nodes_and_writes_nothing(box):

@@ -44,10 +44,11 @@ def test_a_killed_driver_finds_its_attempt(box, cluster):
 
 
 def test_a_restarted_worker_adopts_its_attempt(box, cluster):
-    leg, machine = begin(box, cluster, 2, timeout=24)
+    leg, machine = begin(box, cluster, 2, timeout=30)
     machine.process.kill()
     machine.process.wait()
     name = machine.name
+    assert any(f"worker {name} is silent" in line for line in leg.stderr)
     machine.launch()
     machine.wait_ready()
     machine.give("go")
@@ -133,6 +134,15 @@ def test_with_no_server_or_worker_the_run_pauses_and_says_why(box, unstarted):
         {"a": 1},
         False,
     )
+
+
+def test_the_namespace_comes_from_temporals_own_variable(box, cluster):
+    cluster.workers("")
+    box.env["TEMPORAL_NAMESPACE"] = "other"
+    assert "other" in box.plait(f"worker --temporal {cluster.server.address}", expect=1).stderr
+    assert "other" in box.run("nodes: [{id: a, run: 'true'}]", cluster.flags, expect=2).stdout
+    del box.env["TEMPORAL_NAMESPACE"]
+    box.plait("resume last")
 
 
 def test_a_worker_without_the_commit_says_so_and_the_run_can_come_home(box, cluster):

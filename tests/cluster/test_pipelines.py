@@ -168,9 +168,10 @@ def test_checkouts_sessions_and_lanes_named_by_path(box, cluster):
         box.sh("git rev-parse HEAD"),
         "uncommitted\nmore\n",
     )
-    assert (
-        box.sh(f"git show refs/plait/{box.folder.name}/checkouts/a:mine", cwd=cluster.remote) == "a"
-    )
+    ref = re.search(
+        r"without a lane changed is at (\S+) of origin\n", box.plait("show last").stdout
+    )[1]
+    assert box.sh(f"git show {ref}:mine", cwd=cluster.remote) == "a"
 
 
 def test_no_key_crosses_and_a_limit_pauses(box, cluster):

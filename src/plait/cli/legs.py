@@ -88,7 +88,7 @@ def run_leg(
             driver.record(finished := conduct(driver))
     except (OSError, OutOfReach) as error:
         again = f"Nothing is lost; once that is mended:\n  {command('resume', state.id)}"
-        problem = describe(error) if isinstance(error, OSError) else error
+        problem = describe(error) if isinstance(error, OSError) else str(error).removesuffix(".")
         raise PlaitError(f"{problem}. {again}") from None
     run = Run(writer.folder, state, status_of(finished))
     gates = [f"gate {gate} is waiting" for gate in state.waiting_gates]

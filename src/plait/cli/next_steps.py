@@ -7,6 +7,7 @@ from plait.cli.ledger import verdict_text
 from plait.cli.output import command, indented
 from plait.cli.reports import clock
 from plait.context.trials.design import design_of, is_trial
+from plait.driver.clusters import changes_outside_lanes
 from plait.driver.gates import Tree, brief, open_gates
 from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
@@ -23,6 +24,8 @@ _MOST = 10
 def next_steps(run: Run) -> Iterator[str]:
     state = run.state
     yield from _trial(run) if is_trial(state) else _lanes(state, run.folder)
+    if places := changes_outside_lanes(state, run.folder):
+        yield f"What nodes without a lane changed is {listed(places, 5)}"
     if run.status == "ABANDONED":
         yield from _offer("Its driver is gone. To go on, without repeating finished work:", state)
         yield from ("Or, to end it:", f"  {command('stop', state.id)}")

@@ -7,6 +7,12 @@ from temporalio.runtime import Runtime, TelemetryConfig
 from plait.errors import PlaitError
 from plait.text import one_line
 
+_CAUSES = {
+    "onnection refused": "connection refused",
+    "InvalidContentType": "it does not speak TLS, which TEMPORAL_TLS or an API key turns on",
+    "dns error": "no host has that name",
+}
+
 
 class Dialer:
     def __init__(self, address: str) -> None:
@@ -25,8 +31,8 @@ class Dialer:
         try:
             return await Client.connect(**self._config, runtime=self._runtime)
         except (RuntimeError, ValueError) as error:
-            is_refused = "onnection refused" in str(error)
-            raise ConnectionError("connection refused" if is_refused else str(error)) from None
+            known = (words for sign, words in _CAUSES.items() if sign in str(error))
+            raise ConnectionError(next(known, str(error))) from None
 
     def describe(self, error: BaseException) -> str:
         why = one_line(str(error), 200) or "no answer"

@@ -21,6 +21,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from plait.cluster.client import Dialer
 from plait.cluster.messages import ROSTER_QUEUE, Progress, pack, queue_of, unpack
 from plait.executor.interface import OutOfReach
+from plait.text import format_duration
 
 Answer = TypeVar("Answer")
 Watcher = Callable[[Progress], Awaitable[None]]
@@ -29,6 +30,7 @@ _RPC_SECONDS = 5
 _FIRST_PATIENCE = 3
 _PATIENCE = 600
 _LOOK_SECONDS = 1
+_WORTH_SAYING = 3
 _LONGEST = timedelta(days=365)
 _PASSING = (
     RPCStatusCode.UNAVAILABLE,
@@ -62,13 +64,21 @@ class Link:
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
         self._heard: dict[str, float] = {}
+        self._missed: dict[str, float] = {}
         self._down_since: float | None = None
         self._last_down = 0.0
 
     def is_lost(self, worker: str, since: float) -> bool:
         """Time in which the server was away does not count against a worker."""
-        silent_since = max(since, self._heard.get(worker, 0), self._last_down)
-        return self._down_since is None and time.monotonic() > silent_since + self.worker_timeout
+        heard = self._heard.get(worker, 0)
+        if self._down_since is not None:
+            return False
+        silence = time.monotonic() - max(since, heard, self._last_down)
+        if _WORTH_SAYING < silence < self.worker_timeout and self._missed.get(worker) != heard:
+            self._missed[worker] = heard
+            left = format_duration(round(self.worker_timeout - silence))
+            self._say(f"worker {worker} is silent; its work moves on unless it answers in {left}")
+        return silence > self.worker_timeout
 
     async def _rpc(self, call: Callable[[Client], Awaitable[Answer]]) -> Answer:
         """Lasts through an outage. Raises `LookupError` for what the server does not know."""

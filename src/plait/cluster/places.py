@@ -33,6 +33,16 @@ class Place(Struct):
         return bool(self.copy.number and not self.copy.checkpoint)
 
 
+def changed_checkouts(folder: Path, project: Project) -> Iterator[str]:
+    """Where the changes are that nodes without a lane made."""
+    for path in sorted((folder / "cluster" / CHECKOUTS).glob("*.json")):
+        place = msgspec.json.decode(path.read_bytes(), type=Place)
+        if place.is_stranded:
+            yield f"in {place.copy.name} of this run's folder on worker {place.worker}"
+        elif place.copy.number:
+            yield f"at {project.ref(place.copy.name)} of {project.remote}"
+
+
 class Places:
     """Its methods call git, so they are for threads."""
 
@@ -125,9 +135,7 @@ class Places:
                 note = self._keep_edits(place, copy)
                 checkpoints.restore(f"{self._folder}/{copy.name}", copy.head, copy.files)
             elif not place.copy.number:
-                where = f"{project.ref(copy.name)} of {project.remote}"
-                where = where if project.remote else f"its checkout on worker {place.worker}"
-                note = f"has no lane, so no other node sees its changes; they are in {where}"
+                note = "has no lane, so no other node sees the files that it changed"
             self._save(Place(copy, place.worker, self._look_at(place)))
             return note
 

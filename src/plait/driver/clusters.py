@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from plait.driver.values import Values, branch_of
 from plait.engine import records as r
@@ -17,6 +18,9 @@ from plait.process.git import ask
 from plait.runs.folder import RunFolder
 from plait.settings import load_settings
 from plait.text import listed
+
+if TYPE_CHECKING:
+    from plait.cluster.messages import Project
 
 
 def check_address(address: str) -> None:
@@ -54,16 +58,29 @@ def require_fit(created: r.RunCreated, graph: Graph, flags: r.Json) -> None:
         )
 
 
+def _project(state: RunState) -> "Project":
+    from plait.cluster.messages import Project
+
+    return Project(state.id, state.created.base_commit, state.flags.get("git_remote", ""))
+
+
+def changes_outside_lanes(state: RunState, folder: RunFolder) -> list[str]:
+    if "temporal" not in state.flags:
+        return []
+    from plait.cluster.places import changed_checkouts
+
+    return list(changed_checkouts(folder.path, _project(state)))
+
+
 def cluster_executor(
     state: RunState, folder: RunFolder, local: LocalExecutor, say: Callable[[str], None]
 ) -> Executor:
     require_temporal("a run on a cluster")
     from plait.cluster.executor import Cluster, ClusterExecutor
-    from plait.cluster.messages import Project
 
     cluster = Cluster(
         state.flags["temporal"],
-        Project(state.id, state.created.base_commit, state.flags.get("git_remote", "")),
+        _project(state),
         folder.path,
         state.created.repository,
         partial(branch_of, state),

@@ -24,6 +24,7 @@ from plait.executor.local import end_everything
 from plait.runs.feed import Json
 from plait.runs.inbox import Decision, Inbox, Message, NewLimits, Stop
 from plait.runs.writer import RunWriter
+from plait.text import one_line
 
 # Short, and measured against the wall clock each time, so that a suspended laptop wakes on time.
 _TICK_SECONDS = 0.2
@@ -199,7 +200,7 @@ class Leg:
         try:
             self._commit(await job(node))
         except NoWorker as error:
-            self._stalled_by = str(error)
+            self._stalled_by = one_line(str(error), 600).removesuffix(".")
             self._commit(not_begun(node, "unstarted"))
             self._allow(0)  # What is running ends, and then the leg pauses.
 

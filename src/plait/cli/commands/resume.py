@@ -143,8 +143,9 @@ def _for_leg(
     """What of this command a leg that is already running can take."""
     given = leg_flags(arguments)
     needs_own_leg = arguments.retry_failed or arguments.rerun or arguments.reload
-    moved = state.flags | cluster_flags(arguments, settings, state.flags)
-    needs_own_leg = needs_own_leg or moved != state.flags
+    if arguments.temporal or arguments.git_remote:
+        moved = state.flags | cluster_flags(arguments, settings, state.flags)
+        needs_own_leg = needs_own_leg or moved != state.flags
     if needs_own_leg or "use_api_key" in given or not (decisions or given) or not state.legs:
         raise PlaitError(f"run {state.id} is running; to follow it: {command('watch', state.id)}")
     flags = state.flags | given

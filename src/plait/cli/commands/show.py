@@ -25,7 +25,8 @@ def execute(arguments: Namespace) -> int:
     if arguments.json:
         out_json(details(run))
         return EXIT_DONE
-    out(f'Run {run.state.id} of graph "{run.state.graph.name}": {status_text(run)}', "")
+    graph = f' of graph "{name}"' if (name := run.state.graph.name) else ""
+    out(f"Run {run.state.id}{graph}: {status_text(run)}", "")
     print_ledger(run.state, in_full=True)
     out(*describe_skills(run.state.definition), *next_steps(run))
     return EXIT_DONE

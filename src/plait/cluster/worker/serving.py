@@ -14,6 +14,7 @@ from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import RPCError
 from temporalio.worker import Worker
@@ -54,10 +55,18 @@ def _claim_folder(repository: str) -> tuple[Path, str]:
 
 async def _connect(dialer: Dialer) -> Client:
     try:
-        return await asyncio.wait_for(dialer.connect(), 10)
+        async with asyncio.timeout(10):
+            client = await dialer.connect()
+            question = DescribeNamespaceRequest(namespace=client.namespace)
+            answer = await client.workflow_service.describe_namespace(question)
+    except RPCError as error:
+        raise PlaitError(f"Temporal at {dialer.address} refuses: {error}") from None
     except (ConnectionError, TimeoutError) as error:
         hint = "to try one out, run `temporal server start-dev`"
         raise PlaitError(f"{dialer.describe(error)}; {hint}") from None
+    if not answer.namespace_info.capabilities.standalone_activities:
+        raise PlaitError(f"Temporal at {dialer.address} lacks standalone activities; turn them on")
+    return client
 
 
 async def serve(
