@@ -43,6 +43,21 @@ def test_a_killed_driver_finds_its_attempt(box, cluster):
     assert ledger(box, cluster) == (["a", "b"], 0.3, False)
 
 
+def test_a_paid_answer_stands_when_its_worker_is_lost_with_the_log(box, cluster):
+    box.settings("worker_timeout_seconds = 6")
+    (machine,) = cluster.workers("")
+    box.graph("nodes: [{id: a, prompt: '[[a until=go then=\"head -c 900000 /dev/zero >&2\"]]'}]")
+    leg = box.start(f"run g.yaml {cluster.flags}")
+    cluster.machine_with("a")
+    leg.kill()
+    machine.give("go")
+    describe = ("activity", "describe", "--activity-id", f"{box.folder.name}/attempts/1-a")
+    wait_until(lambda: "COMPLETED" in str(cluster.server.ask(*describe)))
+    machine.crash()
+    box.plait("resume last")
+    assert (box.artifact("a"), box.show()["cost_usd"], len(cluster.calls())) == ("DONE", 0.01, 1)
+
+
 def test_a_restarted_worker_adopts_its_attempt(box, cluster):
     leg, machine = begin(box, cluster, 2, timeout=30)
     machine.process.kill()

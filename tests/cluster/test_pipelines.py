@@ -88,6 +88,19 @@ def test_jobs_that_start_together_all_see_a_merge_into_their_lane(box, cluster):
     assert set(box.nodes().values()) == {"PASS"}
 
 
+def test_a_lane_that_begins_anew_keeps_no_file_of_its_old_item(box, cluster):
+    cluster.workers("")
+    graph = """
+        nodes:
+          - {id: fan, for_each: [ITEM], worktree: lane, run: "echo {{ item }} >>built; cat built"}
+          - {id: ok, type: gate, depends_on: [fan]}
+    """
+    box.run(graph.replace("ITEM", "old"), cluster.flags, expect=2)
+    box.graph(graph.replace("ITEM", "new"))
+    box.plait("resume last --reload", expect=2)
+    assert json.loads(box.artifact("fan")) == ["new\n"]
+
+
 def test_an_edit_made_during_a_job_is_kept(box, cluster):
     cluster.workers("")
     box.graph(

@@ -64,15 +64,27 @@ class Errand:
         stopping = asyncio.create_task(self._pass_on(stop))
         try:
             result = await self._outlast(stop)
-            if self._fetching:
-                await self._fetching
-            for name in OUTPUTS:
-                if file := result.outputs.get(name):
-                    await self._collect(name, file, result.blobs.get(file.digest))
+            await self._collect_all(result)
             return result
         finally:
             for task in filter(None, (stopping, self._fetching)):
                 task.cancel()
+
+    async def _collect_all(self, result: Result) -> None:
+        """An answer that was paid for stands, even if its log is lost with its worker."""
+        if self._fetching:
+            self._fetching.cancel()
+            await asyncio.wait([self._fetching])
+        answer = "reply" if self.order.job.role == "agent" else "stdout"
+        is_gone = False
+        for name in sorted(OUTPUTS, key=lambda name: name != answer):
+            if (file := result.outputs.get(name)) and (file.digest in result.blobs or not is_gone):
+                try:
+                    await self._collect(name, file, result.blobs.get(file.digest))
+                except Unanswered:
+                    if name == answer:
+                        raise
+                    is_gone = True
 
     async def _pass_on(self, stop: asyncio.Event) -> None:
         await stop.wait()

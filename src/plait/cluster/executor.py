@@ -80,6 +80,8 @@ class ClusterExecutor:
         names, stop = list(luggage.places), self._stops[job.folder]
         if not _travels(job):
             async with self._seating.seat_here(names):
+                if job.role == "set-aside":
+                    self._places.forget(names[0])
                 return await self._local.start(job, work_at)
         try:
             await self._base_pushed

@@ -56,6 +56,7 @@ class Copy(Struct):
     name: str
     branch: str = ""
     tenure: int = 0  # Goes up when it changes hands, which voids what the last holder does.
+    first_tenure: int = 0  # A copy from before this one is of a lane that has since begun anew.
     number: int = 0  # Goes up with each change.
     checkpoint: Hash = ""  # As pushed. Empty for the base commit, or if there is no remote.
     head: Hash = ""

@@ -148,6 +148,10 @@ class Places:
         git(path, "branch", branch := f"{place.copy.branch}.edited-{kept[:8]}", kept)
         return f"was at work while {path} was edited; those edits are on branch {branch}"
 
+    def forget(self, name: str) -> None:
+        copy = self[name].copy
+        self._save(Place(Copy(name, copy.branch, copy.tenure + 1, copy.tenure + 1)))
+
     def clear_remote(self) -> None:
         """A closed lane's commits are on its branch here, so the remote need not keep them."""
         closed = [
@@ -156,7 +160,7 @@ class Places:
             if place.copy.branch and not os.path.exists(self._folder / place.copy.name)
         ]
         for place in closed:
-            self._save(Place(Copy(place.copy.name, place.copy.branch, place.copy.tenure + 1)))
+            self.forget(place.copy.name)
         names = ["base", *(place.copy.name for place in closed if place.copy.checkpoint)]
         if self._project.remote:
             checkpoints.push(self._repository, self._project, dict.fromkeys(names, ""))

@@ -45,6 +45,7 @@ class WorkingCopy:
 
     def create(self, branch: str) -> None:
         """At the base commit, where `worktree_setup` expects to run."""
+        self._record.unlink(missing_ok=True)
         with alone_in(self._repository):
             if Path(self.path).exists():
                 shutil.rmtree(self.path)

@@ -116,11 +116,11 @@ class Workshop:
                         c.tenure < copy.tenure for c in other.order.copies
                     ):
                         await self.stop(other)
-                if tenure is None:
+                if is_new := tenure is None or tenure < copy.first_tenure:
                     await asyncio.to_thread(own.create, copy.branch)
                     if copy.branch and task.order.setup:
                         await self._set_up(task, own)
-                await asyncio.to_thread(own.become, copy, is_new=tenure is None)
+                await asyncio.to_thread(own.become, copy, is_new=is_new)
         return await asyncio.to_thread(task.store.unpack, task.order)
 
     async def _set_up(self, task: Task, copy: WorkingCopy) -> None:
