@@ -34,7 +34,7 @@ def execute(arguments: Namespace) -> int:
                 "column": problem.place.column,
                 "severity": "error" if problem.is_error else "warning",
                 "message": problem.message,
-                "suggestion": problem.suggestion,
+                "remedy": problem.suggestion,
             }
             for problem in loaded.report.problems
         ]
