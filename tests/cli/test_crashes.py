@@ -25,7 +25,7 @@ def kill_driver(box, graph, once, number=signal.SIGKILL):
     driver = box.start("run g.yaml")
     wait_until(once)
     driver.send_signal(number)
-    driver.communicate()
+    driver.communicate(timeout=60)
 
 
 def kill_everything(box):
@@ -270,7 +270,7 @@ def test_kills_at_random_moments_repeat_no_call(box, seed):
     for _ in range(4):
         time.sleep(rng.uniform(0, 0.7))
         driver.kill()
-        driver.communicate()
+        driver.communicate(timeout=60)
         driver = box.start("resume last")
     box.finish(driver)
     assert Counter(box.tags()) == {

@@ -80,7 +80,7 @@ def test_from_first_ends_an_agent_that_it_makes_pointless(box):
     driver = box.start("run g.yaml")
     wait_until(lambda: len(box.processes()) >= 4 and box.calls("b"))
     driver.kill()
-    driver.communicate()
+    driver.communicate(timeout=60)
     assert calls_of(box, "resume last --from a")[0] == ["a", "b"]
     assert not is_alive(box.calls("b")[0]["pid"])
     assert box.show()["cost_usd"] == 0.04

@@ -153,7 +153,7 @@ def test_a_kill_in_mid_fan_out_repeats_no_item(box):
     driver = box.start("run g.yaml")
     wait_until(lambda: len(box.calls()) == 3)
     driver.kill()
-    driver.communicate()
+    driver.communicate(timeout=60)
     assert box.show()["status"] == "ABANDONED"
     box.give("go")
     box.plait("resume last")

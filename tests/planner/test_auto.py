@@ -226,7 +226,7 @@ def test_a_killed_driver_adopts_its_planner_or_assessor(box, waits, status):
     wait_until(lambda: len(box.calls("goal")) == waits.split(",").index("go") + 1)
     assert box.show()["status"] == status
     driver.kill()
-    driver.communicate()
+    driver.communicate(timeout=60)
     assert (box.show()["agents_alive"], box.show()["cost_unknown"]) == (1, True)
     box.give("go")
     box.plait("resume last")
@@ -246,7 +246,7 @@ def test_planning_can_be_stopped(box, is_abandoned):
     if is_abandoned:
         driver.kill()
     box.plait("stop last")
-    driver.communicate()
+    driver.communicate(timeout=60)
     assert (box.show()["status"], box.show()["cost_usd"], box.tags()) == ("FAIL", 0.01, ["goal"])
     box.plait("resume last")
 

@@ -228,7 +228,7 @@ def test_a_killed_drivers_agent_is_adopted(box, api):
     driver = box.start("run g.yaml")
     wait_until((box.work / "began").exists)
     driver.kill()
-    driver.communicate()
+    driver.communicate(timeout=60)
     assert box.show()["agents_alive"] == 1
     resume = box.start("resume last")
     wait_until(lambda: box.show()["status"] == "RUNNING")

@@ -102,7 +102,7 @@ def test_three_tasks_a_red_test_a_review_round_and_a_kill(box, api, project):
     driver = box.start("run g.yaml")
     wait_until(lambda: len(api.bodies("commit it: task-a")) == 3, 90)
     driver.kill()
-    driver.communicate()
+    driver.communicate(timeout=60)
     assert box.show()["status"] == "ABANDONED"
 
     assert "Open the pull request?" in box.plait("resume last", expect=2).stdout
