@@ -117,7 +117,7 @@ def test_each_prompt_keeps_one_exact_copy_through_resumes_and_in_a_subagent(user
     user.choose("style")
     box.plait("install dsh")
     task = {"description": "Look", "prompt": "SUB-TASK", "run_in_background": False}
-    dsh.api.script.append(Reply(tool="subagent", input=task, when='"tools"'))
+    dsh.api.script.append(Reply(tool="subagent", input=task))
     dsh.turn("MAIN-TASK")
     first = dsh.requests()[0]
     assert "{{x}} {{ odd }} {{{" in first and json.dumps(lines("large", 30_000))[1:-1] in first
