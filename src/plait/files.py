@@ -83,3 +83,14 @@ def read_excerpt(path: AnyPath, size: int) -> str:
             return head.decode(errors="ignore") + gap + file.read().decode(errors="ignore")
     except FileNotFoundError:
         return ""
+
+
+def create_file(path: AnyPath, data: bytes) -> bool:
+    """For a file that is the user's own, and so not private. False if something is there."""
+    os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
+    try:
+        with open(path, "xb") as file:
+            file.write(data)
+    except FileExistsError:
+        return False
+    return True

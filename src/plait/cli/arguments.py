@@ -1,7 +1,7 @@
 """Command lines as oh-my-graph reads them too: `-flag`, `--flag=value` and `--switch=false`."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 from plait.errors import PlaitError
@@ -73,3 +73,15 @@ def at_least_zero(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 up")
+
+
+def whole_number(
+    least: int, most: int | None = None, noun: str = "whole number"
+) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if text.isdecimal() and least <= int(text) and (most is None or int(text) <= most):
+            return int(text)
+        limit = "up" if most is None else f"to {most}"
+        raise argparse.ArgumentTypeError(f"'{text}' is not a {noun} from {least} {limit}")
+
+    return read

@@ -3,18 +3,12 @@
 import argparse
 from typing import Any
 
-from plait.cli.arguments import Parser, at_least_zero
+from plait.cli.arguments import Parser, at_least_zero, whole_number
 from plait.engine import records as r
 from plait.errors import PlaitError
 from plait.settings import Settings
 
 _REMEMBERED = ("concurrency", "budget_usd", "max_calls", "reserve", "use_api_key")
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 0 up")
-    return int(text)
 
 
 def _percent(text: str) -> float:
@@ -27,7 +21,12 @@ def add_leg_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("--concurrency", metavar="N", type=int, help="how many nodes run at once")
     add("--budget-usd", metavar="USD", type=at_least_zero, help="pause at this cost; 0 for none")
-    add("--max-calls", metavar="N", type=_count, help="pause after N agent calls; 0 for no limit")
+    add(
+        "--max-calls",
+        metavar="N",
+        type=whole_number(0),
+        help="pause after N agent calls; 0 for no limit",
+    )
     add("--reserve", metavar="PERCENT", type=_percent, help="leave this much of the usage window")
     parser.switch("--wait", help="wait out usage limits and gates, and go on")
     parser.switch("--detach", help="run in the background, and print the run's id")

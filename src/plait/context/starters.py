@@ -7,6 +7,7 @@ from string import Template
 from plait.context import facts, globs
 from plait.context.front_matter import quoted
 from plait.errors import PlaitError
+from plait.files import create_file
 from plait.hosts.install.changes import host_folder
 from plait.process.git import repository_root
 from plait.resources import RESOURCES
@@ -61,11 +62,5 @@ def starter(kind: str, name: str, description: str, paths: list[str]) -> bytes:
 
 
 def create(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with path.open("xb") as file:
-            file.write(content)
-    except FileExistsError:
-        raise PlaitError(
-            f"{path} is there already, and was left alone; choose another name"
-        ) from None
+    if not create_file(path, content):
+        raise PlaitError(f"{path} is there already, and was left alone; choose another name")

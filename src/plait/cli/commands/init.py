@@ -5,6 +5,7 @@ from pathlib import Path
 from plait.cli.arguments import Parser
 from plait.cli.output import command, out, out_json
 from plait.errors import EXIT_DONE
+from plait.files import create_file
 from plait.graph.keys import json_schema
 from plait.resources import resource_files
 
@@ -42,10 +43,6 @@ def execute(arguments: Namespace) -> int:
 
 
 def _add(path: Path, content: bytes) -> str:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with path.open("xb") as file:
-            file.write(content)
-    except FileExistsError:
-        return "same" if path.is_file() and path.read_bytes() == content else "differs"
-    return "written"
+    if create_file(path, content):
+        return "written"
+    return "same" if path.is_file() and path.read_bytes() == content else "differs"

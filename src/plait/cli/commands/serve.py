@@ -1,7 +1,7 @@
 import sys
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 
-from plait.cli.arguments import Parser
+from plait.cli.arguments import Parser, whole_number
 from plait.cli.output import err, out, out_json
 from plait.errors import EXIT_DONE
 
@@ -12,16 +12,16 @@ plait serve --port 0 --no-open
 """
 
 
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise ArgumentTypeError(f"'{text}' is not a port from 0 to 65535")
-    return int(text)
-
-
 def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("run", metavar="RUN", nargs="?", help="open this run, and not the dashboard")
-    add("--port", metavar="N", type=_port, default=8642, help="0 for any free one (default: 8642)")
+    add(
+        "--port",
+        metavar="N",
+        type=whole_number(0, 65535, "port"),
+        default=8642,
+        help="0 for any free one (default: 8642)",
+    )
     parser.switch("--no-open", help="do not open a browser")
     parser.switch("--json", help="print the address and the token as a line of JSON")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from plait.cli.arguments import Parser
+from plait.cli.arguments import Parser, whole_number
 from plait.cli.graphs import argument_text, show_problems
 from plait.cli.leg_flags import add_leg_flags, leg_flags
 from plait.cli.legs import run_leg
@@ -43,12 +43,6 @@ def _words(text: str) -> str:
     return argument_text(text)
 
 
-def _runs(text: str) -> int:
-    if not (text.isdecimal() and int(text)):
-        raise ArgumentTypeError(f"'{text}' is not a whole number from 1 up")
-    return int(text)
-
-
 def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("name", metavar="NAME", help="a skill's name, or the path of its folder")
@@ -71,7 +65,12 @@ def configure(parser: Parser) -> None:
     add("--only", choices=("firing", "helping"), help="measure just this")
     parser.switch("--live", help="measure firing in agent sessions too")
     add("--against", metavar="VERSION", help="compare with this git ref, path or skill")
-    add("--runs", metavar="N", type=_runs, help="attempts at each case, in each arm (default: 5)")
+    add(
+        "--runs",
+        metavar="N",
+        type=whole_number(1),
+        help="attempts at each case, in each arm (default: 5)",
+    )
     add("--runtime", choices=("claude", "codex"), help="the agent CLI (default: claude)")
     add("--model", metavar="MODEL", help="as the agent CLI names it")
     parser.switch("--dry-run", help="ask the router, state the number of calls, and stop")

@@ -1,8 +1,8 @@
 import asyncio
 import os
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 
-from plait.cli.arguments import Parser
+from plait.cli.arguments import Parser, whole_number
 from plait.cli.output import err, out, out_json
 from plait.driver.clusters import check_address, require_temporal
 from plait.errors import EXIT_DONE, PlaitError
@@ -17,16 +17,16 @@ plait worker --temporal 127.0.0.1:7233 --slots 8 --label gpu
 """
 
 
-def _slots(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 1000:
-        raise ArgumentTypeError(f"'{text}' is not a whole number from 1 to 1000")
-    return int(text)
-
-
 def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("--temporal", metavar="HOST:PORT", help="the Temporal server (default: the setting)")
-    add("--slots", metavar="N", type=_slots, default=4, help="jobs at once (default: 4)")
+    add(
+        "--slots",
+        metavar="N",
+        type=whole_number(1, 1000),
+        default=4,
+        help="jobs at once (default: 4)",
+    )
     add("--label", metavar="LABEL", action="append", default=[], help="for nodes' runs_on")
     parser.switch("--use-api-key", help="keep API keys in the agents' environment")
     parser.switch("--json", help="print the worker's name as a line of JSON once it is ready")
