@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from plait.context.usage.audit import audit
+from plait.usage.audit import audit
 from tests.trials.support import write_skill
 
 DAY = 86400

@@ -4,10 +4,10 @@ from functools import cache
 
 import pytest
 
-from plait.context.trials.design import Arm, Case, Design
-from plait.context.trials.intervals import difference, least_visible_gain, rate
-from plait.context.trials.outcomes import Outcome
-from plait.context.trials.results import measure
+from plait.trials.design import Arm, Case, Design
+from plait.trials.intervals import difference, least_visible_gain, rate
+from plait.trials.outcomes import Outcome
+from plait.trials.results import measure
 
 RATES = [n / 20 for n in range(21)]
 STATES = {"+": "passed", "-": "failed", "?": "not_counted", ".": "pending"}

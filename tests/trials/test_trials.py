@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from plait.context.trials.cases import TASK, TRIAL, read_cases
 from plait.graph.problems import Report
+from plait.trials.cases import TASK, TRIAL, read_cases
 from tests.support.sandbox import wait_until
 from tests.test_docs import PAGES, ROOT
 from tests.trials.support import evaluate, latest, passes, printed_resume, states, write_skill

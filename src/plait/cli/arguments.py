@@ -4,6 +4,9 @@ import argparse
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
+from plait.capabilities import (
+    CAPABILITIES,
+)
 from plait.errors import PlaitError
 from plait.text import did_you_mean
 
@@ -34,7 +37,7 @@ class Parser(argparse.ArgumentParser):
 
     def runtime(self) -> None:
         help = "the agent CLI for nodes that name none (default: claude)"
-        self.add_argument("--runtime", choices=("claude", "codex"), help=help)
+        self.add_argument("--runtime", choices=CAPABILITIES, help=help)
 
     def read(self, words: list[str]) -> argparse.Namespace:
         flags: list[str] = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from plait.driver.outfitting import with_skills
+from plait.driver.node_skills import with_skills
 from plait.driver.staging import Snapshot
 from plait.driver.starting import define
 from plait.engine.records import Definition, Outfit

@@ -4,6 +4,11 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
+from plait.capabilities import (
+    DEFAULT_RUNTIME,
+    capabilities_of,
+    runtimes_where,
+)
 from plait.cli.arguments import Parser
 from plait.cli.definitions import describe_folders, describe_outfit
 from plait.cli.output import command, indented
@@ -32,12 +37,14 @@ def add_plan_flags(parser: Parser) -> None:
 
 
 def plan_options(arguments: argparse.Namespace, settings: Settings, **more: Any) -> PlanOptions:
+    runtime = arguments.runtime or DEFAULT_RUNTIME
     is_loaded = more.get("loads_user_config", False)
     is_off = arguments.no_skill_activation or is_loaded
     if is_off and arguments.skills not in (None, "off"):
         raise PlaitError(f"--skills {arguments.skills} cannot go with a flag that turns skills off")
-    if arguments.skills == "activate" and arguments.runtime == "codex":
-        raise PlaitError("--skills activate needs claude; codex takes --skills route")
+    if arguments.skills == "activate" and not capabilities_of(runtime).loads_staged_skills:
+        able = runtimes_where(lambda can: can.loads_staged_skills)
+        raise PlaitError(f"--skills activate needs {able}; {runtime} takes --skills route")
     tools = [*settings.allow_tools, *arguments.allow_tool]
     for rule in tools:
         check_tool(rule)
@@ -58,15 +65,15 @@ def describe_plan(
 ) -> Iterator[str]:
     graph, options = Graph(definition.graph), definition.options
     assert options
-    cost = state.errand_cost("plan").describe()
+    cost = state.planner_cost("plan").describe()
     yield f'Plan "{graph.name}": {counted(len(graph.nodes), "node")}, planned for {cost}'
     for node in graph.nodes:
         yield f"  {node.id}" + (f", after {listed(node.depends_on)}" if node.depends_on else "")
         yield from indented(node.prompt if in_full else one_line(node.prompt, 200), "    | ")
         lines = [*_node_facts(node), *describe_outfit(definition.outfits[node.id])]
         yield from (f"    {line}" for line in lines)
-    if state.created.runtime == "codex":
-        yield "Ceiling: codex's sandbox, which takes no list of tools"
+    if not capabilities_of(state.created.runtime).takes_tool_list:
+        yield f"Ceiling: {state.created.runtime}'s sandbox, which takes no list of tools"
     elif options.loads_user_config:
         yield "Ceiling: the tools above, widened by your settings and the project's, which load"
     else:

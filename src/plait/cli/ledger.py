@@ -32,7 +32,7 @@ def print_ledger(state: RunState, *, in_full: bool = False) -> None:
     if rows[1:]:
         out_table([row if in_full else row[:4] + row[5:] for row in rows], coloured=1)
     for purpose, label in (("plan", "PLANNING"), ("assess", "ASSESSMENT")):
-        if (spent := state.errand_cost(purpose)).usd or spent.unknown:
+        if (spent := state.planner_cost(purpose)).usd or spent.unknown:
             out(f"{label} COST: {spent.describe()}")
     cost = real(state, state.cost)
     notes = [f"{counted(cost.unknown, 'call')} of unknown cost"] if cost.unknown else []

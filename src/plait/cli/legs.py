@@ -46,7 +46,11 @@ def _warn_before(writer: RunWriter, start: r.LegStarted, keeps_keys: bool) -> No
             err(f"warning: node '{display_id(node.id)}' runs with bypassPermissions")
     if (agents or state.created.goal) and not keeps_keys and (keys := api_keys()):
         err(f"note: {listed(keys)} removed from the agents' environment; --use-api-key keeps it")
-    if limits.budget_usd and not limits.max_calls and not all(node.is_priced for node in agents):
+    if (
+        limits.budget_usd
+        and not limits.max_calls
+        and not all(node.can.reports_cost for node in agents)
+    ):
         err("warning: codex reports no cost, so the budget cannot count it; set max_calls too")
 
 

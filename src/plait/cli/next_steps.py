@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from plait.cli.ledger import verdict_text
 from plait.cli.output import command, indented
 from plait.cli.reports import clock
-from plait.context.trials.design import design_of, is_trial
 from plait.driver.clusters import changes_outside_lanes
 from plait.driver.gates import Tree, brief, open_gates
 from plait.engine.decide import bound_reached
@@ -17,6 +16,7 @@ from plait.runs.catalog import Run
 from plait.runs.folder import RunFolder
 from plait.runtimes import RUNTIMES
 from plait.text import listed
+from plait.trials.design import design_of, is_trial
 
 _MOST = 10
 
@@ -49,7 +49,7 @@ def next_steps(run: Run) -> Iterator[str]:
 
 def _trial(run: Run) -> list[str]:
     from plait.cli.trial_report import describe_trial
-    from plait.context.trials.results import result_of
+    from plait.trials.results import result_of
 
     state, lines = run.state, ["", *describe_trial(result_of(run))]
     if left := [name for name in state.lanes if run.folder.lane(name).exists()]:

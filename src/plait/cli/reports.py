@@ -21,7 +21,7 @@ def clock(moment: float) -> str:
 
 
 def living_agents(run: Run) -> int:
-    if run.status != "ABANDONED" or not (run.state.running or run.state.open_errand):
+    if run.status != "ABANDONED" or not (run.state.running or run.state.open_planner_call):
         return 0
     from plait.driver.pruning import living_jobs
 
@@ -63,8 +63,8 @@ def details(run: Run) -> Json:
         "detail": state.finished.detail if state.finished else "",
         "folder": str(run.folder.path),
         "cwd": state.created.cwd,
-        "planning_cost_usd": state.errand_cost("plan").as_number(),
-        "assessment_cost_usd": state.errand_cost("assess").as_number(),
+        "planning_cost_usd": state.planner_cost("plan").as_number(),
+        "assessment_cost_usd": state.planner_cost("assess").as_number(),
         "goal": _goal(state),
         "skill_folders": state.definition.skill_folders,
         "nodes": {node.id: _node(run, node) for node in state.in_order()},

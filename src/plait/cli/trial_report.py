@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from plait.cli.output import command
-from plait.context.trials.design import Routed
-from plait.context.trials.intervals import least_visible_gain
-from plait.context.trials.results import ArmResult, Interval, Measure, TrialResult
 from plait.text import counted, format_duration, listed, one_line
+from plait.trials.design import Routed
+from plait.trials.intervals import least_visible_gain
+from plait.trials.results import ArmResult, Interval, Measure, TrialResult
 
 TITLES = {
     "helping": "Helping: tasks that were done",

@@ -4,9 +4,9 @@ import msgspec
 
 from plait.cli.next_steps import next_steps
 from plait.cli.output import err, out, out_json
-from plait.context.trials.results import result_of
 from plait.errors import EXIT_DONE, EXIT_FAILED, EXIT_PAUSED
 from plait.runs.catalog import Run
+from plait.trials.results import result_of
 
 
 def conclude(run: Run, as_json: bool) -> int:

@@ -1,4 +1,4 @@
-"""What agents' context files cost, whether they are sound, and whether they help.
+"""What agents' context files cost, and whether they are sound.
 
 `cost.session_cost(cwd)` gives a `Ledger`, whose `skills` has the cost of each skill.
 `lint.findings_for(skills)` gives each skill's findings.

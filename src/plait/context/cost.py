@@ -8,7 +8,7 @@ from plait.context.claude_setup import ClaudeSetup, read_json, table
 from plait.context.instructions import Instructions
 from plait.context.ledger import AgentCost, Entry, Ledger, Listing, chars_of
 from plait.context.listing import Installed, build_listing, installed_skills
-from plait.hosts import wording
+from plait.hosts import messages
 from plait.hosts.disk import library_for, refresh
 from plait.hosts.packing import HOOKS_PER_EVENT, Parcel
 from plait.hosts.pins import copies_of
@@ -101,8 +101,8 @@ def _injected(
     whole, _ = Parcel(host, HOOKS_PER_EVENT).add_pinned(copies)
     entries = []
     for copy in copies:
-        text = wording.pinned(copy) if copy in whole else wording.pinned_by_path(copy)
+        text = messages.pinned(copy) if copy in whole else messages.pinned_by_path(copy)
         source = next(p.source for p in library.places if copy.path.startswith(p.path))
         entries.append(Entry(copy.path, "always", len(text), "pinned", source, "pinned by Plait"))
-    reminder = wording.reminder(copy.name for copy in copies) * (selection.mode == EACH_PROMPT)
+    reminder = messages.reminder(copy.name for copy in copies) * (selection.mode == EACH_PROMPT)
     return entries, len(reminder), uncounted

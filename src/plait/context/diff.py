@@ -8,8 +8,8 @@ from plait.context.claude_setup import ClaudeSetup
 from plait.context.cost import session_cost
 from plait.context.instructions import Instructions
 from plait.context.ledger import Loaded
+from plait.context.lost_instructions import Lost, lost_between
 from plait.context.page import Page, is_inside, try_page
-from plait.context.survival import Lost, lost_between
 from plait.context.trees import copy_commit, copy_working_tree
 from plait.context.walking import markdown_under
 from plait.errors import PlaitError

@@ -25,7 +25,7 @@ def warn_of_missing(draft: Draft, cwd: str) -> None:
                 draft.warn(node, place, f"there is no skill '{name}' here", hint)
         folder = os.path.join(cwd, node.cwd)
         is_knowable = "{{" not in node.agent + node.cwd and os.path.isdir(folder)
-        if not (node.kind == "agent" and node.agent and node.runtime == "claude" and is_knowable):
+        if not (node.kind == "agent" and node.agent and node.can.has_agents and is_knowable):
             continue
         agents, skipped = agents_in(folder)
         known = [*agents, *facts.BUILT_IN_AGENTS, *(name.rpartition(":")[2] for name in agents)]

@@ -13,6 +13,7 @@ from plait.context.claude_setup import ClaudeSetup
 from plait.context.findings import REVIEW_RULES, Finding, finding
 from plait.context.instructions import Instructions
 from plait.context.page import Page, shown
+from plait.driver.calls import Question, create_call, finish_call, prompt_from
 from plait.driver.leg import Driver
 from plait.driver.prompts import fenced
 from plait.engine import records as r
@@ -21,7 +22,6 @@ from plait.errors import PlaitError
 from plait.home import home
 from plait.money import FREE, Cost
 from plait.planner import ceilings
-from plait.planner.calls import Question, create_call, finish_call, prompt_from
 from plait.runs.catalog import trusted_records
 from plait.runs.folder import RunFolder
 from plait.runs.lock import try_lock

@@ -67,7 +67,7 @@ def _project(state: RunState) -> "Project":
 def changes_outside_lanes(state: RunState, folder: RunFolder) -> list[str]:
     if "temporal" not in state.flags:
         return []
-    from plait.cluster.places import changed_checkouts
+    from plait.cluster.lane_locations import changed_checkouts
 
     return list(changed_checkouts(folder.path, _project(state)))
 

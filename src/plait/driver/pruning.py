@@ -25,8 +25,8 @@ class Pruned(NamedTuple):
 
 def living_jobs(folder: RunFolder, state: RunState) -> int:
     jobs = [folder.current_job(node.attempts[-1]) for node in state.running.values()]
-    if state.open_errand:
-        jobs += map(str, folder.call(state.open_errand).path.glob("attempts/*"))
+    if state.open_planner_call:
+        jobs += map(str, folder.call(state.open_planner_call).path.glob("attempts/*"))
     return sum(is_sent(job) or is_running(job) for job in jobs)
 
 

@@ -221,7 +221,7 @@ class Engine:
         if bound_reached(state):
             return None
         start = r.AttemptStarted(node.id, number, "agent", node.node.runtime)
-        if node.node.is_priced:
+        if node.node.can.holds_budget:
             own = dollars(node.node.budget_usd) - node.carried_usd if node.node.budget_usd else None
             start.budget_usd = own
             if state.limits.budget_usd is not None:

@@ -9,6 +9,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from plait.capabilities import (
+    DEFAULT_RUNTIME,
+)
 from plait.money import FREE, Cost
 
 FORMAT = 1
@@ -130,7 +133,7 @@ class RunCreated(Record):
     definition: Definition
     cwd: str
     seed: str
-    runtime: str = "claude"
+    runtime: str = DEFAULT_RUNTIME
     continue_on_fail: bool = False
     repository: str = ""
     base_commit: str = ""

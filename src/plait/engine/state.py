@@ -34,8 +34,8 @@ class RunState(Board):
         self.windows: dict[str, tuple[float, float | None]] = {}
         self.lanes: dict[str, Lane] = {}
 
-        self.errands: dict[str, r.CallFinished] = {}  # The planner's and the assessor's calls.
-        self.open_errand = ""
+        self.planner_calls: dict[str, r.CallFinished] = {}  # The assessor's too.
+        self.open_planner_call = ""
         self.assessment: r.Assessed | None = None
 
         earlier = created.goal.earlier if created.goal else []
@@ -52,20 +52,20 @@ class RunState(Board):
     def is_rehearsal(self) -> bool:
         return self.created.rehearsal is not None
 
-    def errand_cost(self, purpose: str = "") -> Cost:
+    def planner_cost(self, purpose: str = "") -> Cost:
         """Of the calls whose name starts with `plan` or `assess`, or of all."""
         imported = self.created.imported if "plan".startswith(purpose) else None
-        costs = [call.cost for name, call in self.errands.items() if name.startswith(purpose)]
+        costs = [call.cost for name, call in self.planner_calls.items() if name.startswith(purpose)]
         return total([imported.planning_cost, *costs] if imported else costs)
 
     @property
     def booked(self) -> Cost:
-        return self._node_cost + self.errand_cost()
+        return self._node_cost + self.planner_cost()
 
     @property
     def cost(self) -> Cost:
         """An agent that is still at work has not said what it costs."""
-        at_work = len(list(self.working_agents())) + bool(self.open_errand)
+        at_work = len(list(self.working_agents())) + bool(self.open_planner_call)
         return self.booked + Cost(unknown=at_work)
 
     @property
@@ -114,11 +114,11 @@ class RunState(Board):
                 self.holds.pop(record.runtime, None)
                 self.windows.pop(record.runtime, None)
             case r.CallStarted():
-                self.open_errand = record.name
+                self.open_planner_call = record.name
             case r.CallFinished():
-                before = self.errands.get(record.name)
+                before = self.planner_calls.get(record.name)
                 self.calls += record.calls - (before.calls if before else 0)
-                self.errands[record.name], self.open_errand = record, ""
+                self.planner_calls[record.name], self.open_planner_call = record, ""
             case r.Assessed():
                 self.assessment = record
             case r.LaneJobStarted():

@@ -75,18 +75,18 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
         draft.warn(node, place(node, "success_check"), message, "add 'exit_zero: true'")
     is_covered = "allowed_tools" in node.data or check.verify or check.no_denials
     is_covered = is_covered or node.id in draft.misread
-    if node.runtime == "claude" and not is_covered and node.permission_mode != "bypassPermissions":
+    if node.can.takes_tool_list and not is_covered and node.permission_mode != "bypassPermissions":
         message = "has no 'allowed_tools' and no 'verify', so it can pass with its tools denied"
         hint = "list its tools, or write 'allowed_tools: []' if it needs none"
         draft.warn(node, place(node, "id"), message, hint)
     if (node.data.get("budget_usd") or 0) < 0:
         hint = "give a positive amount"
         draft.warn(node, place(node, "budget_usd"), "a negative budget means no budget", hint)
-    if node.runtime == "codex" and node.budget_usd:
-        message = "codex reports no cost, so 'budget_usd' cannot hold"
+    if node.budget_usd and not node.can.holds_budget:
+        message = f"{node.runtime} reports no cost, so 'budget_usd' cannot hold"
         draft.warn(node, place(node, "budget_usd"), message, "bound the run with 'max_calls'")
-    if node.runtime == "codex" and check.no_denials:
-        message = "codex does not report denials, so 'no_denials' cannot fail"
+    if check.no_denials and not node.can.reports_denials:
+        message = f"{node.runtime} does not report denials, so 'no_denials' cannot fail"
         draft.warn(node, place(node, "success_check", "no_denials"), message, "use 'verify'")
     if node.forks_session:
         if any((p.cwd, p.worktree) != (node.cwd, node.worktree) for p in draft.parents(node)):

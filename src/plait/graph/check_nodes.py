@@ -3,6 +3,9 @@
 import posixpath
 from collections import Counter
 
+from plait.capabilities import (
+    runtimes_where,
+)
 from plait.graph import topology
 from plait.graph.draft import Draft
 from plait.graph.keys import AGENT_KEYS_AND_BUDGET
@@ -98,8 +101,9 @@ def _check_work(draft: Draft, node: Node) -> None:
     for key, needs in (("max_items", "for_each"), ("exit", "nodes")):
         if key in written and node.kind != "fan-out":
             draft.warn(node, written.keys[key], f"'{key}' has no effect without '{needs}'")
-    if node.runtime == "codex" and node.agent:
-        draft.error(node, place(node, "agent"), "codex has no agents", "use 'runtime: claude'")
+    if node.kind == "agent" and node.agent and not node.can.has_agents:
+        hint = f"use 'runtime: {runtimes_where(lambda can: can.has_agents)}'"
+        draft.error(node, place(node, "agent"), f"{node.runtime} has no agents", hint)
     if node.output_schema is not None:
         from plait.graph.outputs import schema_error
 

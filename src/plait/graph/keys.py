@@ -1,5 +1,6 @@
 """Every key of a graph, a fragment or a scripted reply, for the decoder and the JSON Schema."""
 
+from plait.capabilities import CAPABILITIES
 from plait.graph.problems import Report
 from plait.graph.shapes import (
     Blankable,
@@ -23,7 +24,6 @@ from plait.graph.shapes import (
 )
 from plait.graph.tree import Items, Map, Scalar
 
-RUNTIMES = ("claude", "codex")
 CAUSES = (
     "nonzero_exit",
     "result_mismatch",
@@ -112,7 +112,7 @@ NODE = _fields(
     run=Key(_TEXT, "A shell command to run in place of an agent."),
     cwd=Key(_TEXT, "The working directory: relative to the lane, or to where the run began."),
     env=Key(MapOf(_TEXT, "[A-Za-z_][A-Za-z0-9_]*"), "Variables for the node and its check."),
-    runtime=Key(Choice(*RUNTIMES), "The agent CLI."),
+    runtime=Key(Choice(*CAPABILITIES), "The agent CLI."),
     model=Key(Word(), "The model, as the agent CLI names it."),
     effort=Key(Choice("minimal", "low", "medium", "high", "xhigh", "max"), "Reasoning effort."),
     agent=Key(Word(), "A Claude Code agent to run as."),

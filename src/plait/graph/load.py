@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from plait.capabilities import (
+    DEFAULT_RUNTIME,
+)
 from plait.graph import conditions
 from plait.graph.advice import advise
 from plait.graph.check_loops import check_loops
@@ -25,14 +28,14 @@ class Loaded(NamedTuple):
 
 
 def load_graph(
-    path: str, runtime: str = "claude", inputs: Mapping[str, str] | None = None
+    path: str, runtime: str = DEFAULT_RUNTIME, inputs: Mapping[str, str] | None = None
 ) -> Loaded:
     """With `inputs`, a placeholder that they leave unbound is an error too."""
     return parse_graph(Source(path, read_text(path, MAX_FILE_BYTES)), runtime, inputs)
 
 
 def parse_graph(
-    source: Source, runtime: str = "claude", inputs: Mapping[str, str] | None = None
+    source: Source, runtime: str = DEFAULT_RUNTIME, inputs: Mapping[str, str] | None = None
 ) -> Loaded:
     report = Report()
     splicer = Splicer(source.path, report)

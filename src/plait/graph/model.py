@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
+from plait.capabilities import Capabilities, capabilities_of
 from plait.graph import topology
 from plait.text import parse_duration
 
@@ -89,9 +90,8 @@ class Node(NamedTuple):
     waits_for: tuple[str, ...] = ()
 
     @property
-    def is_priced(self) -> bool:
-        """Whether its calls come with a price in dollars."""
-        return self.runtime != "codex"
+    def can(self) -> Capabilities:
+        return capabilities_of(self.runtime)
 
     def templates(self) -> Iterator[tuple[tuple[str, ...], str]]:
         """Each text in which placeholders expand, with its path of keys."""

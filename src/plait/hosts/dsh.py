@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from plait.errors import PlaitError
-from plait.hosts import wording
+from plait.hosts import messages
 from plait.hosts.history import INVOKED
 from plait.hosts.log import log
 from plait.hosts.packing import ROOM
@@ -42,7 +42,7 @@ def answer_plugin(request: Json, selection: Selection) -> Json:
         settle(session, selection.selected, _listing(catalog) if catalog else None)
         if action == "section":
             copies = copies_of(session) if selection.mode == EACH_PROMPT else []
-            reply["text"] = "\n\n".join(map(wording.block, copies))
+            reply["text"] = "\n\n".join(map(messages.block, copies))
         elif action == "messages":
             reply["messages"] = list(_messages(request, selection, session))
         else:
@@ -62,7 +62,7 @@ def _messages(request: Json, selection: Selection, session: Session) -> Iterator
         for copy in copies_of(session):
             if copy.name not in given:
                 given[copy.name] = copy.version
-                yield {"name": copy.name, "text": wording.block(copy)}
+                yield {"name": copy.name, "text": messages.block(copy)}
     if selection.suggest and request["prompt"] and os.path.isdir(session["cwd"]):
         try:
             yield from _suggestions(request, selection, session)
@@ -78,11 +78,11 @@ def _suggestions(request: Json, selection: Selection, session: Session) -> Itera
     live = {name for name, _ in request["catalog"]["available"]}
     matches, tie = suggest("dsh", session["cwd"], request["prompt"], {*selection.selected, *given})
     for copy in matches:
-        if copy.name in live and len(text := wording.suggested(copy)) <= ROOM:
+        if copy.name in live and len(text := messages.suggested(copy)) <= ROOM:
             given[copy.name] = copy.version
             yield {"name": copy.name, "text": text}
         elif copy.name in live and is_first_mention(session, f"path {copy.name}"):
-            yield {"text": wording.suggested_by_path(copy)}
+            yield {"text": messages.suggested_by_path(copy)}
     tie = {name: path for name, path in tie.items() if name in live}
     if tie and is_first_mention(session, f"tie {sorted(tie)}"):
-        yield {"text": wording.near_tie(tie)}
+        yield {"text": messages.near_tie(tie)}

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from plait.hosts.wording import LABEL_PATTERN
+from plait.hosts.messages import LABEL_PATTERN
 
 # Stands for the version of a skill that the user or the model invoked.
 INVOKED = "invoked"

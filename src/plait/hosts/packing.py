@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from plait.files import make_folder, write_file
-from plait.hosts import wording
+from plait.hosts import messages
 from plait.hosts.pins import Copy
 from plait.hosts.sessions import sessions_folder
 from plait.text import encode
@@ -28,7 +28,7 @@ def overflow_flag() -> str:
 
 def wake_hooks_for(copies: list[Copy]) -> bool:
     """Raises the flag if these might need more than one hook, and says whether it did."""
-    texts = [*map(wording.pinned, copies), wording.reminder(copy.name for copy in copies)]
+    texts = [*map(messages.pinned, copies), messages.reminder(copy.name for copy in copies)]
     if len(encode(_GAP.join(texts))) <= ROOM:
         return False
     try:
@@ -63,15 +63,15 @@ class Parcel:
     def add_pinned(self, copies: list[Copy]) -> tuple[list[Copy], list[Copy]]:
         """Gives those that went in whole, and those that are named by their path."""
         # Each has its path in first, so that no large skill can crowd out a later one altogether.
-        named = [copy for copy in copies if self.add(wording.pinned_by_path(copy), copy.name)]
+        named = [copy for copy in copies if self.add(messages.pinned_by_path(copy), copy.name)]
         whole, by_path = [], []
         for copy in named:
             for pieces in self._hooks:
                 pieces[:] = [piece for piece in pieces if piece[0] != copy.name]
-            if self.add(wording.pinned(copy), copy.name) or self._add_in_parts(copy):
+            if self.add(messages.pinned(copy), copy.name) or self._add_in_parts(copy):
                 whole.append(copy)
             else:
-                self.add(wording.pinned_by_path(copy), copy.name)
+                self.add(messages.pinned_by_path(copy), copy.name)
                 by_path.append(copy)
         return whole, by_path
 
@@ -80,7 +80,7 @@ class Parcel:
 
     def _add_in_parts(self, copy: Copy) -> bool:
         most = len(self._hooks)
-        wrapping = self._size(wording.pinned_part(copy, "", most, most))
+        wrapping = self._size(messages.pinned_part(copy, "", most, most))
         rest, parts = copy.body, []
         for pieces in self._hooks:
             if rest and (room := self._room(pieces) - wrapping) >= _SMALLEST_PART:
@@ -90,7 +90,7 @@ class Parcel:
         if rest:
             return False
         for number, (pieces, text) in enumerate(parts, 1):
-            pieces.append((copy.name, wording.pinned_part(copy, text, number, len(parts))))
+            pieces.append((copy.name, messages.pinned_part(copy, text, number, len(parts))))
         return True
 
     def _start_of(self, text: str, room: int) -> str:

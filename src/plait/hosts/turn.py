@@ -1,9 +1,9 @@
-"""What one event adds to a conversation in which hook text piles up."""
+"""The skill text to inject for one hook event."""
 
 import os
 from functools import cached_property
 
-from plait.hosts import wording
+from plait.hosts import messages
 from plait.hosts.events import PROMPT, SESSION_START, Event
 from plait.hosts.history import INVOKED, invoked_by, is_written, skills_in
 from plait.hosts.log import log
@@ -97,7 +97,7 @@ class Turn:
         due = [copy for copy in copies if self._is_due(copy)]
         held = [copy.name for copy in copies if copy not in due]
         if held and self.event.name == PROMPT and self.selection.mode == EACH_PROMPT:
-            self.parcel.add(wording.reminder(held))
+            self.parcel.add(messages.reminder(held))
         whole, by_path = self.parcel.add_pinned(due)
         self._given.update({copy.name: copy.version for copy in (*whole, *by_path)})
         if wake_hooks_for(copies) and self._are_hooks_asleep:
@@ -128,14 +128,14 @@ class Turn:
         for copy in matches:
             if copy.name in self._history:
                 self._given[copy.name] = self._history[copy.name]
-            elif self.parcel.add(wording.suggested(copy), hooks=1):
+            elif self.parcel.add(messages.suggested(copy), hooks=1):
                 self._given[copy.name] = copy.version
                 self._note("added suggested", [copy.name])
             elif is_first_mention(self.session, f"path {copy.name}"):
-                self.parcel.add(wording.suggested_by_path(copy))
+                self.parcel.add(messages.suggested_by_path(copy))
                 self._note("had room only for the path of", [copy.name])
         if tie and is_first_mention(self.session, f"tie {sorted(tie)}"):
-            self.parcel.add(wording.near_tie(tie))
+            self.parcel.add(messages.near_tie(tie))
             self._note("mentioned", list(tie))
 
     def _note(self, what: str, names: list[str]) -> None:

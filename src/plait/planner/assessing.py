@@ -4,6 +4,7 @@ import json
 
 import msgspec
 
+from plait.driver.calls import Question, Reply, ask, prompt_from
 from plait.driver.leg import Driver
 from plait.driver.prompts import fenced
 from plait.engine import records as r
@@ -12,7 +13,6 @@ from plait.engine.state import RunState
 from plait.files import read_excerpt, write_file
 from plait.money import Cost, total
 from plait.planner import ceilings
-from plait.planner.calls import Question, Reply, ask, prompt_from
 from plait.runs.folder import RunFolder
 from plait.runs.writer import new_run_id
 from plait.text import counted, encode, one_line

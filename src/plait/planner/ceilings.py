@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from plait.capabilities import capabilities_of
+
 Json = dict[str, Any]
 
 DENY = (
@@ -36,7 +38,7 @@ def for_node(allowed: tuple[str, ...], *, loads_user_config: bool, has_library: 
 def confine(node: Json) -> Json:
     """Under claude, every mode but dontAsk can let a command through that is not on the list."""
     tools = node["allowed_tools"]
-    if node["runtime"] != "claude" or "permission_mode" not in node:
+    if not capabilities_of(node["runtime"]).takes_tool_list or "permission_mode" not in node:
         return node
     if node["permission_mode"] == "plan":
         if not any(tool.startswith("Bash") for tool in tools):

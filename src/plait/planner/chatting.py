@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable
 from typing import NamedTuple
 
+from plait.driver.calls import Question, create_call, finish_call, prompt_from
 from plait.driver.leg import Driver
 from plait.driver.prompts import fenced
 from plait.engine import records as r
@@ -11,7 +12,6 @@ from plait.errors import PlaitError
 from plait.home import home
 from plait.money import FREE
 from plait.planner import ceilings
-from plait.planner.calls import Question, create_call, finish_call, prompt_from
 from plait.runs.folder import RunFolder
 from plait.runs.trust import forget
 from plait.runs.writer import RunWriter, new_run_id

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from plait.driver.calls import ask
 from plait.driver.leg import Driver
 from plait.driver.starting import describe_run, limits_of, require_program
 from plait.driver.values import branch_of
@@ -14,7 +15,6 @@ from plait.engine.state import RunState
 from plait.errors import PlaitError
 from plait.graph.model import Graph
 from plait.planner.assessing import assess
-from plait.planner.calls import ask
 from plait.planner.planning import make_plan
 from plait.planner.plans import LANE
 from plait.process.git import commit_of
@@ -84,8 +84,8 @@ def pursue(
     state, goal = driver.writer.state, driver.writer.state.created.goal
     assert goal
     is_stopped = any(isinstance(message, Stop) for message in messages)
-    if state.open_errand:
-        ask(driver, state.open_errand, None, [Stop()] if is_stopped else [])
+    if state.open_planner_call:
+        ask(driver, state.open_planner_call, None, [Stop()] if is_stopped else [])
     if not state.nodes:
         planned = (
             r.LegFinished("failed", "stopped")

@@ -3,6 +3,7 @@
 import json
 import os
 
+from plait.driver.calls import Json, Question, ask, prompt_from
 from plait.driver.leg import Driver
 from plait.driver.prompts import fenced
 from plait.driver.staging import Snapshot
@@ -13,8 +14,7 @@ from plait.graph.load import parse_graph
 from plait.graph.outputs import answer_error
 from plait.graph.problems import Source
 from plait.planner import ceilings, plans
-from plait.planner.calls import Json, Question, ask, prompt_from
-from plait.planner.dispositions import MAX_REPEATS
+from plait.planner.plan_policy import MAX_REPEATS
 from plait.planner.project import allowed_tools
 from plait.text import encode, listed, one_line
 

@@ -17,7 +17,7 @@ from plait.graph.load import Loaded
 from plait.graph.model import Graph
 from plait.planner import ceilings
 from plait.planner.agents import agent_for, find_agents
-from plait.planner.dispositions import Rights, vet
+from plait.planner.plan_policy import Rights, vet
 from plait.planner.project import allowed_tools
 from plait.runs.trust import vault
 from plait.settings import load_settings
@@ -109,7 +109,7 @@ def _agents(
 ) -> dict[str, tuple[str, str]]:
     agents, mapped = find_agents(cwd, options) if options.maps_agents else [], {}
     for node in graph.nodes:
-        if node.runtime == "claude" and (agent := agent_for(node, agents, options.declined_agents)):
+        if node.can.has_agents and (agent := agent_for(node, agents, options.declined_agents)):
             snapshot.stage_plugin(AGENTS_PLUGIN, "agents")
             snapshot.stage(f"{AGENTS_PLUGIN}/agents/{agent.name}.md", agent.staged())
             mapped[node.id] = (agent.name, agent.path)

@@ -16,7 +16,7 @@ def cost_by_day(state: RunState) -> dict[str, Cost]:
     """Each call that has ended, under the local date on which it did."""
     works = (attempt.work for node in state.nodes.values() for attempt in node.attempts)
     calls = [(work.at, work.cost) for work in works if work]
-    calls += ((call.at, call.cost) for call in state.errands.values())
+    calls += ((call.at, call.cost) for call in state.planner_calls.values())
     if imported := state.created.imported:
         calls.append((state.created.at, imported.planning_cost))
     days: dict[str, Cost] = {}

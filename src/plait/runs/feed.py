@@ -5,6 +5,9 @@ from typing import Any
 
 import msgspec
 
+from plait.capabilities import (
+    capabilities_of,
+)
 from plait.engine import records as r
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.state import RunState
@@ -33,8 +36,9 @@ def _cost_fields(cost: Cost, prefix: str = "") -> Json:
 
 def _session(node: NodeState) -> str:
     attempt = node.attempts[-1] if node.attempts else None
-    # Only claude lets Plait name the session beforehand.
-    is_named = attempt and (attempt.work or attempt.started.runtime == "claude")
+    is_named = attempt and (
+        attempt.work or capabilities_of(attempt.started.runtime).takes_session_id
+    )
     return node.session_id if is_named else ""
 
 
@@ -81,7 +85,7 @@ class Events:
 
     def _leg(self, record: r.LegStarted | r.LegFinished) -> Json:
         state = self._state
-        planning = _cost_fields(state.errand_cost("plan")) if state.created.goal else {}
+        planning = _cost_fields(state.planner_cost("plan")) if state.created.goal else {}
         if isinstance(record, r.LegStarted):
             phase = {"phase": "" if state.graph.nodes else "planning"}
             return {"event": "run_started", **phase, **(planning if record.definition else {})}
@@ -131,7 +135,7 @@ def snapshot(state: RunState, folder: RunFolder) -> Json:
         "runtime": created.runtime,
         "graph": _graph(state),
         **(created.imported.snapshot if created.imported else {}),
-        **_cost_fields(state.errand_cost("plan"), "planning_"),
+        **_cost_fields(state.planner_cost("plan"), "planning_"),
         **_without_zeros(optional),
         "gate": _without_zeros(gate),
     }

@@ -22,7 +22,7 @@ def prompt_in(folder: Path, runtime: Runtime) -> str:
     return runtime.prompt_of((folder / "stdin").read_bytes().decode(errors="replace"))
 
 
-class Deed(Struct):
+class Action(Struct):
     """Something that an agent said, or a tool call with its result."""
 
     kind: Literal["text", "tool", "error"]
@@ -44,10 +44,10 @@ class Activity:
     def __init__(self, folder: Path, runtime: Runtime) -> None:
         self._stream, self._runtime = str(folder / "stdout"), runtime
         self._offset = 0
-        self._deeds: list[Deed] = []
-        self._open: dict[str, Deed] = {}
+        self._actions: list[Action] = []
+        self._open: dict[str, Action] = {}
 
-    def read(self) -> list[Deed]:
+    def read(self) -> list[Action]:
         for offset, event in read_events(self._stream, self._offset, final=False):
             self._offset = offset
             if "item" in (event := event or {}):
@@ -55,7 +55,7 @@ class Activity:
             else:
                 for call, arguments, step in self._blocks(event):
                     self._take(call, arguments, step)
-        return self._deeds
+        return self._actions
 
     def _blocks(self, event: Json) -> Iterator[tuple[str, Json, Step]]:
         """A message of claude's holds several calls, whose results come in any order."""
@@ -82,12 +82,12 @@ class Activity:
     def _take(self, call: str, arguments: Json, step: Step) -> None:
         if step.kind == "tool":
             shown = {name: _shown(value) for name, value in arguments.items()}
-            self._open[call] = Deed("tool", step.text, shown)
-            self._deeds.append(self._open[call])
-        elif step.kind != "text" and (deed := self._open.pop(call, None)):
-            deed.result, deed.has_failed = _shown(step.text), step.kind == "error"
+            self._open[call] = Action("tool", step.text, shown)
+            self._actions.append(self._open[call])
+        elif step.kind != "text" and (action := self._open.pop(call, None)):
+            action.result, action.has_failed = _shown(step.text), step.kind == "error"
         elif step.kind != "result" and step.text.strip():
-            self._deeds.append(Deed(step.kind, _shown(step.text)))
+            self._actions.append(Action(step.kind, _shown(step.text)))
 
 
 def _shown(value: Any) -> str:

@@ -14,8 +14,8 @@ from plait.web.charts import Bar, chart
 from plait.web.diagram import miniature
 from plait.web.index import DAYS, GROUPS, Entry, Overview
 from plait.web.pages import Context, page, paged, templates
+from plait.web.run_summary import summary_of
 from plait.web.site import Site, site_of
-from plait.web.standing import standing_of
 from plait.web.words import money
 
 _PAGE = 24
@@ -93,7 +93,7 @@ def _card(site: Site, entry: Entry) -> Markup:
             run = watched.run
 
             def render() -> Markup:
-                facts = {"standing": standing_of(run), "mini": miniature(run), "state": run.state}
+                facts = {"summary": summary_of(run), "mini": miniature(run), "state": run.state}
                 return Markup(template.render(facts, run_id=entry.id, problem="", watched=watched))
 
             return watched.keep("card", watched.version, render)

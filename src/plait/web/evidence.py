@@ -8,7 +8,7 @@ from plait.engine.records import StepFinished, WorkFinished
 from plait.files import read_excerpt
 from plait.runs.folder import RunFolder
 from plait.runtimes import RUNTIMES
-from plait.runtimes.activity import Activity, Deed, prompt_in
+from plait.runtimes.activity import Action, Activity, prompt_in
 from plait.web.watching import Watched
 
 MOST_BYTES = 100_000
@@ -52,7 +52,7 @@ def prompt_of(folder: RunFolder, attempt: Attempt) -> str:
         return ""
 
 
-def deeds_of(watched: Watched, attempt: Attempt) -> list[Deed]:
+def actions_of(watched: Watched, attempt: Attempt) -> list[Action]:
     job = Path(watched.run.folder.attempt(attempt))
     if attempt.started.kind != "agent" or not is_inside(watched.run.folder, job / "stdout"):
         return []

@@ -1,4 +1,4 @@
-"""What skills cost, how they are used and how they fared. A thread finds out, since it is slow."""
+"""What skills cost, how they are used and how they fared. Computed in a background thread."""
 
 import threading
 import time
@@ -9,10 +9,10 @@ from plait.context.cost import session_cost
 from plait.context.findings import Finding
 from plait.context.ledger import SkillCost
 from plait.context.lint import findings_for
-from plait.context.trials.results import TrialResult, past_trials
-from plait.context.usage.audit import SkillUse, audit
 from plait.errors import PlaitError
 from plait.skills import Skill
+from plait.trials.results import TrialResult, past_trials
+from plait.usage.audit import SkillUse, audit
 
 Row = TypeVar("Row")
 

@@ -81,9 +81,9 @@ def _diff(watched: Watched, lane: str) -> Diff:
 def _attempt(request: Request, watched: Watched, node: NodeState, attempt: Attempt) -> Context:
     folder = watched.run.folder
     prompt, reply = evidence.prompt_of(folder, attempt), evidence.reply_of(folder, node, attempt)
-    deeds = list(enumerate(evidence.deeds_of(watched, attempt)))
-    if deeds and deeds[-1][1].kind == "text" and deeds[-1][1].text[:1000] == reply[:1000]:
-        deeds.pop()
+    actions = list(enumerate(evidence.actions_of(watched, attempt)))
+    if actions and actions[-1][1].kind == "text" and actions[-1][1].text[:1000] == reply[:1000]:
+        actions.pop()
     wanted = number_in(request, "steps", 0) or _DEEDS
     files = evidence.files_of(folder, attempt)
     is_agent = attempt.started.kind == "agent"
@@ -93,9 +93,9 @@ def _attempt(request: Request, watched: Watched, node: NodeState, attempt: Attem
         "prompt": prompt[: evidence.MOST_BYTES],
         "is_prompt_cut": len(prompt) > evidence.MOST_BYTES,
         "reply": reply,
-        "deeds": deeds[-wanted:],
-        "earlier": max(0, len(deeds) - wanted),
-        "calls": sum(deed.kind == "tool" for _, deed in deeds),
+        "actions": actions[-wanted:],
+        "earlier": max(0, len(actions) - wanted),
+        "calls": sum(action.kind == "tool" for _, action in actions),
         "commands": evidence.commands_of(folder, attempt),
         "stderr": evidence.text_in(folder, files["stderr"], _GATE_BYTES) if is_agent else "",
         "files": [name for name, path in files.items() if _has_content(path)],

@@ -114,10 +114,10 @@ def transcript(request: Request) -> Response:
         if node.id not in watched.run.state.running or node.node.kind != "agent":
             return Response(status_code=204)
         entries = [
-            {"type": "tool_use", "name": deed.tool}
-            if deed.kind == "tool"
-            else {"type": "text", "text": deed.text[:_ENTRY_LENGTH]}
-            for deed in evidence.deeds_of(watched, node.attempts[-1])[-_ENTRIES:]
+            {"type": "tool_use", "name": action.tool}
+            if action.kind == "tool"
+            else {"type": "text", "text": action.text[:_ENTRY_LENGTH]}
+            for action in evidence.actions_of(watched, node.attempts[-1])[-_ENTRIES:]
         ]
         return json_answer({"node": node.id, "entries": entries})
 

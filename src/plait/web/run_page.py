@@ -16,8 +16,8 @@ from plait.runs.catalog import Run
 from plait.web import node_panel
 from plait.web.diagram import draw, top_nodes
 from plait.web.pages import Context, page, paged
+from plait.web.run_summary import summary_of
 from plait.web.site import run_of
-from plait.web.standing import standing_of
 from plait.web.timeline import Scale, spans_of
 from plait.web.watching import Watched
 from plait.web.words import QUALIFIERS, kind_of, node_look
@@ -66,8 +66,8 @@ def _urgency(node: NodeState) -> tuple[bool, float]:
 
 def _heading(watched: Watched) -> Context:
     run, state = watched.run, watched.run.state
-    standing = standing_of(run)
-    is_cut_off = any(not n.is_settled or n.cause == "cancelled" for n in standing.nodes)
+    summary = summary_of(run)
+    is_cut_off = any(not n.is_settled or n.cause == "cancelled" for n in summary.nodes)
     is_held = run.status == "PAUSED" and (state.holds or bound_reached(state))
     is_only_asking = run.status == "PAUSED" and state.waiting_gates and not is_held
     may_resume = is_cut_off or run.status != "FAIL" or not state.nodes
@@ -75,13 +75,13 @@ def _heading(watched: Watched) -> Context:
         "watched": watched,
         "run": run,
         "state": state,
-        "standing": standing,
+        "summary": summary,
         "living": _living(run),
         "gates": list(state.waiting_gates)[:_MOST_GATE_LINKS],
         "is_bound": not state.running and run.status != "PASS" and bool(bound_reached(state)),
         "can_resume": may_resume
         and not (watched.is_live or is_only_asking or run.status == "PASS"),
-        "can_retry": not watched.is_live and any(n.cause != "rejected" for n in standing.failed),
+        "can_retry": not watched.is_live and any(n.cause != "rejected" for n in summary.failed),
         "look_of": lambda node: node_look(run, node),
         "cost_of": lambda node: _booked(run, node),
         "kind_of": kind_of,
@@ -143,7 +143,7 @@ def _cost(request: Request, watched: Watched, _: NodeState | None) -> Context:
     rows: list[tuple[str, NodeState | None, Cost]]
     rows = [(node.id, node, _booked(watched.run, node)) for node in agents]
     for label, purpose in (("Planning", "plan"), ("Assessment", "assess")):
-        rows += [(label, None, cost)] if (cost := state.errand_cost(purpose)) != FREE else []
+        rows += [(label, None, cost)] if (cost := state.planner_cost(purpose)) != FREE else []
     rows.sort(key=lambda row: (row[2].usd, row[2].usage.output_tokens), reverse=True)
     return {"shown": paged(request, rows, _ROWS), "dearest": rows[0][2].usd if rows else 0}
 

@@ -10,7 +10,7 @@ from plait.engine.nodes import NodeState
 from plait.runs.catalog import Run, run_named
 from plait.runs.folder import RunFolder
 from plait.web.index import Index
-from plait.web.shelf import Shelf
+from plait.web.skill_cache import SkillCache
 from plait.web.watching import Watched, Watcher
 
 
@@ -21,7 +21,7 @@ class Site:
         self.last_seen = 0.0
         self.watcher = Watcher()
         self.index = Index(self.watcher)
-        self.shelf = Shelf()
+        self.skill_cache = SkillCache()
 
 
 def site_of(request: Request) -> Site:

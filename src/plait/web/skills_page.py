@@ -24,8 +24,8 @@ from plait.web.evidence import MOST_BYTES
 from plait.web.index import DAYS
 from plait.web.insights import Insights
 from plait.web.pages import Context, json_answer, page, paged
-from plait.web.shelf import Stock
 from plait.web.site import site_of
+from plait.web.skill_cache import CachedSkills
 
 _ROWS = 50
 _BARS = 8
@@ -36,34 +36,34 @@ class Section(NamedTuple):
     name: str
     column: str  # "main" or "side".
     # Its template finds what this gives as `section`.
-    build: Callable[[Request, Stock, Insights | None], Context]
+    build: Callable[[Request, CachedSkills, Insights | None], Context]
 
 
-def _router(request: Request, stock: Stock, _: Insights | None) -> Context:
+def _router(request: Request, cached: CachedSkills, _: Insights | None) -> Context:
     text = request.query_params.get("request", "")
-    return {"answer": stock.router.route(text) if text.strip() else None}
+    return {"answer": cached.router.route(text) if text.strip() else None}
 
 
-def _library(request: Request, stock: Stock, _: Insights | None) -> Context:
-    skills = stock.skills
+def _library(request: Request, cached: CachedSkills, _: Insights | None) -> Context:
+    skills = cached.skills
     for word in request.query_params.get("find", "").casefold().split():
         skills = [s for s in skills if word in f"{s.name} {s.source} {s.description}".casefold()]
-    chosen = next((s for s in stock.skills if s.name == request.query_params.get("skill")), None)
+    chosen = next((s for s in cached.skills if s.name == request.query_params.get("skill")), None)
     try:
         body = chosen.read().body[:MOST_BYTES] if chosen else ""
     except PlaitError as error:
         body = str(error)
     return {
         "shown": paged(request, skills, _ROWS),
-        "largest": max((skill.size for skill in stock.skills), default=0),
-        "places": list(dict.fromkeys(place.path for place in stock.router.library.places)),
+        "largest": max((skill.size for skill in cached.skills), default=0),
+        "places": list(dict.fromkeys(place.path for place in cached.router.library.places)),
         "chosen": chosen,
         "body": body,
     }
 
 
-def _settings(request: Request, stock: Stock, _: Insights | None) -> Context:
-    return {"most": MOST_PINS, "unresolved": {r["name"]: r for r in stock.snapshot["unresolved"]}}
+def _settings(request: Request, cached: CachedSkills, _: Insights | None) -> Context:
+    return {"most": MOST_PINS, "unresolved": {r["name"]: r for r in cached.snapshot["unresolved"]}}
 
 
 def _largest(title: str, figures: Mapping[str, int]) -> Chart:
@@ -75,7 +75,7 @@ def _largest(title: str, figures: Mapping[str, int]) -> Chart:
     return chart(title, bars)
 
 
-def _figures(request: Request, stock: Stock, insights: Insights | None) -> Context:
+def _figures(request: Request, cached: CachedSkills, insights: Insights | None) -> Context:
     if not insights:
         return {}
     costs, uses = insights.costs, insights.uses.values()
@@ -94,7 +94,7 @@ def _figures(request: Request, stock: Stock, insights: Insights | None) -> Conte
     }
 
 
-def _trials(request: Request, _: Stock, insights: Insights | None) -> Context:
+def _trials(request: Request, _: CachedSkills, insights: Insights | None) -> Context:
     chosen = request.query_params.get("skill")
     trials = insights.trials if insights else []
     return {"trials": sorted(trials, key=lambda trial: trial.skill != chosen)[:_TRIALS]}
@@ -110,28 +110,28 @@ SECTIONS = [
 
 
 def show(request: Request) -> Response:
-    shelf = site_of(request).shelf
-    stock, is_visit = shelf.stock(), "if-none-match" not in request.headers
-    insights = shelf.analyst.latest(shelf.cwd, stock.skills, is_visit=is_visit)
+    skill_cache = site_of(request).skill_cache
+    cached, is_visit = skill_cache.cached(), "if-none-match" not in request.headers
+    insights = skill_cache.analyst.latest(skill_cache.cwd, cached.skills, is_visit=is_visit)
 
     def build() -> Context:
-        sections = [(section, section.build(request, stock, insights)) for section in SECTIONS]
-        shared = {"stock": stock, "snapshot": stock.snapshot, "insights": insights}
-        return shared | {"cwd": shelf.cwd, "sections": sections}
+        sections = [(section, section.build(request, cached, insights)) for section in SECTIONS]
+        shared = {"cached": cached, "snapshot": cached.snapshot, "insights": insights}
+        return shared | {"cwd": skill_cache.cwd, "sections": sections}
 
-    facts = (hash(tuple(stock.skills)), stock.snapshot, stock.problem, insights and insights[0])
+    facts = (hash(tuple(cached.skills)), cached.snapshot, cached.problem, insights and insights[0])
     return page(request, "skills.html", facts, build)
 
 
 def snapshot(request: Request) -> Response:
-    shelf = site_of(request).shelf
-    shelf.forget()
-    code, body = status.get_api(shelf.cwd)
+    skill_cache = site_of(request).skill_cache
+    skill_cache.forget()
+    code, body = status.get_api(skill_cache.cwd)
     return json_answer(body, code)
 
 
 async def save(request: Request) -> Response:
-    cwd = site_of(request).shelf.cwd
+    cwd = site_of(request).skill_cache.cwd
     code, body = await run_in_threadpool(status.put_config, await body_of(request), cwd)
     return json_answer(body, code)
 

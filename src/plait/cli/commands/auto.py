@@ -3,6 +3,9 @@ from argparse import Namespace
 
 import msgspec
 
+from plait.capabilities import (
+    DEFAULT_RUNTIME,
+)
 from plait.cli.arguments import Parser, at_least_zero
 from plait.cli.goals import add_plan_flags, describe_plan, how_to_run, plan_options
 from plait.cli.graphs import add_inputs, argument_text
@@ -78,7 +81,7 @@ def execute(arguments: Namespace) -> int:
         goal,
         dict(arguments.inputs),
         cwd,
-        arguments.runtime or "claude",
+        arguments.runtime or DEFAULT_RUNTIME,
         flags,
         continue_on_fail=arguments.continue_on_fail,
     )

@@ -3,6 +3,9 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 
+from plait.capabilities import (
+    DEFAULT_RUNTIME,
+)
 from plait.cli.arguments import Parser
 from plait.cli.goals import add_plan_flags, describe_plan, how_to_run, plan_options
 from plait.cli.output import err, out
@@ -36,7 +39,7 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    cwd, settings, runtime = os.getcwd(), load_settings(), arguments.runtime or "claude"
+    cwd, settings, runtime = os.getcwd(), load_settings(), arguments.runtime or DEFAULT_RUNTIME
     require_program(runtime)
     if arguments.verify_cmd is not None:
         check_verify_command(arguments.verify_cmd, cwd)

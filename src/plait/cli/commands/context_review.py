@@ -1,5 +1,9 @@
 from argparse import Namespace
 
+from plait.capabilities import (
+    CAPABILITIES,
+    DEFAULT_RUNTIME,
+)
 from plait.cli.arguments import Parser, at_least_zero
 from plait.cli.findings import add_finding_flags, choices_from, report, summary, targets_from
 from plait.cli.output import err, out, out_json
@@ -26,7 +30,7 @@ plait context review ~/.claude --dry-run
 def configure(parser: Parser) -> None:
     add = parser.add_argument
     add_finding_flags(parser)
-    add("--runtime", choices=("claude", "codex"), help="the agent CLI that reviews (claude)")
+    add("--runtime", choices=CAPABILITIES, help="the agent CLI that reviews (claude)")
     add("--max-calls", metavar="N", type=at_least_zero, default=10, help="refuse to need more (10)")
     add("--budget-usd", metavar="USD", type=at_least_zero, help="pause at this cost")
     parser.switch("--dry-run", help="only say how many calls it would take")
@@ -35,7 +39,7 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    choices, runtime = choices_from(arguments), arguments.runtime or "claude"
+    choices, runtime = choices_from(arguments), arguments.runtime or DEFAULT_RUNTIME
     targets = targets_from(arguments, choices)
     err(*(f"note: {one.path} is left out: {one.message}" for one in targets.unreadable))
     batches = plan_batches(targets.pages, runtime)

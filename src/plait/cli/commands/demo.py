@@ -5,6 +5,9 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+from plait.capabilities import (
+    DEFAULT_RUNTIME,
+)
 from plait.cli.arguments import Parser
 from plait.cli.commands.doctor import check_agent
 from plait.cli.dispatch import dispatch
@@ -62,7 +65,7 @@ def _make_project() -> str:
 def _wants_the_real_thing() -> bool:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         return False
-    findings = {f.subject: f for f in check_agent(RUNTIMES["claude"], load_settings())}
+    findings = {f.subject: f for f in check_agent(RUNTIMES[DEFAULT_RUNTIME], load_settings())}
     if not (billing := findings.get("claude billing")):
         out("No logged-in claude was found.")
         return False

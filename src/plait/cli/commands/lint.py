@@ -1,6 +1,9 @@
 import os
 from argparse import Namespace
 
+from plait.capabilities import (
+    DEFAULT_RUNTIME,
+)
 from plait.cli.arguments import Parser
 from plait.cli.graphs import accept, describe_splice, load
 from plait.cli.output import out, out_json
@@ -19,7 +22,7 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    loaded = load(arguments.file, arguments.runtime or "claude")
+    loaded = load(arguments.file, arguments.runtime or DEFAULT_RUNTIME)
     if loaded.draft and any(
         node.agent or node.skills for node in loaded.draft.graph.by_id.values()
     ):

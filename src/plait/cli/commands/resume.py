@@ -3,6 +3,9 @@ from argparse import SUPPRESS, Namespace
 
 from msgspec.structs import replace
 
+from plait.capabilities import (
+    CAPABILITIES,
+)
 from plait.cli.arguments import Parser
 from plait.cli.definitions import prepare
 from plait.cli.graphs import accept, add_inputs, load
@@ -54,7 +57,7 @@ def configure(parser: Parser) -> None:
     parser.switch("--dry-run", help="only print what would run")
     add_leg_flags(parser)
     add_cluster_flags(parser)
-    add("--runtime", choices=("claude", "codex"), help="must be the run's own")
+    add("--runtime", choices=CAPABILITIES, help="must be the run's own")
     add("--verify-cmd", metavar="COMMAND", help="a plan's check; oh-my-graph's runs need it again")
     add("--verify-timeout", metavar="DURATION", help="for that check; 10m at most")
     parser.switch("--no-skill-activation", help=SUPPRESS)

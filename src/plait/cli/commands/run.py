@@ -2,6 +2,9 @@ import os
 from argparse import Namespace
 from typing import Any
 
+from plait.capabilities import (
+    DEFAULT_RUNTIME,
+)
 from plait.cli.arguments import Parser
 from plait.cli.definitions import describe_skills, prepare
 from plait.cli.graphs import accept, add_inputs, describe_splice, load, show_problems
@@ -42,7 +45,11 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    path, inputs, runtime = arguments.file, dict(arguments.inputs), arguments.runtime or "claude"
+    path, inputs, runtime = (
+        arguments.file,
+        dict(arguments.inputs),
+        arguments.runtime or DEFAULT_RUNTIME,
+    )
     loaded = load(path, runtime, inputs)
     (err if arguments.json or arguments.detach else out)(*map(describe_splice, loaded.splices))
     if arguments.dry_run:

@@ -7,15 +7,15 @@ import msgspec
 
 from plait.cli.arguments import Parser
 from plait.cli.output import command, err, out, out_json, out_table
-from plait.context.usage.audit import (
+from plait.errors import EXIT_DONE
+from plait.text import counted, listed, one_line, parse_duration, tokens_in
+from plait.usage.audit import (
     DEFAULT_PROMPTS,
     LEAST_SESSIONS,
     Audit,
     SkillUse,
     audit,
 )
-from plait.errors import EXIT_DONE
-from plait.text import counted, listed, one_line, parse_duration, tokens_in
 
 EXAMPLES = """
 plait skills audit

@@ -6,6 +6,10 @@ from collections.abc import Iterator
 
 import msgspec
 
+from plait.capabilities import (
+    CAPABILITIES,
+    capabilities_of,
+)
 from plait.cli.arguments import Parser, whole_number
 from plait.cli.graphs import argument_text, show_problems
 from plait.cli.leg_flags import add_leg_flags, leg_flags
@@ -13,11 +17,6 @@ from plait.cli.legs import run_leg
 from plait.cli.output import err, out, out_json, out_table
 from plait.cli.trial_report import describe_routing, describe_trial, points, sensitivity
 from plait.cli.trials import conclude
-from plait.context.trials.building import prepare_run
-from plait.context.trials.cases import DEFAULT_PATH, Cases, Task, read_cases
-from plait.context.trials.results import TrialResult, past_trials
-from plait.context.trials.trial import Trial, design_trial
-from plait.context.trials.versions import find_skill, other_version, read_version
 from plait.driver.starting import limits_of, require_program
 from plait.engine.records import LegStarted
 from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
@@ -27,6 +26,11 @@ from plait.runs.writer import create_run
 from plait.settings import load_settings
 from plait.skills import Library, Skill
 from plait.text import counted
+from plait.trials.building import prepare_run
+from plait.trials.cases import DEFAULT_PATH, Cases, Task, read_cases
+from plait.trials.results import TrialResult, past_trials
+from plait.trials.trial import Trial, design_trial
+from plait.trials.versions import find_skill, other_version, read_version
 
 EXAMPLES = """
 plait skills eval pdf --should "merge these PDFs" --should-not "plot the data"
@@ -71,7 +75,7 @@ def configure(parser: Parser) -> None:
         type=whole_number(1),
         help="attempts at each case, in each arm (default: 5)",
     )
-    add("--runtime", choices=("claude", "codex"), help="the agent CLI (default: claude)")
+    add("--runtime", choices=CAPABILITIES, help="the agent CLI (default: claude)")
     add("--model", metavar="MODEL", help="as the agent CLI names it")
     parser.switch("--dry-run", help="ask the router, state the number of calls, and stop")
     parser.switch("--yes", help="do not ask before spending")
@@ -148,7 +152,7 @@ def _bill(trial: Trial) -> Iterator[str]:
         yield f"  {what} x {counted(design.runs, 'run')}{each}"
         if each:
             yield f"    {sensitivity(count * design.runs)}"
-    if budget := cases.attempt_budget_usd * (cases.runtime == "claude"):
+    if budget := cases.attempt_budget_usd * capabilities_of(cases.runtime).holds_budget:
         yield f"At ${budget:g} for each, that is about ${budget * trial.calls:.2f} at most."
 
 

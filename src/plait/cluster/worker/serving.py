@@ -22,8 +22,8 @@ from temporalio.worker import Worker
 from plait.cluster import blobs
 from plait.cluster import messages as m
 from plait.cluster.client import Dialer
-from plait.cluster.worker.desk import BEAT_SECONDS, Desk
-from plait.cluster.worker.workshop import Workshop
+from plait.cluster.worker.activities import BEAT_SECONDS, Activities
+from plait.cluster.worker.job_runner import JobRunner
 from plait.errors import PlaitError
 from plait.executor.local import LocalExecutor
 from plait.files import make_folder, replacing
@@ -88,14 +88,14 @@ async def serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, None)
     with closing(LocalExecutor(keep_api_keys=keep_api_keys)) as executor:
-        workshop = Workshop(repository, folder / "runs", slots, executor, say)
-        desk = Desk(workshop, labels)
+        runner = JobRunner(repository, folder / "runs", slots, executor, say)
+        activities = Activities(runner, labels)
 
         def polling(queue: str, polls: int) -> Worker:
             return Worker(
                 client,
                 task_queue=queue,
-                activities=desk.activities(),
+                activities=activities.definitions(),
                 identity=name,
                 build_id="plait",
                 max_concurrent_activities=10_000,
@@ -104,22 +104,25 @@ async def serve(
             )
 
         try:
-            # Nothing is sent to the roster's queue. A driver asks the server who polls it.
+            # Nothing is sent to the shared queue. A driver asks the server who polls it.
             async with polling(m.queue_of(name), 4), polling(m.ROSTER_QUEUE, 2):
                 ready(name)
                 await signals.get()
-                await _close(workshop, desk, signals, say)
+                await _close(runner, activities, signals, say)
         except (RuntimeError, RPCError) as error:
             raise PlaitError(f"Temporal at {address} refuses: {error.__cause__ or error}") from None
 
 
 async def _close(
-    workshop: Workshop, desk: Desk, signals: "asyncio.Queue[None]", say: Callable[[str], None]
+    runner: JobRunner,
+    activities: Activities,
+    signals: "asyncio.Queue[None]",
+    say: Callable[[str], None],
 ) -> None:
-    workshop.is_closing = True
-    if workshop.unfinished:
-        say(f"Finishing {counted(len(workshop.unfinished), 'job')}. Ctrl-C again stops them.")
-    while workshop.unfinished or time.monotonic() < desk.last_asked + _LINGER_SECONDS:
+    runner.is_closing = True
+    if runner.unfinished:
+        say(f"Finishing {counted(len(runner.unfinished), 'job')}. Ctrl-C again stops them.")
+    while runner.unfinished or time.monotonic() < activities.last_asked + _LINGER_SECONDS:
         if not signals.empty():
-            await asyncio.gather(*map(workshop.stop, workshop.unfinished))
+            await asyncio.gather(*map(runner.stop, runner.unfinished))
         await asyncio.sleep(0.1)

@@ -124,12 +124,12 @@ def _check_body(page: Page) -> Iterator[Finding]:
 
 
 def _check_risk(page: Page) -> Iterator[Finding]:
-    """The skill must be for the deed. Many a guide merely shows such a command."""
+    """The skill must be for the action. Many a guide merely shows such a command."""
     name = os.path.basename(page.folder if page.kind == "skill" else page.path[:-3]).lower()
-    deed = _RISKY_PURPOSE.match(listed_text(page))
-    if not deed and _RISKY_NAME.search(name):
-        deed = _RISKY_COMMAND.search(page.body)
-    if deed and not _ASKS_FIRST.search(page.text):
-        message = f"the model may start this skill unasked, and it says '{one_line(deed[0], 60)}'"
+    action = _RISKY_PURPOSE.match(listed_text(page))
+    if not action and _RISKY_NAME.search(name):
+        action = _RISKY_COMMAND.search(page.body)
+    if action and not _ASKS_FIRST.search(page.text):
+        message = f"the model may start this skill unasked, and it says '{one_line(action[0], 60)}'"
         remedy = "add 'disable-model-invocation: true'"
         yield finding(page.path, page.header.line_of("name"), "risky-invocation", message, remedy)

@@ -1,1 +1,1 @@
-"""Trials of a skill: whether it fires, and whether it helps."""
+"""Only what the journals of earlier trials still run."""

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from plait.context.trials.design import is_trial
-from plait.context.usage.transcripts import Listing, Prompt, Read, Row, Use
 from plait.engine.state import RunState
 from plait.home import home
 from plait.skills import Skill
 from plait.text import encode
+from plait.trials.design import is_trial
+from plait.usage.transcripts import Listing, Prompt, Read, Row, Use
 
 DAY = 86400
 

@@ -3,6 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from plait.capabilities import (
+    CAPABILITIES,
+    capabilities_of,
+)
 from plait.graph import keys
 from plait.graph.problems import Report
 from plait.graph.shapes import Fields
@@ -18,37 +22,42 @@ class Rights(NamedTuple):
     runtime: str
 
 
-class Disposition(NamedTuple):
+class KeyPolicy(NamedTuple):
     kind: str
     rule: str = ""
     holds: Callable[[Any, Rights], bool] = lambda value, rights: True
 
 
-ALLOWED = Disposition("allowed")
+ALLOWED = KeyPolicy("allowed")
 
 
-def _refused(reason: str) -> Disposition:
-    return Disposition("refused", reason, lambda value, rights: False)
+def _refused(reason: str) -> KeyPolicy:
+    return KeyPolicy("refused", reason, lambda value, rights: False)
 
 
-def _bounded(rule: str, holds: Callable[[Any, Rights], bool]) -> Disposition:
-    return Disposition("bounded", rule, holds)
+def _bounded(rule: str, holds: Callable[[Any, Rights], bool]) -> KeyPolicy:
+    return KeyPolicy("bounded", rule, holds)
 
 
-def _at_most(duration: str) -> Disposition:
+def _at_most(duration: str) -> KeyPolicy:
     most = parse_duration(duration) or 0
     return _bounded(
         f"it is {duration} at most", lambda text, _: (parse_duration(text) or 0) <= most
     )
 
 
+_MODELS = "; ".join(
+    f"{', '.join(can.plan_models[:-1])} or {can.plan_models[-1]}, on {name}"
+    for name, can in CAPABILITIES.items()
+    if can.plan_models
+)
 _SHELL = _refused("only the user gives Plait a command or an environment")
 _PLACE = _refused("only the user says where work happens")
 _CHOICE = _refused("Plait chooses agents and skills")
 _SHAPE = _refused("a plan is a flat list of nodes that all run")
 _REPEATS = _bounded(f"it is {MAX_REPEATS} at most", lambda count, _: count <= MAX_REPEATS)
 
-DISPOSITIONS: dict[Fields, dict[str, Disposition]] = {
+POLICY: dict[Fields, dict[str, KeyPolicy]] = {
     keys.GRAPH: {
         **dict.fromkeys(("name", "version", "concurrency", "on_fail", "planned"), ALLOWED),
         **dict.fromkeys(("budget_usd", "max_calls", "nodes"), ALLOWED),
@@ -64,8 +73,8 @@ DISPOSITIONS: dict[Fields, dict[str, Disposition]] = {
         "type": _bounded("every node is an agent", lambda kind, _: kind == "claude-run"),
         "runtime": _bounded("it is the run's own", lambda name, rights: name == rights.runtime),
         "model": _bounded(
-            "it is haiku, sonnet or opus, on claude",
-            lambda name, rights: rights.runtime == "claude" and name in ("haiku", "sonnet", "opus"),
+            f"it is {_MODELS}",
+            lambda name, rights: name in capabilities_of(rights.runtime).plan_models,
         ),
         "permission_mode": _bounded("it is never a bypass", lambda m, _: m != "bypassPermissions"),
         "allowed_tools": _bounded(
@@ -95,17 +104,17 @@ def vet(tree: Map, rights: Rights, report: Report) -> None:
         report.error(locate(tree, "nodes"), f"a plan has {MAX_NODES} nodes at most")
     for subject, holder, fields in [("", tree, keys.GRAPH), *_parts(nodes)]:
         for key in (key for key in holder.entries if key in fields.keys and key in holder):
-            disposition = DISPOSITIONS[fields][key]
+            policy = POLICY[fields][key]
             value = fields.keys[key].shape.decode(holder.entries[key], key, Report())
-            if disposition.kind == "refused":
+            if policy.kind == "refused":
                 message = f"{subject}a plan cannot set '{key}'"
-                report.error(holder.keys[key], message, disposition.rule)
-            elif value is not None and not disposition.holds(value, rights):
+                report.error(holder.keys[key], message, policy.rule)
+            elif value is not None and not policy.holds(value, rights):
                 wrong = (
                     [t for t in value if t not in rights.tools] if key == "allowed_tools" else []
                 )
                 message = f"{subject}'{key}' is out of bounds ({listed(wrong) or value})"
-                report.error(holder.keys[key], message, f"in a plan {disposition.rule}")
+                report.error(holder.keys[key], message, f"in a plan {policy.rule}")
     for node in nodes:
         if not node.items("allowed_tools"):
             message = f"node '{node.text('id')}': lists no 'allowed_tools'"

@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from plait.context.trials.design import Design, Slot
 from plait.engine.nodes import Attempt, NodeState
 from plait.money import dollars, total
 from plait.runs.catalog import Run
 from plait.runtimes import RUNTIMES
 from plait.runtimes.interface import Json, Step
 from plait.runtimes.stream import list_of, read_events
+from plait.trials.design import Design, Slot
 
 
 class Outcome(Struct):
@@ -119,7 +119,9 @@ def _chose_well(
     name, was_listed, loaded = design.listed_as, False, list[str]()
     for event in _events(run, session):
         was_listed |= event.get("subtype") == "init" and name in list_of(event.get("skills"))
-        loaded += filter(None, map(_skill_called, RUNTIMES["claude"].steps(event)))
+        loaded += filter(
+            None, map(_skill_called, RUNTIMES[session[-1].started.runtime].steps(event))
+        )
     if not was_listed:
         return None, "nothing shows that the session was offered the skill"
     is_right = (name in loaded) == (slot.case.kind == "should_fire")

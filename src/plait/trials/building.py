@@ -6,11 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from plait.context.trials.cases import Task
-from plait.context.trials.design import KEY, Slot
-from plait.context.trials.firing import write_listing
-from plait.context.trials.trial import Trial
-from plait.context.trials.versions import Version
+from plait.capabilities import capabilities_of
 from plait.driver.skill_files import folder_name
 from plait.driver.staging import Snapshot
 from plait.driver.starting import describe_run
@@ -23,11 +19,16 @@ from plait.runs.trust import vault
 from plait.runs.writer import new_run_id
 from plait.skills import Skill
 from plait.text import encode, tokens_in
+from plait.trials.cases import Task
+from plait.trials.design import KEY, Slot
+from plait.trials.firing import write_listing
+from plait.trials.trial import Trial
+from plait.trials.versions import Version
 
 # Worktrees of one repository share Claude Code's memory, so one attempt could teach the next.
 _FRESH = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
 _READING = ("Read", "Glob", "Grep")
-_WORKTREES = python_module("plait.context.trials.worktrees")
+_WORKTREES = python_module("plait.trials.worktrees")
 
 
 def _listings_folder(run_id: str) -> Path:
@@ -70,9 +71,10 @@ def prepare_run(trial: Trial, flags: Json) -> RunCreated:
     created.run_id, created.base_commit = run_id, trial.base_commit
     snapshot.keep(run_id)
     if len(design.cases) > len(tasks):
+        can = capabilities_of(trial.cases.runtime)
         for arm in trial.versions:
             project = _listings_folder(run_id) / arm
-            write_listing(project, arm, trial.versions, trial.catalog.skills.values())
+            write_listing(can, project, arm, trial.versions, trial.catalog.skills.values())
     return created
 
 

@@ -22,7 +22,7 @@ from plait.process.git import git, snapshot
 LANES, CHECKOUTS = "worktrees", "checkouts"
 
 
-class Place(Struct):
+class LaneLocation(Struct):
     copy: Copy
     worker: str = ""
     seen: tuple[str, str] = ("", "")  # The head and the files of the driver's copy.
@@ -36,14 +36,14 @@ class Place(Struct):
 def changed_checkouts(folder: Path, project: Project) -> Iterator[str]:
     """Where the changes are that nodes without a lane made."""
     for path in sorted((folder / "cluster" / CHECKOUTS).glob("*.json")):
-        place = msgspec.json.decode(path.read_bytes(), type=Place)
+        place = msgspec.json.decode(path.read_bytes(), type=LaneLocation)
         if place.is_stranded:
             yield f"in {place.copy.name} of this run's folder on worker {place.worker}"
         elif place.copy.number:
             yield f"at {project.ref(place.copy.name)} of {project.remote}"
 
 
-class Places:
+class LaneLocations:
     """Its methods call git, so they are for threads."""
 
     def __init__(
@@ -51,32 +51,32 @@ class Places:
     ) -> None:
         self._folder, self._repository = folder, repository
         self._project, self._branch_of = project, branch_of
-        self._known: dict[str, Place] = {}
+        self._known: dict[str, LaneLocation] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def _path(self, name: str) -> Path:
         return self._folder / "cluster" / f"{name}.json"
 
-    def __getitem__(self, name: str) -> Place:
+    def __getitem__(self, name: str) -> LaneLocation:
         if name not in self._known:
             kind, _, lane = name.partition("/")
-            place = Place(Copy(name, self._branch_of(lane) if kind == LANES else ""))
+            place = LaneLocation(Copy(name, self._branch_of(lane) if kind == LANES else ""))
             if (path := self._path(name)).exists():
-                place = msgspec.json.decode(path.read_bytes(), type=Place)
+                place = msgspec.json.decode(path.read_bytes(), type=LaneLocation)
             self._known.setdefault(name, place)
         return self._known[name]
 
-    def __iter__(self) -> Iterator[Place]:
+    def __iter__(self) -> Iterator[LaneLocation]:
         paths = sorted((self._folder / "cluster").glob("*/*.json"))
         return (self[f"{path.parent.name}/{path.stem}"] for path in paths)
 
-    def _save(self, place: Place) -> None:
+    def _save(self, place: LaneLocation) -> None:
         make_folder((path := self._path(place.copy.name)).parent)
         with replacing(path, sync=True) as file:
             file.write(msgspec.json.encode(place))
         self._known[place.copy.name] = place
 
-    def _look_at(self, place: Place) -> tuple[str, str]:
+    def _look_at(self, place: LaneLocation) -> tuple[str, str]:
         if not place.copy.branch:
             return place.seen
         path = self._folder / place.copy.name
@@ -97,7 +97,7 @@ class Places:
             if self[name].worker == worker:
                 self._renew(self[name], "")
 
-    def _renew(self, place: Place, worker: str) -> None:
+    def _renew(self, place: LaneLocation, worker: str) -> None:
         """Pushes a new checkpoint, after which the remote refuses the last holder's."""
         copy, seen = replace(place.copy, tenure=place.copy.tenure + 1), self._look_at(place)
         if seen != place.seen:
@@ -110,9 +110,9 @@ class Places:
             copy.files = copy.files or self._tree_of(copy.head)
             copy.checkpoint = checkpoints.make(self._repository, copy.head, copy.files)
             # Saved without a holder first, so that a crash here leads to another renewal.
-            self._save(Place(copy, "", seen))
+            self._save(LaneLocation(copy, "", seen))
             checkpoints.push(self._repository, self._project, {copy.name: copy.checkpoint})
-        self._save(Place(copy, worker, seen))
+        self._save(LaneLocation(copy, worker, seen))
 
     def _tree_of(self, commit: str) -> str:
         return git(self._repository, "rev-parse", f"{commit}^{{tree}}")
@@ -136,10 +136,10 @@ class Places:
                 checkpoints.restore(f"{self._folder}/{copy.name}", copy.head, copy.files)
             elif not place.copy.number:
                 note = "has no lane, so no other node sees the files that it changed"
-            self._save(Place(copy, place.worker, self._look_at(place)))
+            self._save(LaneLocation(copy, place.worker, self._look_at(place)))
             return note
 
-    def _keep_edits(self, place: Place, coming: Copy) -> str:
+    def _keep_edits(self, place: LaneLocation, coming: Copy) -> str:
         head, files = self._look_at(place)
         if (head, files) in (place.seen, (coming.head, coming.files)):
             return ""
@@ -150,7 +150,7 @@ class Places:
 
     def forget(self, name: str) -> None:
         copy = self[name].copy
-        self._save(Place(Copy(name, copy.branch, copy.tenure + 1, copy.tenure + 1)))
+        self._save(LaneLocation(Copy(name, copy.branch, copy.tenure + 1, copy.tenure + 1)))
 
     def clear_remote(self) -> None:
         """A closed lane's commits are on its branch here, so the remote need not keep them."""

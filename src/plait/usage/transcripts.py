@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from plait.hosts.wording import LABEL_PATTERN
+from plait.hosts.messages import LABEL_PATTERN
 from plait.runtimes.stream import Json, list_of, map_of, read_events, text_of, whole_text
 from plait.text import MIB
 

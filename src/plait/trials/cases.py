@@ -7,6 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from plait.capabilities import (
+    DEFAULT_RUNTIME,
+)
 from plait.graph.keys import NODE, VERIFY
 from plait.graph.problems import Report, Unreadable
 from plait.graph.shapes import Duration, Fields, Key, ListOf, Number, Text
@@ -34,7 +37,7 @@ class Cases(Struct):
     should_not_fire: list[str] = []
     tasks: list[Task] = []
     runs: int = 5
-    runtime: str = "claude"
+    runtime: str = DEFAULT_RUNTIME
     model: str = ""
     effort: str = ""
     allowed_tools: list[str] = msgspec.field(

@@ -5,8 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from plait.cluster.link import Link, Unanswered, WorkerError
 from plait.cluster.messages import Greeting, Project
+from plait.cluster.rpc import Rpc, Unanswered, WorkerError
 from plait.executor.interface import OutOfReach
 from plait.text import counted, listed
 
@@ -15,11 +15,11 @@ _ANSWER_SECONDS = 4
 _ASK_AGAIN_SECONDS = 10
 
 
-class Roster:
-    def __init__(self, link: Link, project: Project, say: Callable[[str], None]) -> None:
+class WorkerPool:
+    def __init__(self, rpc: Rpc, project: Project, say: Callable[[str], None]) -> None:
         self.workers: dict[str, Greeting] = {}
         self.load: Counter[str] = Counter()
-        self._link, self._project, self._say = link, project, say
+        self._rpc, self._project, self._say = rpc, project, say
         self._problems: dict[str, str] = {}
         self._dropped: set[str] = set()
         self._asked: dict[str, float] = {}
@@ -35,7 +35,7 @@ class Roster:
 
     async def _keep_looking(self) -> None:
         while True:
-            for name in await self._link.workers() - self.workers.keys() - self._asking.keys():
+            for name in await self._rpc.workers() - self.workers.keys() - self._asking.keys():
                 if time.monotonic() >= self._asked.get(name, 0):
                     self._asking[name] = asyncio.create_task(self._greet(name))
             self._began = self._began or time.monotonic()
@@ -43,8 +43,8 @@ class Roster:
 
     async def _greet(self, name: str) -> None:
         try:
-            sent = await self._link.send(name, "hello", self._project, expires=_ANSWER_SECONDS)
-            greeting = await self._link.answer(name, sent, Greeting)
+            sent = await self._rpc.send(name, "hello", self._project, expires=_ANSWER_SECONDS)
+            greeting = await self._rpc.answer(name, sent, Greeting)
             if greeting.problem:
                 raise WorkerError(f"worker {name} {greeting.problem}")
             self.workers[name] = greeting
@@ -70,7 +70,7 @@ class Roster:
     def may_return(self, name: str) -> bool:
         """A worker from an earlier leg has as long to answer as one that falls silent."""
         is_known = name in self.workers or name in self._dropped or name in self._problems
-        return not is_known and not self._link.is_lost(name, self._began or time.monotonic())
+        return not is_known and not self._rpc.is_lost(name, self._began or time.monotonic())
 
     @property
     def is_complete(self) -> bool:

@@ -1,19 +1,23 @@
-"""From a skill and its cases to a design, with everything that can be refused refused for free."""
+"""From a skill and its cases to a design, validated before any paid call."""
 
 import os
 from collections import Counter
 from typing import NamedTuple
 
-from plait.context.trials.cases import FOLDER, Cases, Task
-from plait.context.trials.design import Arm, Case, Design, Kind, Routed
-from plait.context.trials.firing import route_prompts
-from plait.context.trials.versions import Version
+from plait.capabilities import (
+    capabilities_of,
+    runtimes_where,
+)
 from plait.driver.skill_files import folder_name
 from plait.errors import PlaitError
 from plait.graph.model import MAX_NODES
 from plait.process.commands import run_command
 from plait.process.git import commit_of, repository_root, uncommitted
 from plait.skills import Catalog, Library
+from plait.trials.cases import FOLDER, Cases, Task
+from plait.trials.design import Arm, Case, Design, Kind, Routed
+from plait.trials.firing import route_prompts
+from plait.trials.versions import Version
 
 MAX_CALLS = MAX_NODES // 2  # An attempt at a task is two nodes.
 
@@ -115,11 +119,12 @@ def _require_sound(trial: Trial, live: bool) -> None:
         )
     for task in cases.tasks:
         _require_valid_shell(task)
-    if cases.runtime == "codex":
-        if live:
-            raise PlaitError("--live needs claude: codex does not say when it loads a skill")
-        if cases.tasks:
-            _require_unknown_to_codex(trial)
+    can = capabilities_of(cases.runtime)
+    if live and not can.reports_skill_loads:
+        able = runtimes_where(lambda other: other.reports_skill_loads)
+        raise PlaitError(f"--live needs {able}: {cases.runtime} does not say when it loads a skill")
+    if cases.tasks and can.skills_host and not can.hides_user_skills:
+        _require_not_installed(trial, can.skills_host)
 
 
 def _require_valid_shell(task: Task) -> None:
@@ -130,13 +135,13 @@ def _require_valid_shell(task: Task) -> None:
         raise PlaitError(f"the check of '{task.id}' is not valid for sh: {parsed.stderr.strip()}")
 
 
-def _require_unknown_to_codex(trial: Trial) -> None:
-    """Nothing makes codex ignore the user's own skills, so both arms would have this one."""
-    seen = Library.installed(trial.cwd, hosts=["codex"], sources=("user", "managed")).read().skills
+def _require_not_installed(trial: Trial, host: str) -> None:
+    """A runtime that always loads the user's own skills would have this one in both arms."""
+    seen = Library.installed(trial.cwd, hosts=[host], sources=("user", "managed")).read().skills
     names = {v.document.text_of("name") or v.skill.name for v in trial.versions.values()}
     for skill in seen.values():
         if skill.name in names:
             raise PlaitError(
-                f"codex would offer {skill.path} in both arms; for the trial, move "
-                "its folder out of codex's and give that path as NAME"
+                f"{host} would offer {skill.path} in both arms; for the trial, move "
+                f"its folder out of {host}'s and give that path as NAME"
             )

@@ -11,8 +11,8 @@ from temporalio.exceptions import ApplicationError
 
 from plait.cluster import blobs, checkpoints
 from plait.cluster import messages as m
+from plait.cluster.worker.job_runner import JobRunner
 from plait.cluster.worker.store import Store
-from plait.cluster.worker.workshop import Workshop
 from plait.errors import PlaitError
 from plait.runtimes import RUNTIMES
 from plait.text import encode
@@ -20,12 +20,12 @@ from plait.text import encode
 BEAT_SECONDS = 0.5
 
 
-class Desk:
-    def __init__(self, workshop: Workshop, labels: list[str]) -> None:
+class Activities:
+    def __init__(self, runner: JobRunner, labels: list[str]) -> None:
         self.last_asked = 0.0
-        self._workshop, self._labels = workshop, labels
+        self._runner, self._labels = runner, labels
 
-    def activities(self) -> list[Callable[..., Any]]:
+    def definitions(self) -> list[Callable[..., Any]]:
         return [
             self._activity("hello", m.Project, self._hello),
             self._activity("job", m.Order, self._job),
@@ -49,7 +49,7 @@ class Desk:
         return serve
 
     async def _hello(self, project: m.Project) -> m.Greeting:
-        shop = self._workshop
+        shop = self._runner
         offers = [f"label {label}" for label in self._labels]
         offers += (name for name, runtime in RUNTIMES.items() if shutil.which(runtime.program))
         problem = await _beating(asyncio.to_thread(self._problem_with, project))
@@ -58,39 +58,39 @@ class Desk:
     def _problem_with(self, project: m.Project) -> str:
         if project.protocol != m.PROTOCOL:
             return "has another version of Plait"
-        if self._workshop.is_closing:
+        if self._runner.is_closing:
             return "is shutting down"
         lack = f"lacks commit {project.base[:10]}"
         try:
-            is_here = checkpoints.fetch(self._workshop.repository, project, "base", project.base)
+            is_here = checkpoints.fetch(self._runner.repository, project, "base", project.base)
         except PlaitError as error:
             return f"{lack} ({error})"
         return "" if is_here else f"{lack}; push it, or give --git-remote"
 
     async def _job(self, order: m.Order) -> m.Result:
         """Only a request to cancel stops the job. It outlives any other end of this activity."""
-        task = self._workshop.take(order)
+        task = self._runner.take(order)
         if order.is_stopped:
-            await self._workshop.stop(task)
+            await self._runner.stop(task)
         while not task.result.done():
             try:
                 await asyncio.wait([task.result], timeout=BEAT_SECONDS)
-                activity.heartbeat(m.pack(self._workshop.progress(task)))
+                activity.heartbeat(m.pack(self._runner.progress(task)))
             except asyncio.CancelledError:
                 if not ((why := activity.cancellation_details()) and why.cancel_requested):
                     raise
-                await self._workshop.stop(task)
+                await self._runner.stop(task)
         return task.result.result()
 
     async def _put(self, chunk: m.Chunk) -> int:
-        return Store(self._workshop.runs, chunk.run_id).put(chunk)
+        return Store(self._runner.runs, chunk.run_id).put(chunk)
 
     async def _get(self, chunk: m.Chunk) -> bytes:
-        store = Store(self._workshop.runs, chunk.run_id)
+        store = Store(self._runner.runs, chunk.run_id)
         return blobs.read_chunk(store.path(chunk.name), chunk.offset)
 
     async def _release(self, release: m.Release) -> bool:
-        await _beating(self._workshop.release(release.project, release.has_passed))
+        await _beating(self._runner.release(release.project, release.has_passed))
         return True
 
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from plait.context.trials.cases import FOLDER
 from plait.driver.skill_choice import MAX_STAGED_BYTES
 from plait.driver.skill_files import bundled_files
 from plait.errors import PlaitError
@@ -18,6 +17,7 @@ from plait.skills.places import Place
 from plait.skills.scanning import Found
 from plait.skills.skill import load
 from plait.text import did_you_mean
+from plait.trials.cases import FOLDER
 
 
 class Version(NamedTuple):

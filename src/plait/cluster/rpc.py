@@ -53,7 +53,7 @@ class WorkerError(OutOfReach):
     pass
 
 
-class Link:
+class Rpc:
     def __init__(
         self, address: str, worker_timeout: float, waits: bool, say: Callable[[str], None]
     ) -> None:

@@ -1,4 +1,4 @@
-"""How a run stands, in the few facts that its card and the top of its page share."""
+"""The facts about a run that its card and the top of its page share."""
 
 import os
 from collections import Counter
@@ -15,7 +15,7 @@ from plait.text import counted, listed
 from plait.web.words import QUALIFIERS, Look, node_look, run_look
 
 
-class Standing(NamedTuple):
+class RunSummary(NamedTuple):
     name: str
     subject: str  # Its goal, or else its inputs.
     project: str
@@ -29,7 +29,7 @@ class Standing(NamedTuple):
     until: float | None  # When a usage limit ends.
 
 
-def standing_of(run: Run) -> Standing:
+def summary_of(run: Run) -> RunSummary:
     state = run.state
     nodes = [node for node in state.in_order() if not (node.is_retired or node.members)]
     failed = [n for n in nodes if n.phase is Phase.FAILED and n.cause != "cancelled"]
@@ -40,7 +40,7 @@ def standing_of(run: Run) -> Standing:
     )
     inputs = state.definition.inputs
     named = " · ".join(f"{name}: {value[:300]}" for name, value in inputs.items())
-    return Standing(
+    return RunSummary(
         name=state.graph.name or os.path.basename(state.definition.path) or "Unnamed run",
         subject=goal.text if goal else named,
         project=os.path.basename(state.created.cwd),
@@ -75,7 +75,7 @@ def _reason(run: Run, failed: list[NodeState]) -> str:
         reasons.insert(0, f"{counted(len(gates), 'gate')} wait for you: {listed(gates, 3)}.")
     if reasons or state.finished:
         return " ".join(reasons) or (state.finished.detail if state.finished else "")
-    if state.open_errand:
+    if state.open_planner_call:
         return "Assessing the result." if state.nodes else "Making a plan."
     return f"Working on {listed(state.running, 3)}" if state.running else ""
 

@@ -36,7 +36,7 @@ class Task:
         self.result: asyncio.Task[Result]
 
 
-class Workshop:
+class JobRunner:
     def __init__(
         self,
         repository: str,

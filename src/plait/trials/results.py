@@ -10,12 +10,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from plait.context.trials import intervals
-from plait.context.trials.design import KEY, Arm, Design, Kind, Routed, design_of, is_trial
-from plait.context.trials.outcomes import Outcome, outcome_of
 from plait.errors import PlaitError
 from plait.runs.catalog import Run, newest_runs, read_run
 from plait.runs.feed import timestamp
+from plait.trials import intervals
+from plait.trials.design import KEY, Arm, Design, Kind, Routed, design_of, is_trial
+from plait.trials.outcomes import Outcome, outcome_of
 
 Verdict = Literal["gain", "loss", "no_evidence", "measured", "not_measured", "unfinished"]
 

@@ -8,27 +8,27 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from plait.cluster import blobs
-from plait.cluster.link import Link, Unanswered, WorkerError
 from plait.cluster.messages import OUTPUTS, Chunk, File, Order, Progress, Result, pack, unpack
+from plait.cluster.rpc import Rpc, Unanswered, WorkerError
 from plait.executor.interface import ORDER_FILE, Work
 from plait.files import make_folder, private, replacing, write_file
 
 _LATE_STOP_SECONDS = 7 * 86400
 
 
-class Errand:
-    def __init__(self, link: Link, run_folder: Path, worker: str, order: Order) -> None:
+class RemoteJob:
+    def __init__(self, rpc: Rpc, run_folder: Path, worker: str, order: Order) -> None:
         self.worker, self.order = worker, order
         self.tool = ""
-        self._link, self._run_folder = link, run_folder
+        self._rpc, self._run_folder = rpc, run_folder
         self._folder = run_folder / order.job.folder
         self._activity = self._id = f"{order.project.run_id}/{order.job.folder}"
         self._fetching: asyncio.Task[None] | None = None
 
     @classmethod
-    def recall(cls, link: Link, run_folder: Path, job_folder: str) -> "Errand":
+    def recall(cls, rpc: Rpc, run_folder: Path, job_folder: str) -> "RemoteJob":
         stored = Path(job_folder, ORDER_FILE).read_bytes()
-        return cls(link, run_folder, *unpack(stored, tuple[str, Order]))
+        return cls(rpc, run_folder, *unpack(stored, tuple[str, Order]))
 
     async def pack(self, work: Work, files: dict[str, File], folders: list[str]) -> Order:
         """Sends ahead what is too large to go with the order. Nothing starts yet."""
@@ -48,7 +48,7 @@ class Errand:
     async def _upload(self, path: Path, file: File) -> None:
         """The worker answers each chunk with how much of the blob it has."""
         chunk = Chunk(self.order.project.run_id, file.digest)
-        while (offset := await self._link.call(self.worker, "put", chunk, int)) < file.size:
+        while (offset := await self._rpc.call(self.worker, "put", chunk, int)) < file.size:
             if not (data := blobs.read_chunk(path, offset)):
                 raise WorkerError(f"{path} changed while it was being sent")
             chunk = replace(chunk, offset=offset, data=data)
@@ -57,7 +57,7 @@ class Errand:
         """From here on the job may be running, so a later driver must be able to find it."""
         with replacing(self._folder / ORDER_FILE, sync=True) as file:
             file.write(pack((self.worker, self.order)))
-        await self._link.send(self.worker, "job", order, name=self._id)
+        await self._rpc.send(self.worker, "job", order, name=self._id)
 
     async def finish(self, stop: asyncio.Event) -> Result:
         """Raises `Unanswered` if the worker is lost."""
@@ -88,33 +88,33 @@ class Errand:
 
     async def _pass_on(self, stop: asyncio.Event) -> None:
         await stop.wait()
-        await self._link.cancel(self._activity)
+        await self._rpc.cancel(self._activity)
 
     async def _outlast(self, stop: asyncio.Event) -> Result:
         """An activity dies with its worker's process, or with a server. The job need not."""
         began, was_delivered = time.monotonic(), True
         while True:
             try:
-                return await self._link.answer(self.worker, self._activity, Result, self._watch)
+                return await self._rpc.answer(self.worker, self._activity, Result, self._watch)
             except Unanswered as silence:
                 was_delivered &= silence.was_delivered or self._activity != self._id
-                if self._link.is_lost(self.worker, began):
+                if self._rpc.is_lost(self.worker, began):
                     raise Unanswered(was_delivered=was_delivered) from None
             except WorkerError:
                 if self._activity != self._id:
                     raise
             asking = replace(self.order, is_stopped=stop.is_set())
-            self._activity = await self._link.send(self.worker, "job", asking)
+            self._activity = await self._rpc.send(self.worker, "job", asking)
             if stop.is_set() and not asking.is_stopped:
-                await self._link.cancel(self._activity)
+                await self._rpc.cancel(self._activity)
 
     async def ask_again(self) -> Result:
-        return await self._link.call(self.worker, "job", self.order, Result)
+        return await self._rpc.call(self.worker, "job", self.order, Result)
 
     async def call_off(self) -> None:
         """This waits in a lost worker's queue, and ends the job if the worker returns."""
         order = replace(self.order, copies=[], is_stopped=True)
-        await self._link.send(self.worker, "job", order, expires=_LATE_STOP_SECONDS)
+        await self._rpc.send(self.worker, "job", order, expires=_LATE_STOP_SECONDS)
 
     async def _watch(self, progress: Progress) -> None:
         self.tool = progress.tool
@@ -133,7 +133,7 @@ class Errand:
         with open(self._folder / name, "ab", buffering=0, opener=private) as file:
             while (offset := file.tell()) < size:
                 chunk = Chunk(self.order.project.run_id, source, offset)
-                if not (data := await self._link.call(self.worker, "get", chunk, bytes)):
+                if not (data := await self._rpc.call(self.worker, "get", chunk, bytes)):
                     return
                 file.write(data[: size - offset])
 

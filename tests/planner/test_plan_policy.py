@@ -10,17 +10,17 @@ from plait.graph.load import parse_graph
 from plait.graph.problems import Source
 from plait.graph.shapes import Fields
 from plait.planner.ceilings import confine
-from plait.planner.dispositions import DISPOSITIONS
+from plait.planner.plan_policy import POLICY
 from plait.planner.plans import vetted
 from plait.planner.project import allowed_tools
 from tests.planner.support import node, plan
 
 
-def test_every_key_that_a_plan_can_reach_has_a_disposition():
+def test_every_key_that_a_plan_can_reach_has_a_policy():
     def check(fields):
-        assert DISPOSITIONS[fields].keys() == fields.keys.keys()
+        assert POLICY[fields].keys() == fields.keys.keys()
         for name, key in fields.keys.items():
-            if isinstance(key.shape, Fields) and DISPOSITIONS[fields][name].kind != "refused":
+            if isinstance(key.shape, Fields) and POLICY[fields][name].kind != "refused":
                 check(key.shape)
 
     check(keys.GRAPH)

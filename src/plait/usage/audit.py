@@ -8,8 +8,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from plait.context.usage.tally import DAY, Asked, Count, Period, Tally
-from plait.context.usage.transcripts import Transcripts
 from plait.errors import PlaitError
 from plait.hosts.suggesting import route_strictly, strict_thresholds
 from plait.process.git import repository_root
@@ -17,6 +15,8 @@ from plait.runs.catalog import newest_runs, read_run
 from plait.runs.feed import timestamp
 from plait.skills import Library, Router, Skill
 from plait.text import counted, tokens_in
+from plait.usage.tally import DAY, Asked, Count, Period, Tally
+from plait.usage.transcripts import Transcripts
 
 DEFAULT_PROMPTS = 1000
 LEAST_SESSIONS = 10

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from plait.cluster import blobs
+from plait.cluster.lane_locations import CHECKOUTS, LANES
 from plait.cluster.messages import File
-from plait.cluster.places import CHECKOUTS, LANES
 
 
 def checkout_of(node_id: str) -> str:
@@ -16,7 +16,7 @@ def checkout_of(node_id: str) -> str:
     return f"{CHECKOUTS}/{plain if plain == node_id else f'{plain}.{tag}'}"
 
 
-class Luggage:
+class JobFiles:
     def __init__(self, folder: Path, repository: str, checkout: str, destination: str = "") -> None:
         """`destination` is the run's folder on the worker, once that is known."""
         self.places: dict[str, None] = {}

@@ -5,15 +5,16 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from plait.context.trials.cases import Cases
-from plait.context.trials.design import Routed
-from plait.context.trials.versions import Version
+from plait.capabilities import Capabilities
 from plait.driver.skill_files import folder_name, with_header
 from plait.files import make_folder, replacing
 from plait.home import home
 from plait.skills import Answer, Library, Router, Skill
 from plait.skills.document import Document
 from plait.text import encode
+from plait.trials.cases import Cases
+from plait.trials.design import Routed
+from plait.trials.versions import Version
 
 # The choice has been made by the time a model reads this, and the skill's work would cost more.
 _STAND_IN = "Reply with the one word LOADED, and do nothing else."
@@ -26,7 +27,9 @@ def route_prompts(
     version, subject = versions[arm], versions["with"].skill
     wanted = [(p, True) for p in cases.should_fire] + [(p, False) for p in cases.should_not_fire]
     if version.skill != subject or subject.source == "given":
-        library = Library((*Library.of(_shelve(version, subject.name)).places, *library.places))
+        library = Library(
+            (*Library.of(_cached_copy(version, subject.name)).places, *library.places)
+        )
 
     def takes_part(skill: Skill) -> bool:
         return skill.name == subject.name or _is_rival(skill, versions)
@@ -45,7 +48,7 @@ def _describe(answer: Answer) -> str:
     return ", ".join(answer.skills) or "no match"
 
 
-def _shelve(version: Version, name: str) -> Path:
+def _cached_copy(version: Version, name: str) -> Path:
     """Beside the indexes, and as disposable. One version always has one path, and so one index."""
     root = home() / "skills" / "versions" / version.sha256[:16] / name.replace("/", "-")
     header = json.dumps(version.document.header, ensure_ascii=False)
@@ -62,16 +65,20 @@ def _is_rival(skill: Skill, versions: Mapping[str, Version]) -> bool:
 
 
 def write_listing(
-    project: Path, arm: str, versions: Mapping[str, Version], installed: Iterable[Skill]
+    can: Capabilities,
+    project: Path,
+    arm: str,
+    versions: Mapping[str, Version],
+    installed: Iterable[Skill],
 ) -> None:
-    """A project in which Claude Code lists the user's skills, with the arm's version among them."""
+    """A project in which the runtime lists the user's skills, with the arm's version among them."""
     version, subject = versions[arm], versions["with"].skill
     files: dict[str, bytes] = {}
     for skill in installed:
-        if skill.host == "claude" and _is_rival(skill, versions):
+        if skill.host == can.skills_host and _is_rival(skill, versions):
             files |= _stand_in(skill, skill.description, skill.read())
     files |= _stand_in(subject, version.skill.description, version.document)
-    _write(project / ".claude/skills", files)
+    _write(project / can.skills_folder, files)
 
 
 def _stand_in(skill: Skill, description: str, document: Document) -> dict[str, bytes]:

@@ -129,7 +129,7 @@ def ask(
     if question and not folder.path.exists():
         create_call(folder, question, state.created.runtime, state.created.cwd)
     # The call counts its own earlier legs itself.
-    whole, booked = state.limits, state.errands.get(name) or r.CallFinished(name, FREE, 0)
+    whole, booked = state.limits, state.planner_calls.get(name) or r.CallFinished(name, FREE, 0)
     spent, calls = state.spent_usd - booked.cost.usd, state.calls - booked.calls
     limits = replace(
         whole,

@@ -1,0 +1,59 @@
+"""What each runtime can do. Code asks this table, and never tests a runtime's name."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Capabilities(NamedTuple):
+    reports_cost: bool = False
+    holds_budget: bool = False  # It stops a call at a given number of dollars.
+    takes_schema: bool = False  # It can be made to answer in a JSON Schema.
+    forks_sessions: bool = False
+    takes_session_id: bool = False  # Plait names a session before it starts.
+    takes_tool_list: bool = False  # Otherwise a planned node's ceiling is the CLI's own sandbox.
+    reports_denials: bool = False
+    has_agents: bool = False
+    plan_models: tuple[str, ...] = ()  # The models that a planner may name.
+    skills_folder: str = ""  # Where in a project it looks for skills.
+    skills_host: str = ""  # The host whose skill folders it reads.
+    loads_staged_skills: bool = False
+    reports_skill_loads: bool = False
+    hides_user_skills: bool = False  # It can be told to ignore the user's own skills.
+
+
+DEFAULT_RUNTIME = "claude"
+
+CAPABILITIES = {
+    "claude": Capabilities(
+        reports_cost=True,
+        holds_budget=True,
+        takes_schema=True,
+        forks_sessions=True,
+        takes_session_id=True,
+        takes_tool_list=True,
+        reports_denials=True,
+        has_agents=True,
+        plan_models=("haiku", "sonnet", "opus"),
+        skills_folder=".claude/skills",
+        skills_host="claude",
+        loads_staged_skills=True,
+        reports_skill_loads=True,
+        hides_user_skills=True,
+    ),
+    "codex": Capabilities(
+        takes_schema=True,
+        forks_sessions=True,
+        skills_folder=".agents/skills",
+        skills_host="codex",
+    ),
+}
+
+
+def capabilities_of(runtime: str) -> Capabilities:
+    """A runtime that only a newer Plait knows can do nothing, so its runs can still be read."""
+    return CAPABILITIES.get(runtime) or Capabilities()
+
+
+def runtimes_where(test: Callable[[Capabilities], object]) -> str:
+    """For a message that says which runtime to use instead."""
+    return " or ".join(name for name, can in CAPABILITIES.items() if test(can))

@@ -1,0 +1,1 @@
+"""Trials of a skill: whether it fires, and whether it helps."""

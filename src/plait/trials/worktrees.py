@@ -1,0 +1,58 @@
+"""What a trial's graph runs before and after each attempt, as `python -m`."""
+
+import os
+import shutil
+import sys
+from contextlib import suppress
+from tempfile import NamedTemporaryFile
+
+from plait.errors import PlaitError
+from plait.executor.git_tasks import close_lane
+from plait.process.git import git, repository_root
+
+_PATHS_AT_ONCE = 200
+
+
+def hide(*paths: str) -> None:
+    """Takes these out of the lane that it runs in, in such a way that git reports no change."""
+    literally = {"GIT_LITERAL_PATHSPECS": "1"}
+    files = git(".", "ls-files", "-z", "--", *paths, env=literally).split("\0")[:-1]
+    for start in range(0, len(files), _PATHS_AT_ONCE):
+        git(".", "update-index", "--skip-worktree", "--", *files[start : start + _PATHS_AT_ONCE])
+    for file in files:
+        with suppress(OSError):  # It is gone already, or its folder holds more.
+            os.unlink(file)
+            os.removedirs(os.path.dirname(file))
+
+
+def collect(repository: str, path: str, branch: str, base: str) -> None:
+    """Prints an attempt's changes as a patch, then removes its lane and its branch."""
+    if os.path.exists(path):  # An earlier try may have been cut off after removing it.
+        _print_and_undo_changes(path, branch, base)
+    close_lane(repository, path, branch, base)
+
+
+def _print_and_undo_changes(path: str, branch: str, base: str) -> None:
+    if repository_root(path) != path:  # Git would act on some repository further up.
+        raise PlaitError(f"{path} is no longer a worktree, so it is left as it is")
+    git(path, "add", "--all", slow=True)
+    with NamedTemporaryFile() as patch:
+        options = ("--cached", "--patch", "--binary", f"--output={patch.name}")
+        git(path, "diff-index", *options, base, slow=True)
+        shutil.copyfileobj(patch, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+    git(path, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
+    git(path, "reset", "--quiet", "--hard", base, slow=True)
+
+
+def main(verb: str, *arguments: str) -> int:
+    try:
+        hide(*arguments) if verb == "hide" else collect(*arguments)
+    except (PlaitError, OSError) as error:
+        sys.stderr.buffer.write(os.fsencode(str(error)))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main(*sys.argv[1:]))
