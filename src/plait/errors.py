@@ -8,3 +8,12 @@ EXIT_NO_EVIDENCE = 3
 
 class PlaitError(Exception):
     """Its message names the cause and the next step."""
+
+
+class InvalidFile(PlaitError):
+    """A file with errors. Each problem names its line."""
+
+    def __init__(self, summary: str, problems: list[str]) -> None:
+        super().__init__("\n".join([summary, *problems]))
+        self.summary = summary
+        self.problems = problems

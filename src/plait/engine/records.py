@@ -122,6 +122,13 @@ class Limits(Part, frozen=True):
     follows_slots: bool = False  # The concurrency is whatever a cluster's workers can take.
 
 
+class Environment(Part, frozen=True):
+    """The variables that a run began with."""
+
+    values: dict[str, str] = {}  # Those that are plainly no secret.
+    checksums: dict[str, str] = {}  # Of the others; empty where any value will do.
+
+
 class Session(Part, frozen=True):
     id: str
     spent: Cost = FREE  # Over its whole history, as the CLI counts it.
@@ -141,6 +148,7 @@ class RunCreated(Record):
     imported: Import | None = None
     flags: Json = {}
     goal: Goal | None = None
+    environment: Environment | None = None
 
 
 class LegStarted(Record):
@@ -153,6 +161,7 @@ class LegStarted(Record):
     rechecked: list[str] = []  # Only the step after their work is tried again.
     retried: list[str] = []  # They start again, in the round they were in.
     restarted: list[str] = []  # They start again, from round 0.
+    environment: Environment | None = None  # If a person changed it.
 
 
 class LimitsChanged(Record):

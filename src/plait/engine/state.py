@@ -26,6 +26,7 @@ class RunState(Board):
 
         self.limits = r.Limits()
         self.flags = created.flags
+        self.environment = created.environment
         self.legs = 0
         self.finished: r.LegFinished | None = None  # None while a leg is open.
         self.halted_by = ""
@@ -134,6 +135,7 @@ class RunState(Board):
             for lane in self.lanes.values():
                 lane.is_set_up = False  # That was done on a worker.
         self.limits, self.flags = record.limits, record.flags
+        self.environment = record.environment or self.environment
         self.legs, self.finished, self.is_stopping = self.legs + 1, None, False
         self.holds = {}
         self.windows = {name: window for name, window in self.windows.items() if window[1]}

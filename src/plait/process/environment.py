@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 # Holds the job's folder. Every process of a job inherits it, however it detaches.
 JOB_VARIABLE = "PLAIT_JOB"
@@ -11,16 +14,40 @@ _API_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "COD
 _GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
+# A library cannot change `os.environ`: the program around it, and other runs, share that.
+_of_run: ContextVar[Mapping[str, str] | None] = ContextVar("environment", default=None)
+
+
+@contextmanager
+def using_environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Children that this thread and its tasks start get these, in place of the process's own."""
+    token = _of_run.set(variables)
+    try:
+        yield
+    finally:
+        _of_run.reset(token)
+
+
+def current_environment() -> Mapping[str, str]:
+    variables = _of_run.get()
+    return os.environ if variables is None else variables
+
+
+def is_api_key(name: str) -> bool:
+    return name.upper() in _API_KEYS
+
+
 def api_keys() -> list[str]:
     """The names of the API-key variables that hold a value."""
-    return sorted(name for name in os.environ if name.upper() in _API_KEYS and os.environ[name])
+    variables = current_environment()
+    return sorted(name for name in variables if is_api_key(name) and variables[name])
 
 
 def child_environment(*, keep_api_keys: bool = False) -> dict[str, str]:
     return {
         name: value
-        for name, value in os.environ.items()
-        if name not in _GIT_LOCATIONS and (keep_api_keys or name.upper() not in _API_KEYS)
+        for name, value in current_environment().items()
+        if name not in _GIT_LOCATIONS and (keep_api_keys or not is_api_key(name))
     }
 
 

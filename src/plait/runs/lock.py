@@ -12,8 +12,11 @@ class Lock:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
 
-    def sign(self) -> None:
-        content = _HEADER + f"{os.getpid()}\n".encode()
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def sign(self, pid: int = 0) -> None:
+        content = _HEADER + f"{pid or os.getpid()}\n".encode()
         os.pwrite(self._descriptor, content, 0)
         os.ftruncate(self._descriptor, len(content))
 
