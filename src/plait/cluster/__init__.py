@@ -1,5 +1,5 @@
-"""Doing a run's jobs on other machines, through Temporal.
+"""Runs a run's jobs on other machines, through Temporal.
 
-A worker is the local executor behind a task queue. The driver's run folder stays the truth: a
-worker holds only copies of its files and its lanes.
+A worker runs the local executor, and takes its jobs from a task queue. The run's folder on the
+driver is the source of truth. A worker holds only copies of the run's files and lanes.
 """

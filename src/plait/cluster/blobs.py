@@ -1,4 +1,4 @@
-"""Files by their content, which is how they travel."""
+"""Hashes and reads the files that go between driver and worker. A blob is one file's bytes."""
 
 import hashlib
 import os

@@ -1,4 +1,7 @@
-"""A working tree as one commit: its parent is HEAD, and its tree has uncommitted files too."""
+"""Saves a working tree as one commit, a checkpoint, so that another machine can restore it.
+
+The commit's parent is HEAD, and its tree includes the uncommitted files.
+"""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""The executor for a cluster. Agents and commands go to workers; lanes open and merge here."""
+"""A cluster's executor. It sends agents and commands to workers, and merges lanes locally."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""What a job takes with it to a worker. It is found from the paths that its work names."""
+"""Finds the files and lanes that a job needs on its worker, from the paths that it names."""
 
 import os
 import re

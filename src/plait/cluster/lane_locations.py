@@ -1,6 +1,7 @@
-"""Which worker holds each lane and checkout, and the driver's own copy of each lane.
+"""Tracks which worker holds each lane and checkout, and keeps the driver's copy of each lane.
 
-That copy is the truth. So gates, diffs and merges need no worker, and an edit made there travels.
+The driver's copy is the source of truth. So gates, diffs and merges need no worker, and an edit
+to that copy is sent to the worker with the lane's next job.
 """
 
 import os
@@ -44,7 +45,7 @@ def changed_checkouts(folder: Path, project: Project) -> Iterator[str]:
 
 
 class LaneLocations:
-    """Its methods call git, so they are for threads."""
+    """Its methods block on git, so call them from a thread and not from the event loop."""
 
     def __init__(
         self, folder: Path, repository: str, project: Project, branch_of: Callable[[str], str]

@@ -51,7 +51,7 @@ class Greeting(Struct):
 
 
 class Copy(Struct):
-    """A lane, or a node's own checkout, at one moment."""
+    """The state of a lane at one moment, or of the checkout of a node that has no lane."""
 
     name: str
     branch: str = ""
@@ -71,7 +71,7 @@ class File(Struct):
 
 
 class Order(Struct):
-    """With no `work`, it asks after a job that was ordered before."""
+    """Asks a worker to do a job. Without `work`, it asks for the result of an earlier order."""
 
     project: Project
     job: Job
@@ -100,7 +100,7 @@ class Result(Struct):
 
 
 class Chunk(Struct):
-    """Of a blob that goes to a worker, or of a file that comes from one."""
+    """One piece of a file that is being sent to a worker, or fetched from one."""
 
     run_id: str
     name: str

@@ -1,4 +1,4 @@
-"""Chooses a worker for each job, and keeps two machines out of one lane."""
+"""Chooses a worker for each job, so that no two machines work in one lane at the same time."""
 
 import asyncio
 from collections import Counter

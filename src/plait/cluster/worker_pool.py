@@ -1,4 +1,4 @@
-"""Which workers can serve a run, and how busy it keeps each."""
+"""Tracks the workers that can serve a run, and how many of the run's jobs each one has."""
 
 import asyncio
 import time

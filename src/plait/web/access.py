@@ -1,7 +1,7 @@
-"""Who may read, and who may act.
+"""Decides which requests may read runs, and which may act on them.
 
-A browser sends a cookie to every port of a host, a dev server that an agent wrote included. So
-the cookie is not the token and only reads. To act takes the token, in a header.
+A browser sends a cookie to every port of a host, even to a dev server that an agent wrote. So the
+cookie does not contain the token, and allows only reading. An action needs the token in a header.
 """
 
 import hmac

@@ -1,4 +1,4 @@
-"""Where a view listens, and the secrets that open it. They are never written to a file."""
+"""A view's address, and the secrets that give access to it. No secret is written to a file."""
 
 import errno
 import os

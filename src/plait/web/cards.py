@@ -1,4 +1,4 @@
-"""Every run as a card of JSON, in oh-my-graph's shape."""
+"""The routes that give a JSON summary of each run, called a card, in oh-my-graph's format."""
 
 import json
 from collections import Counter
@@ -72,7 +72,7 @@ def cards(request: Request) -> Response:
 
 
 class _Changes:
-    """Gives each card once, and again whenever its run has changed."""
+    """Yields each run's card once, and again whenever that run has changed."""
 
     def __init__(self, index: Index) -> None:
         self._index = index

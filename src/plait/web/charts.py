@@ -1,4 +1,4 @@
-"""Figures as bars, for the macros in `templates/charts.html`."""
+"""Turns figures into bar charts, which the macros in `templates/charts.html` draw."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""The view that a leg opens. It is a process of its own, so it can neither slow nor end the leg."""
+"""The web view that `run`, `auto` and `resume` open for their own run.
+
+It is a separate process, so that it can neither slow the run down nor crash it.
+"""
 
 import json
 import socket

@@ -1,4 +1,4 @@
-"""A run's graph as shapes to draw: in full for its page, and as dots for its card."""
+"""Turns a run's graph into shapes to draw: boxes for its own page, and dots for the dashboard."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""Reading what an attempt left in its run's folder, and nothing outside that folder."""
+"""Reads the files that an attempt left. It never reads outside the run's folder."""
 
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,7 @@
-"""A line about every run, so that the dashboard can sort, count and search without reading them.
+"""An index of the runs, so that the dashboard can sort, count and search without reading each one.
 
-A request looks only at the newest runs and the unsettled ones. A thread reads the rest, and
-saves what it found for the next server. That file is disposable.
+A request reads only the newest runs and those that may still change. A background thread reads
+the rest, and saves the index for the next server. The saved file is only a cache.
 """
 
 import threading

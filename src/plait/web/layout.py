@@ -47,7 +47,7 @@ def ranks(parents: list[tuple[int, ...]]) -> list[int]:
 
 
 class _Layers:
-    """The boxes, and an empty one wherever an edge passes through a layer."""
+    """The boxes in each layer, with an empty box wherever an edge passes through the layer."""
 
     def __init__(self, boxes: tuple[Box, ...]) -> None:
         self.boxes, self.rank = list(boxes), ranks([box.parents for box in boxes])

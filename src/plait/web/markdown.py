@@ -1,4 +1,4 @@
-"""A model's Markdown as HTML. It has no markup of its own, no image, and links only to the web."""
+"""Renders a model's Markdown as HTML, with no raw HTML, no images, and only http(s) links."""
 
 from collections.abc import Sequence
 from contextlib import suppress

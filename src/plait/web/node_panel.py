@@ -1,4 +1,4 @@
-"""The evidence for one node: what it was asked, what it did, and what vouches for the result."""
+"""The panel for one node: its prompt, what it did, and the evidence for its verdict."""
 
 import time
 from contextlib import suppress

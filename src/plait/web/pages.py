@@ -1,7 +1,8 @@
-"""Rendering pages, and the links and paging that they share.
+"""Renders pages, and makes the links and paging that they share.
 
-A page asks for its own address again and again, with the version that it has. Each answer is
-the whole truth, so one that has been away can neither miss nor repeat anything.
+A page stays current by polling its own address with the version that it has. If the view has
+changed, the answer is the whole view. So a page that lost its connection misses no update and
+applies none twice.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""What scripts can read of one run. The shapes are oh-my-graph's."""
+"""The routes through which scripts read one run. The answers are in oh-my-graph's format."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A run's page: how it stands, one view of its nodes, and the evidence of one of them."""
+"""A run's page: its status, its nodes in the chosen view, and the panel for one node."""
 
 import math
 import time

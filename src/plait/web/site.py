@@ -1,4 +1,4 @@
-"""What one server keeps between requests."""
+"""The state that a server keeps between requests, and how a request finds its run and node."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The skills that a session in this folder would find, and the choices made among them."""
+"""Caches the skills that a session in the server's folder would find, and which are pinned."""
 
 import os
 import threading

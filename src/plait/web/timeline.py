@@ -31,7 +31,7 @@ class Span(Struct, eq=False):
 
 
 class Scale:
-    """Places moments from 0 to 100. A night spent at a gate must not flatten the work."""
+    """Maps times to positions from 0 to 100, shortening idle periods such as a night at a gate."""
 
     def __init__(self, spans: list[Span]) -> None:
         first, last = min(span.start for span in spans), max(span.end for span in spans)

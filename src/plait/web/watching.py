@@ -1,4 +1,4 @@
-"""The runs that pages are looking at, kept folded so that each look reads only what is new."""
+"""Keeps the state of recently viewed runs in memory, so a request reads only new records."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterator

@@ -1,4 +1,4 @@
-"""States, qualifiers and figures in the words that pages use."""
+"""The labels, icons and wording with which pages show states, qualifiers and figures."""
 
 import re
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u
 
 
 class Look(NamedTuple):
-    """A state is always shown by a shape and a word as well as by its colour."""
+    """How a state is shown. It always has an icon and a label, so colour is never the only cue."""
 
     tone: str
     icon: str

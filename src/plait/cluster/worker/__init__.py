@@ -1,1 +1,1 @@
-"""The side of a cluster that does the jobs."""
+"""The code behind `plait worker`, which does the jobs that a driver sends."""

@@ -21,7 +21,7 @@ class _Held(Struct):
 
 
 class WorkingCopy:
-    """Its methods call git, so they are for a thread."""
+    """Its methods block on git, so call them from a thread and not from the event loop."""
 
     def __init__(self, repository: str, folder: Path, project: Project, name: str) -> None:
         self.path = str(folder / name)

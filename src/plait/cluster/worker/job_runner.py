@@ -1,4 +1,4 @@
-"""Does a worker's jobs with the local executor, each once, however often it is asked for."""
+"""Runs a worker's jobs with the local executor. A job that is ordered twice runs only once."""
 
 import asyncio
 import shutil

@@ -1,4 +1,4 @@
-"""A run's folder on a worker: the files that arrive, and those that are asked for."""
+"""A run's folder on a worker. It stores files from the driver, and serves files to it."""
 
 import shutil
 from pathlib import Path
