@@ -77,12 +77,13 @@ def test_a_budget_pauses_and_resume_raises_it(box):
     assert (box.show()["status"], box.show()["cost_usd"]) == ("PASS", 0.3)
 
 
-def test_an_ample_budget_cuts_no_agent_short(box):
+def test_an_agent_that_outgrows_its_share_goes_on_with_what_the_others_left(box):
     nodes = ", ".join(
-        f"{{id: n{i}, prompt: '[[n{i} cost={c}]]'}}" for i, c in enumerate([0.7, 0.1, 0.1])
+        f"{{id: n{i}, prompt: '[[n{i} cost={c}]]'}}" for i, c in enumerate(["0.35,0.4", 0.1, 0.1])
     )
     box.run(f"nodes: [{nodes}]", "--budget-usd 1")
-    assert (len(box.calls()), box.show()["cost_usd"]) == (3, 0.9)
+    assert [call["resumes"] for call in box.calls("n0")] == [None, "n0"]
+    assert box.show()["cost_usd"] == 0.95
 
 
 @pytest.mark.parametrize("evidence", ["defaults: {budget_usd: 0.25}", ""])

@@ -39,7 +39,7 @@ def test_result_matches_alone_leaves_the_exit_code_unchecked(box):
 @pytest.mark.parametrize(
     "result",
     [
-        {"api_error_status": 500},
+        {"api_error_status": 400},
         {"terminal_reason": "other"},
         {"subtype": "error_during_execution"},
     ],

@@ -36,7 +36,8 @@ def check_before(state, record):
         assert record.node not in state.running
         assert len(state.running) < state.limits.concurrency
     if isinstance(record, r.AttemptStarted):
-        assert record.runtime not in state.holds
+        model = state.nodes[record.node].node.model
+        assert {record.runtime, f"{record.runtime}/{model}"}.isdisjoint(state.holds)
         assert state.nodes[record.node].retries <= state.nodes[record.node].node.retry.max
     if isinstance(record, r.NodePassed) and (attempt := state.nodes[record.node].current):
         work, check = attempt.work, attempt.result("check")
@@ -140,12 +141,14 @@ def test_any_series_of_crashes_stops_and_resumes_keeps_the_rules(batch):
 
 
 @seeds(400)
-def test_no_agent_starts_past_the_budget_or_may_spend_more_than_is_left(batch):
+def test_a_run_passes_its_budget_by_at_most_one_reply_for_each_agent_at_work(batch):
     def check(state, record):
         check_before(state, record)
         if isinstance(record, r.AttemptStarted) and record.runtime and state.limits.budget_usd:
             left = state.limits.budget_usd - state.booked.usd
-            assert left > 0 and (record.runtime == "codex" or record.budget_usd == left)
+            promised = sum(attempt.started.budget_usd or 0 for attempt in state.working_agents())
+            assert left > 0
+            assert record.runtime == "codex" or 0 < record.budget_usd <= left - promised
 
     pauses = 0
     for seed in batch:
@@ -154,7 +157,7 @@ def test_no_agent_starts_past_the_budget_or_may_spend_more_than_is_left(batch):
         world = World.new(seed, limits=limits, watch=check)
         outcome = world.leg()
         check_after(world, outcome)
-        assert world.state.cost.usd <= limits.concurrency * (limits.budget_usd + ONE_REPLY), seed
+        assert world.state.cost.usd <= limits.budget_usd + limits.concurrency * ONE_REPLY, seed
         if outcome == "paused":
             pauses += 1
             assert world.state.cost.usd >= limits.budget_usd

@@ -14,6 +14,8 @@ from plait.graph.problems import Source
 from plait.money import UNKNOWN, Cost
 from plait.runs.journal import encode_record
 
+REFUSALS = ("usage_limit", "rate_limit", "overload", "outage")
+
 
 def _random_node(rng, name, earlier, depth):
     node = {
@@ -37,6 +39,8 @@ def _random_node(rng, name, earlier, depth):
     node |= {"run": "true"} if kind == "command" else {"prompt": "p"}
     if kind == "agent" and rng.random() < 0.2:
         node["runtime"] = "codex"
+    elif kind == "agent" and rng.random() < 0.3:
+        node["model"] = rng.choice(["opus", "sonnet"])
     node["success_check"] = {"exit_zero": True, "result_matches": "x"}
     if rng.random() < 0.4:
         node["success_check"]["verify"] = {"command": "true"}
@@ -149,10 +153,12 @@ class World:
         work = r.WorkFinished(node.id, "stopped" if is_stopped else "exited", 0, ended=self.now)
         is_agent = attempt.started.kind == "agent"
         mishaps = ["mismatch", "exit", "timeout"]
-        mishaps += ["lost", "usage_limit", "overload"] * (is_agent and self.with_setbacks)
+        mishaps += ["lost", "extra_usage", *REFUSALS] * (is_agent and self.with_setbacks)
         mishap = rng.choices(["", *mishaps], [20, 6, *[1] * (len(mishaps) - 1)])[0]
         if is_agent:
-            work.cost = Cost(Decimal(rng.randint(1, 30)) / 100) if node.node.is_priced else UNKNOWN
+            work.cost = (
+                Cost(Decimal(rng.randint(1, 30)) / 100) if node.node.can.reports_cost else UNKNOWN
+            )
             work.session, work.used_tools = (
                 r.Session(attempt.started.session_id),
                 rng.random() < 0.5,
@@ -165,10 +171,14 @@ class World:
             return work
         if mishap in ("timeout", "lost"):
             work.end, work.cost = mishap, UNKNOWN if is_agent else work.cost
-        elif mishap in ("usage_limit", "overload"):
-            work.problem, work.resets_at = mishap, self.now + 60
+        elif mishap in REFUSALS:
+            work.problem = mishap
+            if mishap == "usage_limit":
+                work.resets_at, work.limited_model = self.now + 60, rng.choice(["", "opus"])
         elif is_over_budget:
             work.problem = "budget"
+        if mishap == "extra_usage":
+            work.is_extra_usage, work.resets_at = True, self.now + 60
         work.mismatch, work.exit_code = mishap == "mismatch", int(mishap == "exit")
         return work
 

@@ -83,7 +83,7 @@ def test_a_prompt_of_a_megabyte_arrives_whole(box, api):
     assert len(text) > 1_000_000 and api.bodies(text)
 
 
-@pytest.mark.parametrize("status", [400, 403, 500])
+@pytest.mark.parametrize("status", [400, 403])
 def test_an_api_error_fails_the_node_whatever_its_checks(box, api, status):
     api.script += [Reply("broken", status=status, repeat=True)]
     box.run("nodes: [{id: a, prompt: Go, success_check: {result_matches: '.*'}}]", expect=1)
@@ -91,7 +91,7 @@ def test_an_api_error_fails_the_node_whatever_its_checks(box, api, status):
     assert str(status) in box.nodes("detail")["a"]
 
 
-@pytest.mark.parametrize("status", [429, 529])
+@pytest.mark.parametrize("status", [429, 500, 503, 529])
 def test_a_busy_service_is_tried_again(box, api, status):
     api.script += [Reply("busy", status=status)]
     box.run("nodes: [{id: a, prompt: Go}]")
@@ -207,12 +207,10 @@ def test_a_reserve_reads_the_real_usage_window(box, api):
     assert model_calls(api) == 1
 
 
-@pytest.mark.parametrize("in_background", [False, True])
-def test_a_timeout_leaves_no_tool_process_and_keeps_the_cost(box, api, in_background):
+def test_a_timeout_leaves_no_tool_process_and_keeps_the_cost(box, api):
     api.script += [
-        bash(
-            "touch began; (setsid tail -f began &); tail -f began", run_in_background=in_background
-        )
+        bash("tail -f /dev/null", run_in_background=True),
+        bash("touch began; (setsid tail -f began &); tail -f began"),
     ]
     box.run("nodes: [{id: a, prompt: Go, allowed_tools: [Bash], timeout: 10s}]", expect=1)
     assert (box.work / "began").exists() and not box.processes()

@@ -47,6 +47,7 @@ class Steps:
             started.runtime,
             node.node.output_schema,
             node.node.worktree,
+            self._state.limits.allows_extra_usage,
             self._needs.first_in_session(node).id,
             self._needs.of(node),
             self._needs.session_worker(node),
@@ -148,7 +149,9 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
             one_line(answer.message, 1000) if answer.problem or outcome.exit_code else ""
         )
         record.denials, record.api_key_source = answer.denials[:50], answer.api_key_source
-        record.resets_at = answer.resets_at
+        record.resets_at, record.limited_model = answer.resets_at, answer.limited_model
+        record.provider, record.is_extra_usage = answer.provider, answer.is_extra_usage
+        record.ended_tasks = answer.ended_tasks[:5]
         record.window_used, record.window_resets_at = answer.window_used, answer.window_resets_at
         record.cost, record.session = _book(node.attempts[-1], outcome)
     elif job.role == "merge" and not outcome.exit_code:
@@ -162,6 +165,8 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
         record.mismatch = bool(pattern) and not matches(pattern, text)
         if schema is not None and job.role != "merge":
             record.output_error = _clean(answer_error(schema, text))
+        if record.output_error and answer and answer.is_salvaged:
+            record.problem, record.output_error = "budget", ""  # The CLI would have asked again.
     return record
 
 

@@ -3,18 +3,19 @@
 import hashlib
 import heapq
 from collections.abc import Iterator
-from decimal import Decimal
+from copy import copy
 from typing import Literal, NamedTuple
 
 from plait.engine import records as r
+from plait.engine.holds import TRANSIENT, Demand, covers, hold_on
 from plait.engine.judging import Fault, Move, judge, respond
 from plait.engine.nodes import NodeState, Phase
+from plait.engine.shares import share_of
 from plait.engine.state import RunState
-from plait.money import ZERO, dollars
+from plait.money import dollars
 from plait.text import counted, listed
 
 _WEAKEST_FIRST = ("exit-only", "self-reported", "approved", "verified")
-_NO_RUNTIME = ""
 
 
 class Question(NamedTuple):
@@ -27,8 +28,8 @@ class Question(NamedTuple):
 class Engine:
     def __init__(self, state: RunState) -> None:
         self.state = state
-        # What waits for a slot: a heap for each runtime, so that a held one costs nothing.
-        self._queues: dict[str, list[tuple[bool, tuple[int, ...], str]]] = {}
+        # What waits for a slot: a heap for each model, so that a held one costs nothing.
+        self._queues: dict[Demand, list[tuple[bool, tuple[int, ...], str]]] = {}
         self._queued: dict[str, Move] = {}
         self._sleeping: dict[str, NodeState] = {}
         self._objections: dict[str, None] = {}
@@ -37,8 +38,8 @@ class Engine:
         """Apply each record to the state before asking for the next."""
         state = self.state
         for hold in list(state.holds.values()):
-            if state.limits.wait and hold.until and hold.until <= now:
-                yield r.HoldLifted(hold.runtime)
+            if self._has_ended(hold, now):
+                yield r.HoldLifted(hold.runtime, hold.model)
         state.touched |= {i: n for i, n in self._sleeping.items() if n.not_before <= now}
         while True:
             while state.touched:
@@ -71,7 +72,9 @@ class Engine:
 
     def holds(self) -> list[r.HoldPlaced]:
         """The holds that keep a node from starting."""
-        return [hold for name, hold in self.state.holds.items() if self._head(name)]
+        waiting = [demand for demand in self._queues if self._head(demand)]
+        holds = self.state.holds.values()
+        return [hold for hold in holds if any(covers(hold, demand) for demand in waiting)]
 
     def conclusion(self) -> r.LegFinished:
         state = self.state
@@ -83,9 +86,20 @@ class Engine:
         if state.halted_by or not (state.waiting_gates or self._queued):
             return r.LegFinished("failed")
         reasons = [hold.message for hold in self.holds()]
-        if any(self._head(name) for name in self._queues if name not in state.holds):
+        if any(self._head(d) for d in self._queues if not hold_on(d, state.holds.values())):
             reasons.append(bound_reached(state))
         return r.LegFinished("paused", "; ".join(reasons))
+
+    def _has_ended(self, hold: r.HoldPlaced, now: float) -> bool:
+        state = self.state
+        if hold.reason == "extra_usage" and state.limits.allows_extra_usage:
+            return True
+        # While other work keeps the leg open, another try costs no waiting.
+        is_tried_again = state.limits.wait or (hold.reason in TRANSIENT and state.running)
+        return bool(is_tried_again and hold.until and hold.until <= now)
+
+    def _queue_of(self, node: NodeState, move: Move) -> Demand:
+        return self.state.demand(node) if move == "work" and node.node.kind == "agent" else Demand()
 
     def _is_cut_off(self, node: NodeState) -> bool:
         return self.state.is_stopping or bool(self.state.halted_by and not node.survives_halt)
@@ -107,7 +121,7 @@ class Engine:
         else:
             # A node that has begun keeps its turn through retries and checks.
             entry = (node.phase is Phase.PENDING, node.order, node.id)
-            heapq.heappush(self._queues.setdefault(_queue_of(node, move), []), entry)
+            heapq.heappush(self._queues.setdefault(self._queue_of(node, move), []), entry)
             self._queued[node.id] = move
         return None
 
@@ -117,7 +131,7 @@ class Engine:
 
     def _move(self, node: NodeState, now: float) -> r.Record | Question | Move | None:
         if node.phase is Phase.ACTIVE:
-            return _decided(node, now) if node.decision else judge(node, now, self.state.holds)
+            return _decided(node, now) if node.decision else judge(self.state, node, now)
         if node.is_settled or self.state.is_stopping:
             return None
         if node.phase is Phase.PENDING:
@@ -171,13 +185,11 @@ class Engine:
                 return r.RoundStarted(target, [objector.id for objector in objectors])
         return None
 
-    def _head(self, name: str) -> tuple[bool, tuple[int, ...], str] | None:
-        queue = self._queues.get(name, [])
+    def _head(self, demand: Demand) -> tuple[bool, tuple[int, ...], str] | None:
+        queue = self._queues.get(demand, [])
         while queue:
-            node_id = queue[0][2]
-            if (move := self._queued.get(node_id)) and _queue_of(
-                self.state.nodes[node_id], move
-            ) == name:
+            node = self.state.nodes[queue[0][2]]
+            if (move := self._queued.get(node.id)) and self._queue_of(node, move) == demand:
                 return queue[0]
             heapq.heappop(queue)
         return None
@@ -186,17 +198,26 @@ class Engine:
         state = self.state
         if len(state.running) >= state.limits.concurrency:
             return None
-        heads = [(head, name) for name in self._queues if (head := self._head(name))]
-        for (_, _, node_id), name in sorted(heads):
-            if name in state.holds:
+        heads = [(head, demand) for demand in self._queues if (head := self._head(demand))]
+        for (_, _, node_id), demand in sorted(heads):
+            if hold_on(demand, state.holds.values()):
                 continue
-            if hold := self._reserve_hold(name, now):
+            if hold := self._extra_usage_hold(demand, now) or self._reserve_hold(
+                demand.runtime, now
+            ):
                 return hold
             if start := self._start(state.nodes[node_id], self._queued[node_id]):
-                heapq.heappop(self._queues[name])
+                heapq.heappop(self._queues[demand])
                 del self._queued[node_id]
                 return start
         return None
+
+    def _extra_usage_hold(self, demand: Demand, now: float) -> r.HoldPlaced | None:
+        if self.state.limits.allows_extra_usage:
+            return None
+        holds = self.state.extra_usage.values()
+        hold = hold_on(demand, (hold for hold in holds if not hold.until or hold.until > now))
+        return copy(hold)
 
     def _reserve_hold(self, runtime: str, now: float) -> r.HoldPlaced | None:
         used, resets_at = self.state.windows.get(runtime, (0, None))
@@ -225,11 +246,12 @@ class Engine:
             own = dollars(node.node.budget_usd) - node.carried_usd if node.node.budget_usd else None
             start.budget_usd = own
             if state.limits.budget_usd is not None:
-                left = state.limits.budget_usd - state.spent_usd
-                if left <= self._expected_of_running():
+                has_company = len(self._queued) > 1 or bool(
+                    state.running or self._sleeping or state.waiting_gates
+                )
+                if (share := share_of(state, node, own, has_company)) is None:
                     return None
-                if own is None or left < own:
-                    start.budget_usd, start.is_runs_budget = left.normalize(), True
+                start.budget_usd, start.is_runs_budget = share, share != own
         start.session_id = _session_id(state.created.seed, number)
         if node.unfinished:
             start.resumes, start.session_id = node.unfinished, node.unfinished.id
@@ -241,18 +263,6 @@ class Engine:
             start.resumes, start.forks = work.session, True
         return start
 
-    def _expected_of_running(self) -> Decimal:
-        """Agents are not given shares of the budget, since the CLI drops the reply that passes one.
-
-        Fewer are started instead, when those at work look likely to use up what is left.
-        """
-        expected = ZERO
-        for attempt in self.state.working_agents():
-            own, is_runs = attempt.started.budget_usd, attempt.started.is_runs_budget
-            has_own = self.state.nodes[attempt.started.node].node.budget_usd or not is_runs
-            expected += (own or ZERO) if has_own else self.state.dearest_call
-        return expected
-
 
 def bound_reached(state: RunState) -> str:
     limits = state.limits
@@ -261,10 +271,6 @@ def bound_reached(state: RunState) -> str:
     if limits.max_calls is not None and state.calls >= limits.max_calls:
         return f"the run has made {counted(state.calls, 'agent call')}, its limit"
     return ""
-
-
-def _queue_of(node: NodeState, move: Move) -> str:
-    return node.node.runtime if move == "work" and node.node.kind == "agent" else _NO_RUNTIME
 
 
 def _decided(gate: NodeState, now: float) -> r.Record:

@@ -4,17 +4,13 @@ from typing import Literal, NamedTuple
 
 from plait.engine import records as r
 from plait.engine.nodes import Attempt, NodeState
+from plait.engine.setbacks import CUT_SHORT, MAX_LOSSES, setback
+from plait.engine.state import RunState
 from plait.graph.model import Node
 from plait.money import dollars
 from plait.text import format_duration, one_line
 
-# The waits between tries when the service is busy or the CLI is being replaced.
-BACKOFF = (1, 2, 4, 8)
-MAX_LOSSES = 3
-UNKNOWN_RESET_WAIT = 300
 MAX_RETRY_WAIT = 3600
-
-_CUT_SHORT = ("lost", "stopped", "unstarted", "reopened")
 
 Move = Literal["work", "check", "commit"]
 
@@ -25,13 +21,13 @@ class Fault(NamedTuple):
     judged: bool = False
 
 
-def judge(node: NodeState, now: float, holds: dict[str, r.HoldPlaced]) -> r.Record | Move:
+def judge(state: RunState, node: NodeState, now: float) -> r.Record | Move:
     """The next thing for a node that has begun and has no job running."""
     attempt = node.current
     if attempt is None:
         return "work"
-    if setback := _setback(node, attempt, now, holds):
-        return setback
+    if record := setback(state, node, attempt, now):
+        return record
     verdict = _work_fault(node.node, attempt) or _after_work(node, attempt)
     if isinstance(verdict, Fault):
         return respond(node, verdict, now)
@@ -47,50 +43,6 @@ def respond(node: NodeState, fault: Fault, now: float) -> r.Failure:
     if fault.judged and feedback and node.rounds_used < feedback.max:
         return r.FeedbackRaised(node.id, *fault)
     return r.NodeFailed(node.id, *fault)
-
-
-def _setback(
-    node: NodeState, attempt: Attempt, now: float, holds: dict[str, r.HoldPlaced]
-) -> r.Record | None:
-    """What to do if the work was cut short through no fault of its own."""
-    work, started = attempt.work, attempt.started
-    assert work
-    reason = work.problem if work.end == "exited" else work.end
-    count = node.setbacks.get(reason, 0)
-    was_continuing = bool(started.resumes) and not started.forks
-    own_budget = dollars(node.node.budget_usd)
-    has_budget_left = not own_budget or node.carried_usd + work.cost.usd < own_budget
-
-    def again(wait: float = 0, continues: bool = work.used_tools or was_continuing) -> r.Record:
-        not_before = now + wait if wait else 0
-        return r.Interrupted(
-            node.id, reason, work.message, not_before, continues and has_budget_left
-        )
-
-    if reason in _CUT_SHORT and started.kind == "command":
-        detail = "it was cut off and may have done its work; --retry-failed runs it again"
-        return r.NodeFailed(node.id, "outcome_unknown", detail)
-    if reason == "stopped":
-        return again()
-    if reason == "lost" and count < MAX_LOSSES:
-        return again(continues=False)
-    if reason == "no_session" and was_continuing:
-        return again(continues=False)
-    if reason == "budget" and started.is_runs_budget and has_budget_left and work.cost.usd:
-        return again(continues=True)
-    if reason in ("overload", "rate_limit", "program_missing") and count < len(BACKOFF):
-        return again(BACKOFF[count])
-    if reason not in ("usage_limit", "rate_limit", "logged_out"):
-        return None
-    has_reset_since = work.resets_at and work.ended < work.resets_at <= now
-    if started.runtime in holds or has_reset_since:
-        return again()
-    if reason == "logged_out":
-        return r.HoldPlaced(started.runtime, "logged_out", work.message)
-    # A reset time that turns out to be early must not become a busy loop.
-    soonest = now + min(2**count, UNKNOWN_RESET_WAIT)
-    until = max(soonest, work.resets_at + 0.5) if work.resets_at else now + UNKNOWN_RESET_WAIT
-    return r.HoldPlaced(started.runtime, "usage_limit", work.message, until)
 
 
 def _because(summary: str, message: str) -> str:
@@ -132,7 +84,7 @@ def _work_fault(node: Node, attempt: Attempt) -> Fault | None:
 def _is_due(attempt: Attempt, step: str) -> bool:
     result = attempt.result(step)
     losses = sum(1 for s in attempt.tries(step) if s.finished and s.finished.end == "lost")
-    return result is None or (result.end in _CUT_SHORT and losses <= MAX_LOSSES)
+    return result is None or (result.end in CUT_SHORT and losses <= MAX_LOSSES)
 
 
 def _after_work(node: NodeState, attempt: Attempt) -> Fault | Move | None:
@@ -184,5 +136,6 @@ def _passed(node: Node, attempt: Attempt) -> r.NodePassed:
     else:
         provenance = "self-reported" if node.check.result_matches else "exit-only"
         notes += ["its command was not run"] if evidence else []
+    notes += (f"its background command was ended: {task}" for task in work.ended_tasks)
     notes += [commit.message] if commit else []
     return r.NodePassed(node.id, provenance, "; ".join(filter(None, notes)))

@@ -137,6 +137,7 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     retries: int = 0
     not_before: float = 0
     setbacks: dict[str, int] = {}
+    stalls: int = 0  # Attempts in a row that a setback ended, since it last used a tool.
     rejected: Attempt | None = None  # The attempt that the next one is told about.
     unfinished: Session | None = None  # The session that the next attempt takes up.
     carried_usd: Decimal = ZERO  # What that session's earlier attempts cost.
@@ -198,6 +199,6 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     def reset(self) -> None:
         self.is_admitted = self.is_asking = self.judged = False
         self.current = self.rejected = self.unfinished = self.decision = self.items = None
-        self.retries = self.not_before = self.open_members = 0
+        self.retries = self.not_before = self.open_members = self.stalls = 0
         self.setbacks, self.members, self.carried_usd = {}, [], ZERO
         self.provenance = self.cause = self.detail = ""

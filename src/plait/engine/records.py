@@ -17,6 +17,16 @@ from plait.money import FREE, Cost
 FORMAT = 1
 
 Json = dict[str, Any]
+HoldReason = Literal[
+    "usage_limit",
+    "reserve",
+    "extra_usage",
+    "rate_limit",
+    "outage",
+    "billing",
+    "logged_out",
+    "program_missing",
+]
 LaneRole = Literal["open", "setup", "set-aside", "commit", "close"]
 
 
@@ -120,6 +130,7 @@ class Limits(Part, frozen=True):
     reserve: float = 0
     wait: bool = False
     follows_slots: bool = False  # The concurrency is whatever a cluster's workers can take.
+    allows_extra_usage: bool = False
 
 
 class Environment(Part, frozen=True):
@@ -179,16 +190,20 @@ class LegFinished(Record):
 
 
 class HoldPlaced(Record):
-    """No agent of this runtime starts for now."""
+    """No agent of this runtime, or of one of its models, starts for now."""
 
     runtime: str
-    reason: Literal["usage_limit", "reserve", "logged_out"]
+    reason: HoldReason
     message: str
-    until: float | None = None
+    until: float | None = None  # None if a person must lift it, by resuming the run.
+    is_guess: bool = False  # The service gave no time, so `until` is only when to try again.
+    model: str = ""  # Part of the name of each model that it covers; empty for all.
+    aliases: list[str] = []  # What else nodes ask for that has turned out to be that model.
 
 
 class HoldLifted(Record):
     runtime: str
+    model: str = ""
 
 
 class CallStarted(Record):
@@ -243,7 +258,7 @@ class AttemptStarted(NodeRecord):
     resumes: Session | None = None
     forks: bool = False
     budget_usd: Decimal | None = None
-    is_runs_budget: bool = False  # Its budget is what the run has left, and not the node's own.
+    is_runs_budget: bool = False  # Its budget is a share of the run's, and not the node's own.
 
 
 class WorkFinished(NodeRecord):
@@ -265,6 +280,10 @@ class WorkFinished(NodeRecord):
     window_used: float | None = None
     window_resets_at: float | None = None
     api_key_source: str = ""
+    provider: str = ""
+    limited_model: str = ""
+    is_extra_usage: bool = False
+    ended_tasks: list[str] = []
     git: GitState | None = None
     is_scripted: bool = False
     worker: str = ""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from plait.engine import records as r
 from plait.engine.board import Board
+from plait.engine.holds import Demand, extra_usage_hold, narrowed, scope
 from plait.engine.nodes import Attempt, Lane, NodeState, Phase, Step
 from plait.errors import PlaitError
 from plait.graph.model import Graph
@@ -16,6 +17,7 @@ from plait.money import FREE, ZERO, Cost, total
 NOT_HALTING = ("rejected", "cancelled", "items")
 _NO_OUTFIT = r.Outfit()
 _NEVER_BEGAN = ("unstarted", "unprepared", "cannot_start", "program_missing")
+_REFUSALS = ("usage_limit", "rate_limit", "overload", "outage", "billing", "logged_out")
 
 
 class RunState(Board):
@@ -31,7 +33,11 @@ class RunState(Board):
         self.finished: r.LegFinished | None = None  # None while a leg is open.
         self.halted_by = ""
         self.is_stopping = False
-        self.holds: dict[str, r.HoldPlaced] = {}
+        self.holds: dict[str, r.HoldPlaced] = {}  # By scope.
+        # Holds that are placed when an agent would next start, unless extra usage is allowed.
+        self.extra_usage: dict[str, r.HoldPlaced] = {}
+        # By runtime and reason: seconds waited with no time given, since a call last worked.
+        self.waited: dict[tuple[str, str], float] = {}
         self.windows: dict[str, tuple[float, float | None]] = {}
         self.lanes: dict[str, Lane] = {}
 
@@ -77,6 +83,12 @@ class RunState(Board):
     def outfit(self, node: NodeState) -> r.Outfit:
         return self.definition.outfits.get(node.node.data["id"], _NO_OUTFIT)
 
+    def demand(self, node: NodeState) -> Demand:
+        """An agent's file can name a model, so each agent counts as a default of its own."""
+        agent = self.outfit(node).agent or node.node.agent
+        # In capitals, its name cannot be taken for a model's.
+        return Demand(node.node.runtime, node.node.model.lower() or agent.upper())
+
     def working_agents(self) -> Iterator[Attempt]:
         attempts = (node.attempts[-1] for node in self.running.values())
         return (a for a in attempts if a.started.kind == "agent" and not a.work)
@@ -110,9 +122,9 @@ class RunState(Board):
             case r.LegFinished():
                 self.finished = record
             case r.HoldPlaced():
-                self.holds[record.runtime] = record
+                self._place_hold(record)
             case r.HoldLifted():
-                self.holds.pop(record.runtime, None)
+                self.holds.pop(scope(record), None)
                 self.windows.pop(record.runtime, None)
             case r.CallStarted():
                 self.open_planner_call = record.name
@@ -128,8 +140,17 @@ class RunState(Board):
             case r.LaneJobFinished():
                 self.lanes[record.lane].finish(record)
 
+    def _place_hold(self, hold: r.HoldPlaced) -> None:
+        self.holds[scope(hold)] = hold
+        if hold.is_guess and hold.until:
+            key = (hold.runtime, hold.reason)
+            self.waited[key] = self.waited.get(key, 0) + hold.until - hold.at
+
     def _start_leg(self, record: r.LegStarted) -> None:
+        self.waited = {} if self.finished else self.waited
+        self.extra_usage = {name: hold for name, hold in self.extra_usage.items() if hold.until}
         for node in self.nodes.values():
+            node.stalls = 0 if self.finished else node.stalls
             node.setbacks = {} if self.finished else node.setbacks | {"lost": 0}
         if self.flags.get("temporal") and not record.flags.get("temporal"):
             for lane in self.lanes.values():
@@ -252,7 +273,13 @@ class RunState(Board):
         if record.window_used is not None:
             self.windows[attempt.started.runtime] = (record.window_used, record.window_resets_at)
         self.dearest_call = max(self.dearest_call, record.cost.usd)
-        is_refused = record.problem in ("usage_limit", "logged_out")
+        if record.is_extra_usage:
+            hold = extra_usage_hold(attempt.started, record)
+            hold = narrowed(hold, record.limited_model, self.demand(node), self.extra_usage)
+            self.extra_usage[scope(hold)] = hold
+        is_refused = record.problem in _REFUSALS
+        if self.waited and record.end == "exited" and not is_refused:
+            self.waited = {k: v for k, v in self.waited.items() if k[0] != attempt.started.runtime}
         if record.end in _NEVER_BEGAN or (
             is_refused and not (record.used_tools or record.cost.usd)
         ):
@@ -271,6 +298,7 @@ class RunState(Board):
             node.rejected = attempt if is_told else None
             node.current, node.unfinished, node.carried_usd = None, None, ZERO
             node.retries, node.not_before, node.setbacks = node.retries + 1, record.not_before, {}
+            node.stalls = 0
         elif isinstance(record, r.FeedbackRaised):
             node.has_feedback = True
             self._move(node, Phase.OBJECTING)
@@ -287,6 +315,7 @@ class RunState(Board):
         assert work
         node.current, node.not_before, node.detail = None, record.not_before, record.message
         node.setbacks[record.reason] = node.setbacks.get(record.reason, 0) + 1
+        node.stalls = 1 if work.used_tools else node.stalls + 1
         node.unfinished = (work.session or node.unfinished) if record.continues else None
         node.carried_usd = node.carried_usd + work.cost.usd if record.continues else ZERO
 

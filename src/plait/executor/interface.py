@@ -39,6 +39,7 @@ class Job(Struct, frozen=True):
     runtime: str = ""
     output_schema: dict[str, Any] | None = None
     lane: str = ""
+    allows_extra_usage: bool = False
     # The rest is for choosing a worker.
     checkout: str = ""  # The node whose checkout it shares, if it has no lane.
     needs: tuple[str, ...] = ()

@@ -22,27 +22,49 @@ from plait.runtimes.stream import read_events
 from plait.text import encode
 
 LINGER_GRACE = 5.0
+# For a command that it left in the background, which it may be waiting for.
+BACKGROUND_GRACE = 20.0
+# Of one core. A build or a test suite takes more, and a server that nobody calls takes less.
+_BUSY_SHARE = 0.2
 
 _TICK_SECONDS = 0.25
 _QUICK_READ_BYTES = 1 << 18
 
 
 class _Follower:
-    """Reads a running agent's output, to show its tool and to see it hang after its answer."""
+    """Reads a running agent's output, to show its tool and to see when it should be ended."""
 
     def __init__(self, job: Job) -> None:
         self.transcript = RUNTIMES[job.runtime].transcript()
-        self._path = f"{job.folder}/stdout"
+        self._job = job
         self._offset = 0
         self._settled_since = time.monotonic()
+        self._cpu_seconds: float | None = None
 
-    def is_lingering(self) -> bool:
-        now = time.monotonic()
-        for self._offset, event in read_events(self._path, self._offset, final=False):  # noqa: B020
-            if not self.transcript.is_settled:
-                self._settled_since = now
-            self.transcript.feed(event)
-        return self.transcript.is_settled and now - self._settled_since > LINGER_GRACE
+    def reason_to_end(self) -> str:
+        now, path, transcript = time.monotonic(), f"{self._job.folder}/stdout", self.transcript
+        for self._offset, event in read_events(path, self._offset, final=False):  # noqa: B020
+            if not transcript.is_settled:
+                self._settled_since, self._cpu_seconds = now, None
+            transcript.feed(event)
+        if not transcript.is_settled:
+            is_costly = transcript.is_running_up_extra_usage and not self._job.allows_extra_usage
+            return "stop" if is_costly else ""
+        if transcript.has_background_commands:
+            return "linger" if self._has_idled(now) else ""
+        return "linger" if now - self._settled_since > LINGER_GRACE else ""
+
+    def _has_idled(self, now: float) -> bool:
+        from plait.process.tree import cpu_seconds
+
+        if (
+            before := self._cpu_seconds
+        ) is not None and now - self._settled_since < BACKGROUND_GRACE:
+            return False
+        self._settled_since, self._cpu_seconds = now, cpu_seconds(self._job.folder)
+        # It falls when a process leaves the job's tree, which is a sign of work too.
+        used = BACKGROUND_GRACE if before is None else abs(self._cpu_seconds - before)
+        return used < _BUSY_SHARE * BACKGROUND_GRACE
 
 
 class LocalExecutor:
@@ -53,7 +75,7 @@ class LocalExecutor:
 
     async def start(self, job: Job, work_at: WorkAt) -> Outcome:
         work = work_at(str)
-        action, files = work.action, {}
+        action, files, env = work.action, {}, work.env
         if isinstance(action, Shell):
             argv, files = ["sh", "-c", action.command], {"command": encode(action.command)}
         elif isinstance(action, GitTask):
@@ -61,7 +83,8 @@ class LocalExecutor:
             files = {"stdin": json.dumps(action.arguments).encode()}
         else:
             try:
-                argv, files = RUNTIMES[job.runtime].launch(action, job.folder, work.cwd)
+                argv, files, added = RUNTIMES[job.runtime].launch(action, job.folder, work.cwd)
+                env = env | added
             except PlaitError as error:
                 return Outcome("cannot_start", error=str(error))
         folder = Path(job.folder)
@@ -76,7 +99,7 @@ class LocalExecutor:
             job.folder,
             argv,
             work.cwd,
-            work.env,
+            env,
             work.timeout,
             has_stdin="stdin" in files,
             merges_output=job.role in ("check", "setup"),
@@ -105,15 +128,17 @@ class LocalExecutor:
     def _follow(self, job: Job) -> None:
         if job.role == "agent":
             self._followers[job.folder] = _Follower(job)
-            self._following = self._following or asyncio.create_task(self._end_lingerers())
+            self._following = self._following or asyncio.create_task(self._watch_agents())
 
-    async def _end_lingerers(self) -> None:
+    async def _watch_agents(self) -> None:
         while True:
             earlier = list(self._followers.items())
             await asyncio.sleep(_TICK_SECONDS)
             for folder, follower in earlier:
-                if folder in self._followers and await asyncio.to_thread(follower.is_lingering):
-                    await self._jobs.stop(folder, "linger")
+                if folder in self._followers and (
+                    reason := await asyncio.to_thread(follower.reason_to_end)
+                ):
+                    await self._jobs.stop(folder, reason)
 
     async def stop(self, job: Job) -> None:
         await self._jobs.stop(job.folder)

@@ -70,11 +70,20 @@ def _read_answer(job: Job, status: Status, outcome: Outcome) -> None:
 
     code = status.exit_code
     was_killed = code is None or code < 0 or code - 128 in _KILLS
+    if answer.is_salvaged:
+        outcome.exit_code = 0
     if status.ended_by or was_killed:
         if judged.is_settled:
             kept = judged.answer(outcome.error, outcome.ended)
             answer.problem, answer.message = kept.problem, kept.message
+            answer.ended_tasks = kept.ended_tasks
             outcome.end, outcome.exit_code = "exited", 1 if kept.problem else 0
+        elif outcome.end == "timeout" and judged.is_retrying:
+            answer.problem, answer.message = (
+                "outage",
+                "its time ran out while requests were failing",
+            )
+            outcome.end, outcome.exit_code = "exited", 1
         elif not status.ended_by and (code is None or not outcome.was_watched):
             outcome.end = "lost"
         elif not status.ended_by:

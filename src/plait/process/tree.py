@@ -100,6 +100,15 @@ def _with_descendants(
     return {process for process in found if _is_alive(process)}
 
 
+def cpu_seconds(folder: str) -> float:
+    """What a job's processes, and the children that they have waited for, have used so far."""
+    seconds = 0.0
+    for process in _with_descendants(lambda process: _job_of(process) == folder, []):
+        with suppress(psutil.Error):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
+
+
 def _wait(processes: Iterable[psutil.Process], seconds: float, hurry: threading.Event) -> None:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and any(map(_is_alive, processes)) and not hurry.wait(0.02):

@@ -7,7 +7,7 @@ from typing import Any
 
 from plait.money import Usage, dollars
 from plait.runtimes import schemas
-from plait.runtimes.interface import Answer, Json, Launch, Problem, Request, Step
+from plait.runtimes.interface import NO_FINAL_ANSWER, Answer, Json, Launch, Problem, Request, Step
 from plait.runtimes.resets import reset_time
 from plait.runtimes.stream import (
     LongText,
@@ -23,6 +23,15 @@ from plait.text import Span, encode, one_line
 
 _MENTION = r'(?:^|(?<=[\s。、？！]))@(?:"[^"\n]+"|\S+)'
 _USAGE_LIMIT = r"(?i)hit your [\w' -]{0,30}limit|usage limit reached"
+_NO_FUNDS = (
+    r"(?i)credit balance is too low|specified (workspace )?API usage limit|spend(ing)? (cap|limit)"
+)
+_NO_FUNDS_TYPES = ("billing_error", "insufficient_quota", "billing_not_active")
+_NO_CONNECTION = r"API Error: (Connection|Unable to connect|Request timed out)|Request timed out"
+# How the CLI asks the model to go on with a reply that was cut off.
+_GO_ON = r"Output token limit hit|Resume directly"
+_UNFINISHED = ("tool_use", "pause_turn", "max_tokens")
+_ANSWER_TOOL = "StructuredOutput"
 _PLUGIN_GUARDS = ("disableAllHooks", "disableSkillShellExecution", "disableBundledSkills")
 _SUBJECT_KEYS = ("command", "file_path", "pattern", "url", "query", "skill", "description")
 
@@ -36,13 +45,14 @@ class Claude:
     def launch(self, request: Request, folder: str, cwd: str) -> Launch:
         ceiling, schema, budget = request.ceiling, request.output_schema, request.budget_usd
         allowed = ceiling.allowed_tools if ceiling else request.allowed_tools
+        effort = {"minimal": "low"}.get(request.effort, request.effort)
         options = {
             "--permission-mode": request.permission_mode,
             "--max-budget-usd": None if budget is None else f"{budget:f}",
             "--setting-sources": ceiling.setting_sources if ceiling else None,
             "--agent": request.agent or None,
             "--model": request.model or None,
-            "--effort": {"minimal": "low"}.get(request.effort, request.effort) or None,
+            "--effort": effort or None,
             "--json-schema": None if schema is None else json.dumps(schemas.as_object(schema)),
             "--allowedTools": ",".join(allowed) or None,
             "--tools": ",".join(ceiling.tools) if ceiling and ceiling.tools is not None else None,
@@ -65,7 +75,11 @@ class Claude:
         for flag, value in options.items():
             if value is not None:
                 argv += (flag, value)
-        return Launch(argv, {"stdin": encode(to_json(_message(request.prompt))) + b"\n"})
+        stdin = encode(to_json(_message(request.prompt))) + b"\n"
+        # The variable would beat the flag.
+        return Launch(
+            argv, {"stdin": stdin}, {"CLAUDE_CODE_EFFORT_LEVEL": effort} if effort else {}
+        )
 
     def transcript(self) -> "ClaudeTranscript":
         return ClaudeTranscript()
@@ -124,17 +138,31 @@ def _describe_call(name: Any, arguments: Any, width: int) -> str:
 class ClaudeTranscript:
     def __init__(self) -> None:
         self.current_tool = ""
+        self.is_retrying = False
         self._facts = Answer()
         self._result: Json | None = None
         self._has_gone_on = False
         self._turns: int | None = None
-        self._open_tasks: set[str] = set()
+        self._open_tasks: dict[str, Json] = {}
         self._denials: dict[str, str] = {}
         self._limit: Json = {}
+        self._api_error: Json = {}
+        self._last_block: Json = {}  # Of the main agent's latest reply.
+        self._beginning = ""  # Of a reply that the CLI had the model continue.
+        self._wants_more = False
 
     @property
     def is_settled(self) -> bool:
-        return self._result is not None and not self._has_gone_on and not self._open_tasks
+        are_commands = (task.get("task_type") == "local_bash" for task in self._open_tasks.values())
+        return self._result is not None and not self._has_gone_on and all(are_commands)
+
+    @property
+    def has_background_commands(self) -> bool:
+        return bool(self._open_tasks)
+
+    @property
+    def is_running_up_extra_usage(self) -> bool:
+        return bool(self._limit.get("isUsingOverage")) and self._wants_more
 
     def feed(self, event: Json | None) -> None:
         if event is None:
@@ -147,34 +175,55 @@ class ClaudeTranscript:
         elif kind == "rate_limit_event":
             self._limit = map_of(event.get("rate_limit_info"))
         elif kind in ("assistant", "user"):
-            self._has_gone_on = True
+            self._has_gone_on, self.is_retrying = True, False
             self._facts.spent_more |= kind == "assistant"
             self.current_tool = ""
             for block in _blocks(event):
                 if block.get("type") == "tool_use":
                     self._facts.used_tools = True
                     self.current_tool = _describe_call(block.get("name"), block.get("input"), 80)
+                if not event.get("parent_tool_use_id"):
+                    self._feed_own_block(event, block)
+
+    def _feed_own_block(self, event: Json, block: Json) -> None:
+        if event.get("type") == "user":
+            said = whole_text(self._last_block.get("text"))
+            if re.search(_GO_ON, text_of(block.get("text"))):
+                self._beginning += said
+            elif self._last_block:
+                self._beginning = ""
+            self._last_block = {}
+        elif event.get("is_api_error_message"):
+            self._api_error = event
+        elif block.get("type") in ("text", "tool_use"):
+            self._last_block, self._api_error = block, {}
+            self._wants_more = block["type"] == "tool_use" and block.get("name") != _ANSWER_TOOL
 
     def _feed_system(self, event: Json) -> None:
         subtype, task = event.get("subtype"), text_of(event.get("task_id"))
         if subtype == "init":
-            self._has_gone_on = True
+            self._has_gone_on, self._beginning, self._last_block = True, "", {}
             self._facts.session_id = text_of(event.get("session_id"))
             source = text_of(event.get("apiKeySource"))
             self._facts.api_key_source = "" if source == "none" else source
+        elif subtype == "api_retry":
+            self.is_retrying = True
         elif subtype == "task_started":
-            self._open_tasks.add(task)
+            self._open_tasks[task] = event
         elif subtype == "task_notification":
-            self._open_tasks.discard(task)
+            self._open_tasks.pop(task, None)
             self._has_gone_on = True
         elif subtype == "background_tasks_changed":
-            tasks = list_of(event.get("tasks"))
-            self._open_tasks = {text_of(map_of(entry).get("task_id")) for entry in tasks}
+            tasks = map(map_of, list_of(event.get("tasks")))
+            self._open_tasks = {text_of(entry.get("task_id")): entry for entry in tasks}
 
     def _feed_result(self, event: Json) -> None:
         facts = self._facts
         self._result, self._has_gone_on, facts.spent_more = event, False, False
-        self.current_tool = ""
+        self.current_tool, self.is_retrying, self._wants_more = "", False, False
+        for model in map_of(event.get("modelUsage")).values():
+            if (provider := text_of(map_of(model).get("provider"))) not in ("", "firstParty"):
+                facts.provider = provider
         facts.session_id = text_of(event.get("session_id")) or facts.session_id
         if (cost := number_of(event.get("total_cost_usd"))) is not None:
             facts.session_usd = dollars(cost)
@@ -199,44 +248,92 @@ class ClaudeTranscript:
             used = number_of(window.get("utilization"))
             if used is not None and used >= (facts.window_used or 0):
                 facts.window_used, facts.window_resets_at = used, number_of(window.get("resetsAt"))
+        facts.is_extra_usage = bool(self._limit.get("isUsingOverage"))
+        facts.ended_tasks = [
+            one_line(text_of(task.get("description")), 60) for task in self._open_tasks.values()
+        ]
         if result is None:
-            facts.message = stderr
             is_limit = re.search(_USAGE_LIMIT, stderr)
-            facts.problem = "usage_limit" if is_limit else "malformed"
+            facts.problem, facts.message = "usage_limit" if is_limit else "malformed", stderr
         else:
-            errors = "; ".join(map(text_of, list_of(result.get("errors"))))
-            is_error = result.get("is_error") or text_of(result.get("subtype")).startswith("error")
-            facts.message = errors or (text_of(result.get("result")) if is_error else "") or stderr
-            facts.problem = self._error_kind(result, facts.message) if is_error else ""
-            if not is_error and self._turns == 0:
-                facts.problem, facts.message = "never_ran", text_of(result.get("result")) or stderr
-            elif not is_error and facts.spent_more:
-                facts.problem = "malformed"
-        if facts.problem == "usage_limit":
+            facts.is_salvaged = self._salvage() is not None
+            facts.problem, facts.message = self._ending(result, stderr)
+        if facts.problem == "usage_limit" or facts.is_extra_usage:
+            facts.limited_model = self._limited_model()
             is_rejected = self._limit.get("status") == "rejected"
             stated = number_of(self._limit.get("resetsAt")) if is_rejected else None
             facts.resets_at = stated or reset_time(facts.message, ended)
         return facts
 
+    def _ending(self, result: Json, stderr: str) -> tuple[Problem, str]:
+        text = text_of(result.get("result"))
+        if self._facts.is_salvaged:
+            return "", ""
+        if result.get("is_error") or text_of(result.get("subtype")).startswith("error"):
+            message = "; ".join(map(text_of, list_of(result.get("errors")))) or text or stderr
+            kind = self._error_kind(result, message)
+            # The CLI calls every 429 temporary. The service's own words are the true reason.
+            said = text_of(map_of(self._api_error.get("api_error_params")).get("server_message"))
+            if kind == "billing" and said and result.get("api_error_status") == 429:
+                message = f"{said} ({text_of(self._api_error.get('api_error_type'))})"
+            return kind, message
+        if self._turns == 0:
+            return "never_ran", text or stderr
+        if self._facts.spent_more:
+            return "malformed", stderr
+        is_unfinished = result.get("stop_reason") in _UNFINISHED
+        if "structured_output" not in result and (is_unfinished or not text.strip()):
+            return "malformed", NO_FINAL_ANSWER
+        return "", stderr
+
+    def _salvage(self) -> Json | None:
+        """The final answer that a stop at the budget keeps out of the result. It was paid for."""
+        result, block = self._result or {}, self._last_block
+        if result.get("subtype") != "error_max_budget_usd" or self._open_tasks:
+            return None
+        if block.get("name") == _ANSWER_TOOL:
+            return {"structured_output": block.get("input")}
+        is_final = result.get("stop_reason") == "end_turn" and text_of(block.get("text")).strip()
+        return {"result": block["text"]} if is_final else None
+
+    def _limited_model(self) -> str:
+        named = map_of(self._api_error.get("api_error_params")).get("limit_model")
+        window = re.fullmatch("seven_day_(opus|sonnet)", text_of(self._limit.get("rateLimitType")))
+        return window[1] if window else text_of(named).lower().partition(" ")[0]
+
     def _error_kind(self, result: Json, message: str) -> Problem:
         stated = re.match(r"API Error: (\d{3})\b", message)
-        status = count_of(result.get("api_error_status")) or (stated and int(stated[1]))
-        is_rejected = self._limit.get("status") == "rejected" and status in (None, 429)
+        status = count_of(result.get("api_error_status")) or (int(stated[1]) if stated else 0)
+        # On paid overage the window reads "rejected" while calls go through.
+        is_rejected = (
+            self._limit.get("status") == "rejected"
+            and status in (0, 429)
+            and not self._limit.get("isUsingOverage")
+        )
+        kinds = (self._api_error.get("error"), self._api_error.get("api_error_type"))
         if result.get("subtype") == "error_max_budget_usd":
             return "budget"
         if result.get("subtype") == "error_max_structured_output_retries":
             return "malformed"
-        # On paid overage the window reads "rejected" while calls go through.
-        if is_rejected and self._limit.get("resetsAt") and not self._limit.get("isUsingOverage"):
+        if status == 402 or any(kind in _NO_FUNDS_TYPES for kind in kinds):
+            return "billing"
+        if is_rejected and self._limit.get("rateLimitType") == "overage":
+            return "billing"
+        if is_rejected and self._limit.get("resetsAt"):
             return "usage_limit"
+        if status and re.search(_NO_FUNDS, message):
+            return "billing"
         if re.search(_USAGE_LIMIT, message):
             return "usage_limit"
-        if status == 429 or (is_rejected and not self._limit.get("isUsingOverage")):
+        if status == 429 or is_rejected:
             return "rate_limit"
         if status == 529:
             return "overload"
         if status == 401 or (status != 403 and re.search("Not logged in|run /login", message)):
             return "logged_out"
+        is_down = "server_error" in kinds or re.match(_NO_CONNECTION, message)
+        if status == 408 or status >= 500 or is_down:
+            return "outage"
         if message.startswith("No conversation found"):
             return "no_session"
         is_about_the_work = result.get("subtype") == "error_max_turns" or (
@@ -248,10 +345,10 @@ class ClaudeTranscript:
         return "error" if is_about_the_work else "api_error"
 
     def reply(self, schema: Json | None) -> str | LongText:
-        result = self._result or {}
+        result = self._salvage() or self._result or {}
         text = result.get("result")
-        if schema is None:
-            return text if isinstance(text, LongText) else text_of(text)
-        if "structured_output" in result:
+        if schema is not None and "structured_output" in result:
             return to_json(schemas.unwrap(result["structured_output"], schema))
-        return whole_text(text)
+        if schema is None and isinstance(text, LongText) and not self._beginning:
+            return text
+        return ("" if result.get("is_error") else self._beginning) + whole_text(text)

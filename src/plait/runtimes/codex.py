@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from plait.errors import PlaitError
 from plait.money import Usage
 from plait.runtimes import schemas
-from plait.runtimes.interface import Answer, Json, Launch, Problem, Request, Step
+from plait.runtimes.interface import NO_FINAL_ANSWER, Answer, Json, Launch, Problem, Request, Step
 from plait.runtimes.resets import reset_time
 from plait.runtimes.stream import (
     LongText,
@@ -29,11 +29,20 @@ _SKILL_NAME = r"\$([A-Za-z0-9_:-]{1,130})"
 _SKILL_LINK = r"\[\$[A-Za-z0-9_:-]+\]\s*\(\s*(?:skill://)?(/[^)\0\n]{1,1000}?)\s*\)"
 _MAX_ARGUMENT_BYTES = 100_000
 _PROBLEMS: tuple[tuple[str, Problem], ...] = (
+    (r"(?i)out of credits|spend cap|quota exceeded|upgrade to Plus:|status:? 402", "billing"),
     (r"(?i)hit your [\w' -]{0,30}limit|usage.limit.reached", "usage_limit"),
-    (r"status:? 429", "rate_limit"),
+    (r"(?i)status:? 429|rate limit (reached|exceeded)", "rate_limit"),
     (r"(?i)status:? (503|529)|at capacity|overloaded|high demand", "overload"),
     (r"(?i)status:? 401|not logged in|(log|sign) in again", "logged_out"),
+    (
+        r"(?i)status:? (5\d\d|408)|^(stream disconnected|connection failed|request timed out)",
+        "outage",
+    ),
+    (r"(?i)^error while reading the server response", "outage"),
 )
+_LIMITED_MODEL = r"usage limit for (\S+?)\. "
+# Their highest effort is `xhigh`.
+_MODELS_WITHOUT_MAX = r"o\d|gpt-4|gpt-5(\.[0-5])?(-|$)"
 
 
 class Codex:
@@ -53,7 +62,8 @@ class Codex:
         if request.model:
             argv += ("--model", request.model)
         if request.effort:
-            effort = {"max": "xhigh"}.get(request.effort, request.effort)
+            highest = "xhigh" if re.match(_MODELS_WITHOUT_MAX, request.model) else "max"
+            effort = {"minimal": "low", "max": highest}.get(request.effort, request.effort)
             argv += ("--config", f'model_reasoning_effort="{effort}"')
         if request.output_schema is not None:
             schema = schemas.strict(schemas.as_object(request.output_schema))
@@ -62,7 +72,7 @@ class Codex:
         if request.resume:
             # A resumed thread would go back to its first directory.
             argv += ("--cd", cwd, "fork" if request.fork else "resume", request.resume)
-        return Launch([*argv, "-"], files)
+        return Launch([*argv, "-"], files, {})
 
     def transcript(self) -> "CodexTranscript":
         return CodexTranscript()
@@ -119,8 +129,14 @@ def _describe_call(item: Json, width: int) -> str:
 
 
 class CodexTranscript:
+    has_background_commands = False
+    is_running_up_extra_usage = False
+
     def __init__(self) -> None:
         self.current_tool = ""
+        self.is_retrying = False
+        self._has_begun = False
+        self._open_calls: set[str] = set()
         self._facts = Answer(usage_is_cumulative=True)
         self._reply: str | LongText | None = None
         self._ending = ""
@@ -132,9 +148,11 @@ class CodexTranscript:
 
     def feed(self, event: Json | None) -> None:
         if event is None:
-            self._is_garbled = True
+            self._is_garbled = self._has_begun  # Before that, it is a wrapper script's banner.
             return
         kind, item, facts = event.get("type"), map_of(event.get("item")), self._facts
+        self._has_begun = True
+        self.is_retrying = kind == "error" and "Reconnecting" in text_of(event.get("message"))
         if kind == "thread.started":
             facts.session_id = text_of(event.get("thread_id"))
         elif kind == "turn.started":
@@ -152,6 +170,10 @@ class CodexTranscript:
         elif call := _describe_call(item, 80):
             facts.used_tools = True
             self.current_tool = "" if kind == "item.completed" else call
+            # What the model said before a call is not its answer. A call may end after that.
+            if not (name := text_of(item.get("id"))) or name not in self._open_calls:
+                self._reply = None
+            self._open_calls.add(name)
 
     def answer(self, stderr: str, ended: float) -> Answer:
         facts = self._facts
@@ -160,8 +182,13 @@ class CodexTranscript:
             facts.problem = next(known, "api_error")
             if facts.problem == "usage_limit":
                 facts.resets_at = reset_time(facts.message, ended)
-        elif self._ending and facts.session_id and self._reply is not None and not self._is_garbled:
-            facts.problem = ""
+                model = re.search(_LIMITED_MODEL, facts.message)
+                facts.limited_model = model[1].lower() if model else ""
+        elif self._ending and facts.session_id and not self._is_garbled:
+            has_answer = text_of(self._reply).strip()
+            facts.problem, facts.message = (
+                ("", "") if has_answer else ("malformed", NO_FINAL_ANSWER)
+            )
         else:
             facts.problem = "no_session" if "no rollout found" in stderr else "malformed"
             facts.message = "a line of its output is not JSON" if self._is_garbled else stderr

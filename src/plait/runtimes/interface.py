@@ -12,6 +12,8 @@ from plait.text import Span
 
 Json = dict[str, Any]
 
+NO_FINAL_ANSWER = "the model ended its turn without a final answer"
+
 Problem = Literal[
     "",
     "malformed",  # No final answer in its output.
@@ -22,6 +24,8 @@ Problem = Literal[
     "usage_limit",
     "rate_limit",
     "overload",
+    "outage",  # A server's error, or a connection that failed.
+    "billing",  # Out of credits, or at a spend cap. Only a person can mend that.
     "logged_out",
     "no_session",
 ]
@@ -57,6 +61,7 @@ class Request(Struct, frozen=True, tag=True):
 class Launch(NamedTuple):
     argv: list[str]
     files: dict[str, bytes]  # For the job's folder; `stdin` is one of them.
+    env: dict[str, str]
 
 
 class Answer(Struct):
@@ -74,6 +79,12 @@ class Answer(Struct):
     window_used: float | None = None
     window_resets_at: float | None = None
     api_key_source: str = ""
+    provider: str = ""  # The cloud provider that bills the call, if one does.
+    limited_model: str = ""  # The one model that its limit covers, in lower case.
+    is_extra_usage: bool = False  # The plan's usage is used up, and calls are charged.
+    # The CLI stopped at its budget, but the reply that passed it was the final answer.
+    is_salvaged: bool = False
+    ended_tasks: list[str] = []  # Background commands that were still running after its answer.
 
 
 class Step(NamedTuple):
@@ -90,7 +101,18 @@ class Transcript(Protocol):
 
     @property
     def is_settled(self) -> bool:
-        """It has given its final answer, and has no task open."""
+        """It has given its answer. Only background commands may still be open."""
+
+    @property
+    def has_background_commands(self) -> bool: ...
+
+    @property
+    def is_retrying(self) -> bool:
+        """Its last request failed, and the CLI is trying it again."""
+
+    @property
+    def is_running_up_extra_usage(self) -> bool:
+        """Calls are charged as extra usage, and the model's last reply asks for more."""
 
     def feed(self, event: Json | None) -> None: ...
 

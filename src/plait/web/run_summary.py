@@ -5,6 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from plait.engine.decide import bound_reached
+from plait.engine.holds import scope
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.records import HoldPlaced
 from plait.money import Cost
@@ -83,4 +84,4 @@ def _reason(run: Run, failed: list[NodeState]) -> str:
 def _hold(hold: HoldPlaced) -> str:
     if hold.reason == "logged_out":
         return f"{hold.runtime} is not logged in; run `{RUNTIMES[hold.runtime].login_hint}`."
-    return f"{hold.runtime}: {hold.message.removesuffix('.')}."
+    return f"{scope(hold)}: {hold.message.removesuffix('.')}."
