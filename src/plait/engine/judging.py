@@ -68,6 +68,8 @@ def _work_fault(node: Node, attempt: Attempt) -> Fault | None:
         judged = work.problem == "error" and bool(work.exit_code)
         summary = f"exit {work.exit_code}" if judged else "the CLI reported an error"
         return Fault("nonzero_exit", _because(summary, work.message), judged)
+    if work.missing_program and node.feedback:
+        return _missing(work.missing_program, work.message)
     is_exit_ignored = is_agent and check.result_matches and not (check.exit_zero or check.verify)
     if work.exit_code and not is_exit_ignored:
         summary = "cannot merge" if node.kind == "merge" else f"exit {work.exit_code}"
@@ -81,15 +83,31 @@ def _work_fault(node: Node, attempt: Attempt) -> Fault | None:
     return None
 
 
+def _missing(program: str, message: str) -> Fault:
+    """It says nothing of the work, so no agent is paid to try again."""
+    return Fault("unprepared", _because(f"no verdict: `{program}` is not installed", message))
+
+
 def _is_due(attempt: Attempt, step: str) -> bool:
     result = attempt.result(step)
     losses = sum(1 for s in attempt.tries(step) if s.finished and s.finished.end == "lost")
     return result is None or (result.end in CUT_SHORT and losses <= MAX_LOSSES)
 
 
+def _is_check_outdated(attempt: Attempt) -> bool:
+    """Whether the commit, by its hooks for one, has left other files than the check saw."""
+    check, commit = attempt.result("check"), attempt.result("commit")
+    if not (check and commit and attempt.steps[-1].finished is commit):
+        return False
+    is_made = commit.end == "exited" and not commit.exit_code
+    return bool(
+        is_made and check.after and commit.after and check.after.files != commit.after.files
+    )
+
+
 def _after_work(node: NodeState, attempt: Attempt) -> Fault | Move | None:
     if node.node.check.verify:
-        if _is_due(attempt, "check"):
+        if _is_due(attempt, "check") or _is_check_outdated(attempt):
             return "check"
         if fault := _check_fault(node.node, attempt):
             return fault
@@ -117,6 +135,8 @@ def _check_fault(node: Node, attempt: Attempt) -> Fault | None:
     if check.end != "exited":
         return Fault("verify_failed", _because("the check could not run", check.message))
     if check.exit_code != verify.expect_exit:
+        if check.missing_program:
+            return _missing(check.missing_program, check.message)
         wanted = f", not {verify.expect_exit}" if verify.expect_exit else ""
         summary = f"the check exited {check.exit_code}{wanted}"
         return Fault("verify_failed", _because(summary, check.message), True)
@@ -137,5 +157,6 @@ def _passed(node: Node, attempt: Attempt) -> r.NodePassed:
         provenance = "self-reported" if node.check.result_matches else "exit-only"
         notes += ["its command was not run"] if evidence else []
     notes += (f"its background command was ended: {task}" for task in work.ended_tasks)
+    notes += (f"a subagent left its work in {path}" for path in work.other_worktrees)
     notes += [commit.message] if commit else []
     return r.NodePassed(node.id, provenance, "; ".join(filter(None, notes)))

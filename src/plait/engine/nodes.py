@@ -44,6 +44,7 @@ class Lane(Struct):
     jobs: int = 0
     exists: bool = False
     is_set_up: bool = False
+    checkpoint: GitState | None = None  # Its latest, from which it is restored if it goes.
     kept_branch: str = ""
     kept_because: str = ""  # Why its folder could not be removed.
     # What its files are about: the item of each fan-out, and the lanes of each merge, that used it.
@@ -61,6 +62,7 @@ class Lane(Struct):
             self.kept_because = "" if record.ok else record.report
         elif role == "set-aside":
             self.is_stale = self.exists = not record.ok
+            self.checkpoint = None if record.ok else self.checkpoint
             self.renewals += record.ok
             self.set_aside += [record.report] if record.ok and record.report else []
         elif role == "setup":
@@ -79,6 +81,7 @@ class Attempt(Struct):
     started: AttemptStarted
     round: int
     retry: int
+    before: GitState | None = None  # The checkpoint that its work started from.
     work: WorkFinished | None = None
     steps: list[Step] = []
     failure: Failure | None = None
@@ -104,6 +107,17 @@ class Attempt(Struct):
         """The files that its check, or its command, saw."""
         evidence = self.result("check") or self.work
         return evidence.git if evidence else None
+
+    @property
+    def after_work(self) -> GitState | None:
+        """The checkpoint that its work left, and so the files that its check is given."""
+        return self.work.after if self.work else None
+
+    @property
+    def after(self) -> GitState | None:
+        """Its latest checkpoint, since a check or a commit's hook can change files too."""
+        parts = [self.work, *(step.finished for step in self.steps)]
+        return next((part.after for part in reversed(parts) if part and part.after), None)
 
     def tries(self, step: str) -> list[Step]:
         return [entry for entry in self.steps if entry.started.step == step]

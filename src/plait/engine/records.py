@@ -240,6 +240,7 @@ class LaneJobFinished(Record):
     lane: str
     ok: bool
     report: str = ""
+    notes: list[str] = []  # For the user.
 
 
 class ConditionMet(NodeRecord):
@@ -259,6 +260,13 @@ class AttemptStarted(NodeRecord):
     forks: bool = False
     budget_usd: Decimal | None = None
     is_runs_budget: bool = False  # Its budget is a share of the run's, and not the node's own.
+
+
+class Checkpointed(NodeRecord):
+    """The files that an attempt's work is about to start from."""
+
+    git: GitState | None = None
+    problem: str = ""  # Why there is no checkpoint.
 
 
 class WorkFinished(NodeRecord):
@@ -284,7 +292,10 @@ class WorkFinished(NodeRecord):
     limited_model: str = ""
     is_extra_usage: bool = False
     ended_tasks: list[str] = []
-    git: GitState | None = None
+    git: GitState | None = None  # What a command that passed has seen, if it is the evidence.
+    after: GitState | None = None  # The checkpoint of the node's folder, however it ended.
+    missing_program: str = ""
+    other_worktrees: list[str] = []  # Where its subagents left work.
     is_scripted: bool = False
     worker: str = ""
 
@@ -301,7 +312,9 @@ class StepFinished(NodeRecord):
     message: str = ""
     seconds: float = 0
     mismatch: bool = False
-    git: GitState | None = None
+    git: GitState | None = None  # What a check that passed has seen.
+    after: GitState | None = None  # The checkpoint of the node's folder, however it ended.
+    missing_program: str = ""
     is_scripted: bool = False
 
 
@@ -353,6 +366,7 @@ class GateDecided(NodeRecord):
     approved: bool
     note: str = ""
     git: list[GitState] = []
+    is_kept: bool = False  # Those trees are checkpoints, and not only hashes.
 
 
 class NodePassed(NodeRecord):
@@ -387,6 +401,7 @@ AnyRecord = (
     | ConditionMet
     | FannedOut
     | AttemptStarted
+    | Checkpointed
     | WorkFinished
     | StepStarted
     | StepFinished

@@ -50,7 +50,7 @@ def setback(state: RunState, node: NodeState, attempt: Attempt, now: float) -> r
     if reason in CUT_SHORT and started.kind == "command":
         detail = "it was cut off and may have done its work; --retry-failed runs it again"
         return r.NodeFailed(node.id, "outcome_unknown", detail)
-    if reason == "stopped":
+    if reason in ("stopped", "no_room"):
         return again()
     if reason == "lost" and count < MAX_LOSSES:
         return again(continues=False)

@@ -94,7 +94,8 @@ class RunState(Board):
         return (a for a in attempts if a.started.kind == "agent" and not a.work)
 
     def use_definition(self, definition: r.Definition) -> None:
-        if definition.graph.get("worktree_setup") != self.definition.graph.get("worktree_setup"):
+        recipe = ("worktree_setup", "worktree_copy")
+        if any(definition.graph.get(key) != self.definition.graph.get(key) for key in recipe):
             for lane in self.lanes.values():
                 lane.is_set_up = False
         self.definition = definition
@@ -204,8 +205,12 @@ class RunState(Board):
                 self._move(node, Phase.ACTIVE)
                 if node.node.worktree:
                     self._use_lane(node)
+            case r.Checkpointed():
+                node.attempts[-1].before = record.git
+                self._see_lane(record.git)
             case r.WorkFinished():
                 self._finish_work(record, node)
+                self._see_lane(record.after)
             case r.NodePassed():
                 node.provenance, node.detail = record.provenance, record.detail
                 node.cause, node.has_feedback = "", False
@@ -218,6 +223,7 @@ class RunState(Board):
             case r.StepFinished():
                 node.attempts[-1].steps[-1].finished = record
                 del self.running[node.id]
+                self._see_lane(record.after)
             case r.Failure():
                 self._fail(record, node)
             case r.Interrupted():
@@ -243,6 +249,8 @@ class RunState(Board):
                 self._move(node, Phase.WAITING)
             case r.GateDecided():
                 node.decision, node.is_asking = record, False
+                for seen in record.git if record.is_kept else ():
+                    self._see_lane(seen)
                 self._move(node, Phase.ACTIVE)
             case r.NodeSkipped():
                 node.detail, node.has_feedback = record.detail, False
@@ -251,6 +259,12 @@ class RunState(Board):
                 node.cause = "parent" if record.by else "halt"
                 node.detail = f"needs {record.by}" if record.by else "the run halted"
                 self._move(node, Phase.BLOCKED)
+
+    def _see_lane(self, seen: r.GitState | None) -> None:
+        if seen:
+            above, _, name = seen.root.rpartition("/")
+            if above.endswith(f"/{self.id}/worktrees") and name in self.lanes:
+                self.lanes[name].checkpoint = seen
 
     def _use_lane(self, node: NodeState) -> None:
         """Notes when a rerun would build on the files of an item that is no longer in its list."""
