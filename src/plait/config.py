@@ -4,8 +4,9 @@ import os
 from typing import Any
 
 from plait.errors import PlaitError
+from plait.file_cache import cached
 from plait.home import in_home
-from plait.text import MIB, pasting_hint, read_text
+from plait.text import MIB, pasting_hint, read_bytes, read_text, with_line_feeds
 
 
 def config_path() -> str:
@@ -20,13 +21,16 @@ def read_config(only_with: str = "") -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads(with_line_feeds(text))
     except tomllib.TOMLDecodeError as error:
         raise PlaitError(f"{path}: {error}; {pasting_hint(text)}".removesuffix("; ")) from None
 
 
 def read_table(name: str) -> dict[str, Any]:
-    table = read_config(only_with=name).get(name, {})
+    if not os.path.exists(path := config_path()):
+        return {}
+    data = read_bytes(path, MIB)
+    table = cached(f"[{name}]", data, lambda: read_config(only_with=name).get(name, {}))
     if not isinstance(table, dict):
-        raise PlaitError(f"{config_path()}: '{name}' must be a table, written [{name}]")
+        raise PlaitError(f"{path}: '{name}' must be a table, written [{name}]")
     return table

@@ -94,3 +94,15 @@ def create_file(path: AnyPath, data: bytes) -> bool:
     except FileExistsError:
         return False
     return True
+
+
+def markdown_in(top: str) -> list[str]:
+    """Every Markdown file in a folder and below it, through links."""
+    found, entered = [], set[str]()
+    for folder, folders, files in os.walk(top, followlinks=True):
+        if (real := os.path.realpath(folder)) in entered:
+            folders.clear()
+            continue
+        entered.add(real)
+        found += [f"{folder}/{name}" for name in files if name.endswith(".md")]
+    return sorted(found)

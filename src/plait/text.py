@@ -19,8 +19,41 @@ class Span(NamedTuple):
     is_data: bool = False
 
 
-def read_text(path: str | os.PathLike[str], limit: int) -> str:
-    """A file that a person wrote, in UTF-8, UTF-16 or UTF-32."""
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+    """Python's name for it, such as `utf_8`, `utf_16` or `cp1252`."""
+    has_bom: bool
+
+    @property
+    def is_unicode(self) -> bool:
+        """Any other encoding is only a guess."""
+        return self.encoding.startswith("utf")
+
+
+def decode(data: bytes, legacy: str = "cp1252") -> Decoded:
+    """The text of bytes that a person saved, in UTF-8, UTF-16, UTF-32 or else `legacy`.
+
+    The library is slow to import, so the prompt hook reads through `plait.file_cache`.
+    """
+    from json import detect_encoding
+
+    from charset_normalizer import from_bytes
+
+    # Left to judge by the look of the text, it takes short or colourful UTF-8 for UTF-16. With
+    # these options the first encoding that fits every byte wins, and Latin-1 fits any.
+    match = from_bytes(
+        data,
+        cp_isolation=[detect_encoding(data).removesuffix("-sig"), legacy, "latin_1"],
+        steps=1,
+        chunk_size=1,
+        threshold=float("inf"),
+        preemptive_behaviour=False,
+    )[0]
+    return Decoded(str(match), match.encoding, match.bom)
+
+
+def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
     try:
         with open(path, "rb") as file:
             data = file.read(limit + 1)
@@ -28,13 +61,20 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
         raise PlaitError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > limit:
         raise PlaitError(f"{path} is larger than the limit of {limit // MIB} MiB")
-    from json import detect_encoding
+    return data
 
-    try:
-        return data.decode(detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise PlaitError(f"{path}:{line}: not {error.encoding} text; save it as UTF-8") from None
+
+def read_text(path: str | os.PathLike[str], limit: int) -> str:
+    """A file that a person wrote. It may hold commands, so a guess at its encoding is refused."""
+    decoded = decode(read_bytes(path, limit))
+    if not decoded.is_unicode:
+        line = re.split(r"[^\0-\x7f]", decoded.text, maxsplit=1)[0].count("\n") + 1
+        raise PlaitError(f"{path}:{line}: not utf-8 text; save it as UTF-8")
+    return decoded.text
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def pasting_hint(text: str) -> str:

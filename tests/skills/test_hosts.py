@@ -73,8 +73,10 @@ def test_claude_finds_nested_skills_once_it_works_there(box, api, cwd):
     below = "work/repo/app/web/.claude/skills"
     mark(box, f"{below}/nested", f"{below}/clash", "work/repo/app/.claude/skills/clash")
     (cwd / "web/page.txt").write_text("text")
-    api.script.append(Reply(tool="Read", input={"file_path": str(cwd / "web/page.txt")}))
-    box.sh("claude -p hi </dev/null", cwd)
+    # Claude Code loads them in the background after a Read, so the session reads until it has.
+    read = Reply(tool="Read", input={"file_path": str(cwd / "web/page.txt")}, repeat=True)
+    api.script += [Reply(when=f"%%{below}/nested%%"), read]
+    box.sh("claude -p hi --max-turns 200 </dev/null", cwd)
     for nested, body in ((False, api.bodies()[0]), (True, api.bodies()[-1])):
         skills = Library.installed(cwd, hosts=["claude"], nested=nested).read().skills
         assert listed(skills.values()) == offered(body)

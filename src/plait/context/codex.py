@@ -2,19 +2,18 @@
 
 import os
 import re
-import tomllib
-from typing import Any
 
 from plait.context import facts
-from plait.context.claude_setup import as_list, downwards, hooks_in, read_json, table
+from plait.context.claude_setup import downwards, hooks_in
 from plait.context.ledger import Entry, Listing, SkillCost, Skipped
 from plait.context.listing import skipped_from
 from plait.context.page import try_page
-from plait.errors import PlaitError
-from plait.hosts.install.changes import host_folder
 from plait.process.git import repository_root
 from plait.skills import Library, Skill
-from plait.text import MIB, encode, read_text
+from plait.skills.claude_settings import as_list, read_json, table
+from plait.skills.hosts import read_codex_config
+from plait.skills.places import host_folder
+from plait.text import encode
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md")
 _BUNDLED = ("imagegen", "openai-docs", "skill-creator", "skill-installer")
@@ -23,14 +22,9 @@ _BUNDLED = ("imagegen", "openai-docs", "skill-creator", "skill-installer")
 class CodexSetup:
     def __init__(self, cwd: str) -> None:
         self.cwd = os.path.realpath(cwd)
-        self.user = str(host_folder("codex"))
+        self.user = host_folder("codex")
         self.skipped: list[Skipped] = []
-        self.config: dict[str, Any] = {}
-        if os.path.isfile(path := f"{self.user}/config.toml"):
-            try:
-                self.config = tomllib.loads(read_text(path, MIB))
-            except tomllib.TOMLDecodeError as error:
-                raise PlaitError(f"{path}: {error}") from None
+        self.config = read_codex_config(f"{self.user}/config.toml")
 
     def hooks(self) -> list[tuple[str, str]]:
         return list(hooks_in(read_json(f"{self.user}/hooks.json").get("hooks")))
@@ -50,7 +44,7 @@ class CodexSetup:
             self.skipped += (Skipped(path, f"{paths[0]} takes its place") for path in paths[1:])
             if not (paths and (page := try_page(paths[0], "instructions")) and page.text.strip()):
                 continue
-            data = encode(page.written)
+            data = encode(page.decoded.text)
             note = "cut at project_doc_max_bytes" if len(data) > room else ""
             if text := data[:room].decode(errors="replace"):
                 entries.append(

@@ -3,17 +3,19 @@
 import os
 from collections.abc import Iterable
 
-from plait.context.agents import Agent, find_agents
-from plait.context.claude_setup import ClaudeSetup, read_json, table
+from plait.context.claude_setup import ClaudeSetup
 from plait.context.instructions import Instructions
-from plait.context.ledger import AgentCost, Entry, Ledger, Listing, chars_of
+from plait.context.ledger import AgentCost, Entry, Ledger, Listing, Skipped, chars_of
 from plait.context.listing import Installed, build_listing, installed_skills
+from plait.context.page import trimmed
 from plait.hosts import messages
+from plait.hosts.agents import Agent, find_agents
 from plait.hosts.disk import library_for, refresh
 from plait.hosts.packing import HOOKS_PER_EVENT, Parcel
 from plait.hosts.pins import copies_of
 from plait.hosts.selection import EACH_PROMPT, load_selection
 from plait.hosts.sessions import new_session
+from plait.skills.claude_settings import read_json, table
 from plait.text import listed, one_line
 
 
@@ -34,11 +36,11 @@ def _claude_cost(cwd: str, model: str) -> Ledger:
     files = [*instructions.entries, *pinned, *_skill_files(listing, pinned)]
     costs = []
     for name, agent in agents.items():
-        page = agent.page
-        files.append(Entry(page.path, "per-spawn", len(page.sent), "agent", agent.source, name))
-        spawn = len(page.sent) + _preloaded_chars(agent, installed) + chars_of(pinned)
-        spawn += 0 if page.header.is_on("omitClaudeMd") else shared
-        costs.append(AgentCost(name, page.path, agent.source, len(agent.line), spawn))
+        body = len(trimmed(agent.body))
+        files.append(Entry(agent.path, "per-spawn", body, "agent", agent.source, name))
+        spawn = body + _preloaded_chars(agent, installed) + chars_of(pinned)
+        spawn += 0 if agent.header.is_on("omitClaudeMd") else shared
+        costs.append(AgentCost(name, agent.path, agent.source, len(agent.line), spawn))
     servers = table(read_json(f"{setup.root or setup.cwd}/.mcp.json").get("mcpServers"))
     return Ledger(
         "claude",
@@ -46,7 +48,7 @@ def _claude_cost(cwd: str, model: str) -> Ledger:
         sorted(files, key=lambda entry: entry.loaded),
         listing,
         costs,
-        [*instructions.skipped, *skipped_skills, *skipped_agents],
+        [*instructions.skipped, *skipped_skills, *map(Skipped._make, skipped_agents.items())],
         uncounted + _servers(servers),
         reminder,
     )
@@ -78,7 +80,7 @@ def _skill_files(listing: Listing, pinned: list[Entry]) -> list[Entry]:
 
 
 def _preloaded_chars(agent: Agent, installed: dict[str, Installed]) -> int:
-    names = agent.page.header.names("skills")
+    names = agent.header.names("skills")
     found = (installed.get(name) or installed.get(f"{agent.plugin}:{name}") for name in names)
     return sum(len(one.page.sent) for one in found if one)
 

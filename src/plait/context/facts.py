@@ -63,7 +63,6 @@ RULE_KEYS = ("paths", "description")
 IGNORED_IN_PLUGINS = ("hooks", "mcpServers", "permissionMode")
 
 SWITCHES = words("disable-model-invocation user-invocable background omitClaudeMd")
-YES, NO = words("true yes on 1"), words("false no off 0")
 CHOICES = {
     "effort": words("low medium high xhigh max"),
     "context": words("fork inline"),

@@ -4,9 +4,9 @@ import os
 from functools import cache
 
 from plait.context import facts
-from plait.context.agents import find_agents
 from plait.context.claude_setup import ClaudeSetup
 from plait.graph.draft import Draft
+from plait.hosts.agents import find_agents
 from plait.skills import Library
 from plait.text import did_you_mean
 
@@ -33,7 +33,7 @@ def warn_of_missing(draft: Draft, cwd: str) -> None:
             hint = did_you_mean(
                 node.agent, known, f"`plait context new agent {node.agent}` makes one"
             )
-            for path, reason in skipped:
+            for path, reason in skipped.items():
                 if os.path.basename(path) == f"{node.agent}.md":
                     hint = f"{path} is skipped: {reason}"
             place = draft.place(node, "agent")

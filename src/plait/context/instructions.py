@@ -4,11 +4,13 @@ import os
 import re
 
 from plait.context import facts, globs
-from plait.context.claude_setup import ClaudeSetup, as_list, downwards
+from plait.context.claude_setup import ClaudeSetup, downwards
 from plait.context.ledger import Entry, Loaded, Skipped
 from plait.context.page import Page, is_inside, shown
-from plait.context.walking import files_in, kind_of, markdown_under, project_of
+from plait.context.walking import kind_of, markdown_under, project_of
 from plait.errors import PlaitError
+from plait.files import markdown_in
+from plait.skills.claude_settings import as_list
 
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 AGENTS_FILES = ("AGENTS.md", ".claude/AGENTS.md")
@@ -51,7 +53,7 @@ class Instructions:
             (setup.user, f"{setup.user}/rules", "user"),
         ):
             self._add(f"{folder}/CLAUDE.md", "instructions", source, "always")
-            for path in files_in(rules):
+            for path in markdown_in(rules):
                 self._add(path, "rule", source, "always")
         folders = downwards(setup.cwd)
         self._reads_agents_md = not any(map(self._has_claude_file, folders))
@@ -76,7 +78,7 @@ class Instructions:
     def _add_folder(self, folder: str, loaded: Loaded, note: str = "") -> None:
         setup = self._setup
         paths = [os.path.join(folder, name) for name in CLAUDE_FILES]
-        paths[2:2] = rules = files_in(os.path.join(folder, ".claude/rules"))
+        paths[2:2] = rules = markdown_in(os.path.join(folder, ".claude/rules"))
         agents_files = [os.path.join(folder, name) for name in AGENTS_FILES]
         # A worktree inside its main checkout has its own copy of what is checked in.
         if setup.root and is_inside(folder, setup.checkout) and not is_inside(folder, setup.root):

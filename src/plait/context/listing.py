@@ -5,10 +5,11 @@ import time
 from typing import NamedTuple
 
 from plait.context import facts
-from plait.context.claude_setup import ClaudeSetup, Json, table
+from plait.context.claude_setup import ClaudeSetup
 from plait.context.ledger import Listing, SkillCost, Skipped
 from plait.context.page import Page, shown, try_page
 from plait.skills import Library, Skill
+from plait.skills.claude_settings import Json, table
 
 _FIRST_LINE_CHARS = 100
 _WEEK_MS = 7 * 86_400_000

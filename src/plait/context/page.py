@@ -1,6 +1,5 @@
 """One context file: its text, its front matter, and the part of it that a model is sent."""
 
-import json
 import os
 import re
 from bisect import bisect_right
@@ -9,8 +8,9 @@ from itertools import accumulate
 
 from plait.context import markdown
 from plait.context.facts import MOST_FILE_BYTES
-from plait.context.front_matter import Header, read_header
 from plait.errors import PlaitError
+from plait.skills.front_matter import Header, read_header
+from plait.text import decode, with_line_feeds
 
 
 class TooLarge(PlaitError):
@@ -24,14 +24,10 @@ class Page:
         """Raises `PlaitError` for a file that cannot be read."""
         self.path, self.kind = path, kind
         self.data = _read(path)
-        self.encoding: str = json.detect_encoding(self.data)
-        try:
-            self.written = self.data.decode(self.encoding)
-        except UnicodeDecodeError:
-            self.encoding, self.written = "cp1252", self.data.decode("cp1252", "replace")
-        if "\0" in self.written:
+        self.decoded = decode(self.data)
+        if "\0" in self.decoded.text:
             raise PlaitError(f"{path} is not a text file")
-        self.text = self.written.replace("\r\n", "\n").replace("\r", "\n")
+        self.text = with_line_feeds(self.decoded.text)
 
     @property
     def folder(self) -> str:
@@ -61,8 +57,7 @@ class Page:
     def sent(self) -> str:
         """Instruction files lose their comments on the way; skills and agents keep them."""
         keeps_comments = self.kind in ("skill", "command", "agent")
-        text = self.body if keeps_comments else markdown.without_comments(self.body)
-        return text.strip() + "\n" * text.endswith("\n") if text.strip() else ""
+        return trimmed(self.body if keeps_comments else markdown.without_comments(self.body))
 
     @cached_property
     def unfenced(self) -> str:
@@ -94,6 +89,10 @@ class Page:
     @cached_property
     def _line_ends(self) -> list[int]:
         return list(accumulate(len(line) + 1 for line in self.lines))
+
+
+def trimmed(text: str) -> str:
+    return text.strip() + "\n" * text.endswith("\n") if text.strip() else ""
 
 
 def try_page(path: str, kind: str) -> Page | None:

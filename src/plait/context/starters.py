@@ -5,12 +5,12 @@ from pathlib import Path
 from string import Template
 
 from plait.context import facts, globs
-from plait.context.front_matter import quoted
 from plait.errors import PlaitError
 from plait.files import create_file
-from plait.hosts.install.changes import host_folder
 from plait.process.git import repository_root
 from plait.resources import RESOURCES
+from plait.skills.front_matter import quoted
+from plait.skills.places import host_folder
 from plait.text import encode, one_line
 
 LAYOUTS = {"skill": "skills/{}/SKILL.md", "agent": "agents/{}.md", "rule": "rules/{}.md"}
@@ -36,7 +36,7 @@ def place_for(kind: str, name: str, host: str, *, for_user: bool) -> Path:
     top = Path.home() if for_user else Path(repository_root(str(Path.cwd())) or Path.cwd())
     if host == "codex":
         return top / ".agents" / LAYOUTS[kind].format(name)
-    return (host_folder(host) if for_user else top / ".claude") / LAYOUTS[kind].format(name)
+    return (Path(host_folder(host)) if for_user else top / ".claude") / LAYOUTS[kind].format(name)
 
 
 def starter(kind: str, name: str, description: str, paths: list[str]) -> bytes:

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 
 from plait.context.page import is_inside
-from plait.hosts.install.changes import host_folder
 from plait.process.git import ask, repository_root
+from plait.skills.places import host_folder
 
 INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md")
 HOST_FOLDERS = (".claude", ".agents", ".codex", ".dsh")
@@ -22,7 +22,7 @@ def is_plugin(folder: str) -> bool:
 
 
 def is_claude_folder(folder: str) -> bool:
-    return os.path.basename(folder) == ".claude" or folder == str(host_folder("claude"))
+    return os.path.basename(folder) == ".claude" or folder == host_folder("claude")
 
 
 def owner_of(path: str) -> tuple[str, str]:
@@ -81,18 +81,6 @@ def markdown_under(top: str, *, most_folders: int = sys.maxsize) -> Iterator[str
                 yield entry.path
             elif len(queue) < most_folders and _is_entered(entry, is_hosted, ignored, entered):
                 queue.append(entry.path)
-
-
-def files_in(top: str) -> list[str]:
-    """Every Markdown file in one of a host's folders, through links."""
-    found, entered = [], set[str]()
-    for folder, folders, files in os.walk(top, followlinks=True):
-        if (real := os.path.realpath(folder)) in entered:
-            folders.clear()
-            continue
-        entered.add(real)
-        found += [f"{folder}/{name}" for name in files if name.endswith(".md")]
-    return sorted(found)
 
 
 def _is_another_checkout(folder: str, top: str) -> bool:

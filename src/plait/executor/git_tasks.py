@@ -3,15 +3,15 @@
 A task's name is the argument, its keyword arguments are JSON on stdin, and its report is stdout.
 """
 
-import fcntl
 import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from plait.errors import PlaitError
+from plait.locks import locked
 from plait.process.git import GitError, ask, commit_of, git, uncommitted
 from plait.text import listed
 
@@ -23,17 +23,7 @@ def _git_path(cwd: str, which: str) -> str | None:
 
 def alone_in(repository: str) -> AbstractContextManager[None]:
     """Git trips over a worktree that another git is in the middle of adding or removing."""
-    return _locked(_git_path(repository, "--git-common-dir") or repository)
-
-
-@contextmanager
-def _locked(folder: str) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+    return locked(_git_path(repository, "--git-common-dir") or repository)
 
 
 def _is_lane(repository: str, path: str) -> bool:
@@ -130,7 +120,7 @@ def _conflicts(path: str) -> list[str]:
 
 
 def commit_lane(path: str, message: str) -> str:
-    with _locked(path):
+    with locked(path):
         if conflicts := _conflicts(path):
             raise PlaitError(f"a merge is unresolved in {listed(conflicts)}")
         git(path, "add", "--all", slow=True)

@@ -8,7 +8,7 @@ from plait.errors import PlaitError
 from plait.hosts.pins import Copy, Listing, settle
 from plait.hosts.sessions import Session
 from plait.skills import Library, Skill
-from plait.skills.document import Document
+from plait.skills.document import Document, read_cached_document
 from plait.skills.library import distinct
 from plait.skills.places import HOSTS
 from plait.skills.scanning import Found, Scan, stamp_of
@@ -90,7 +90,7 @@ def _header_mentions(path: str, name: str) -> bool:
 
 def _try_loading(name: str, found: Found, known: str, listing: Listing) -> bool:
     try:
-        loaded = load(found)
+        loaded = load(found, read_cached_document)
         if loaded.skill.name == name:
             listing.loaded[name] = copy_of(loaded.skill, loaded.document)
     except PlaitError as error:

@@ -4,9 +4,9 @@ import sys
 import zlib
 
 from plait.hosts.disk import library_for
-from plait.hosts.locks import locked
 from plait.hosts.log import log
 from plait.hosts.sessions import sessions_folder
+from plait.locks import locked
 from plait.skills import Router
 from plait.skills.index import existing_places
 

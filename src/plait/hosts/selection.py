@@ -9,8 +9,8 @@ from typing import NamedTuple
 from plait.errors import PlaitError
 from plait.files import replacing
 from plait.home import in_home
-from plait.hosts.locks import locked
-from plait.text import MIB, one_line, read_text
+from plait.locks import locked
+from plait.text import MIB, one_line, read_bytes
 
 EACH_PROMPT, START_ONLY = MODES = ("each-prompt", "start-only")
 MOST_PINS = 16
@@ -62,7 +62,7 @@ def load_selection() -> tuple[Selection, str]:
     if not os.path.exists(path := selection_path()):
         return Selection(), ""
     try:
-        return parse_selection(json.loads(read_text(path, MIB))), ""
+        return parse_selection(json.loads(read_bytes(path, MIB))), ""
     except (InvalidSelection, ValueError, RecursionError) as error:
         return Selection(), f"{path} is invalid: {error}"
     except PlaitError as error:

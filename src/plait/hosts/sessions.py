@@ -9,8 +9,8 @@ from typing import Any, TypedDict, cast
 
 from plait.files import remove_file, replacing
 from plait.home import in_home
-from plait.hosts.locks import locked
 from plait.hosts.log import log
+from plait.locks import locked
 
 KEPT_SESSIONS = 200
 MAIN_AGENT = ""

@@ -9,7 +9,7 @@ from plait.hosts.pins import Copy
 from plait.process.background import start_in_background
 from plait.process.environment import python_module
 from plait.skills import Answer, Library, Router, Thresholds
-from plait.skills.document import read_document
+from plait.skills.document import read_cached_document
 from plait.skills.router import IndexBusy
 
 LEAST_CONFIDENCE = 0.58
@@ -63,7 +63,7 @@ def suggest(host: str, cwd: str, prompt: str, in_force: set[str]) -> Suggestion:
     matches = []
     for skill in filter(None, skills):
         try:
-            matches.append(copy_of(skill, read_document(skill.path, with_header=False)))
+            matches.append(copy_of(skill, read_cached_document(skill.path)))
         except PlaitError:
             continue  # It has gone since it was indexed.
     tie = {ranked.skill: ranked.path for ranked in answer.candidates[:_MOST_IN_A_TIE]}

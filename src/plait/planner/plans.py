@@ -16,7 +16,7 @@ from plait.files import make_folder, replacing
 from plait.graph.load import Loaded
 from plait.graph.model import Graph
 from plait.planner import ceilings
-from plait.planner.agents import agent_for, find_agents
+from plait.planner.agents import agent_for, mappable_agents, staged
 from plait.planner.plan_policy import Rights, vet
 from plait.planner.project import allowed_tools
 from plait.runs.trust import vault
@@ -107,11 +107,11 @@ def equip(definition: Definition, options: PlanOptions, cwd: str, snapshot: Snap
 def _agents(
     graph: Graph, options: PlanOptions, cwd: str, snapshot: Snapshot
 ) -> dict[str, tuple[str, str]]:
-    agents, mapped = find_agents(cwd, options) if options.maps_agents else [], {}
+    agents, mapped = mappable_agents(cwd, options) if options.maps_agents else [], {}
     for node in graph.nodes:
         if node.can.has_agents and (agent := agent_for(node, agents, options.declined_agents)):
             snapshot.stage_plugin(AGENTS_PLUGIN, "agents")
-            snapshot.stage(f"{AGENTS_PLUGIN}/agents/{agent.name}.md", agent.staged())
+            snapshot.stage(f"{AGENTS_PLUGIN}/agents/{agent.name}.md", staged(agent))
             mapped[node.id] = (agent.name, agent.path)
     return mapped
 

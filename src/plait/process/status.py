@@ -4,11 +4,12 @@ Whoever first writes to it under its lock has claimed the job, so a job starts a
 The keeper holds that lock until it has written how the job ended.
 """
 
-import fcntl
 import json
 import os
 import time
 from typing import Any, NamedTuple
+
+from plait.locks import lock
 
 _LEAST_ROOM = 1 << 16
 
@@ -53,12 +54,9 @@ def claim(folder: str, **facts: Any) -> int | None:
     descriptor = _open(folder)
     try:
         while not os.fstat(descriptor).st_size:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not lock(descriptor, wait=False):
                 time.sleep(0.002)
-                continue
-            if not os.fstat(descriptor).st_size:
+            elif not os.fstat(descriptor).st_size:
                 append(descriptor, **facts)
                 return descriptor
     except OSError:
@@ -88,10 +86,7 @@ def read_status(folder: str) -> Status:
     facts: dict[str, Any] = {}
     try:
         with open(f"{folder}/status", "rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                facts["is_kept"] = True
+            facts["is_kept"] = not lock(file.fileno(), wait=False, shared=True)
             lines = file.read().split(b"\n")
     except FileNotFoundError:
         return Status()

@@ -1,9 +1,10 @@
 """`resume.lock`: held with `flock` for as long as a leg runs, and never deleted."""
 
-import fcntl
 import os
 import time
 from pathlib import Path
+
+from plait.locks import lock
 
 _HEADER = b"oh-my-graph-lock 1\n"
 
@@ -31,14 +32,11 @@ def try_lock(path: Path) -> Lock | None:
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     # A reader's probe holds the lock for an instant, and must not turn a leg away.
     for _ in range(20):
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.005)
-        else:
+        if lock(descriptor, wait=False):
             if not _names_a_living_pid(os.pread(descriptor, 100, 0)):
                 return Lock(descriptor)
             break
+        time.sleep(0.005)
     os.close(descriptor)
     return None
 
@@ -47,8 +45,8 @@ def is_free(path: Path) -> bool:
     """When in doubt, no: a run must not be called abandoned while it may be alive."""
     try:
         with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            return not _names_a_living_pid(file.read(100))
+            is_unlocked = lock(file.fileno(), wait=False, shared=True)
+            return is_unlocked and not _names_a_living_pid(file.read(100))
     except OSError:
         return False
 

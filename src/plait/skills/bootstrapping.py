@@ -11,6 +11,7 @@ from plait.skills.manifest import PHRASE_LISTS
 from plait.skills.registry import REGISTRY, Root, json_bytes, write_if_changed
 from plait.skills.skill import Loaded
 from plait.skills.terms import terms_of
+from plait.text import decode
 
 _BEGIN, _END = "<!-- plait:skills:begin -->", "<!-- plait:skills:end -->"
 _SECTION = f"""{_BEGIN}
@@ -23,7 +24,6 @@ Before a task, run `plait skills route --root . --json "<the request>"` in this 
 - `ambiguous`: ask the user which of the `candidates` they mean.
 - `no_match`: go on without a skill.
 {_END}"""
-_WIDE_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def bootstrap(path: str, *, force: bool) -> list[str]:
@@ -66,23 +66,25 @@ def _draft(loaded: Loaded) -> dict[str, Any]:
 
 def _guide_in(root: Path) -> Path:
     existing = [path for name in ("AGENTS.md", "agent.md") if (path := root / name).exists()]
-    marked = [path for path in existing if _BEGIN.encode() in path.read_bytes().replace(b"\0", b"")]
+    marked = [path for path in existing if _BEGIN in decode(path.read_bytes()).text]
     return next(iter(marked + existing), root / "agent.md")
 
 
 def _with_section(path: Path) -> bytes:
     """Every byte outside the markers is kept, whatever the encoding and line ends."""
     data = path.read_bytes() if path.exists() else b""
-    encoding = _WIDE_ENCODINGS.get(data[:2], "latin-1")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        raise PlaitError(f"{path} is not valid {encoding} text; save it as UTF-8") from None
+    text, encoding, has_bom = decode(data)
+    if "\0" in text:
+        raise PlaitError(f"{path} is not valid text; save it as UTF-8")
+    if encoding in ("utf_16", "utf_32"):  # Python would write these in this machine's byte order.
+        encoding += "_be" if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "_le"
+    bom = "\ufeff" * has_bom
     newline = "\r\n" if "\r\n" in text else "\n"
     section = _SECTION.replace("\n", newline)
     if _BEGIN not in text and _END not in text:
         gap = newline * (2 - text.endswith(newline)) if text else ""
-        return (text + gap + section + newline).encode(encoding)
+        return (bom + text + gap + section + newline).encode(encoding)
     if text.count(_BEGIN) != 1 or text.count(_END) != 1 or text.index(_END) < text.index(_BEGIN):
         raise PlaitError(f"{path} must have one {_BEGIN} and then one {_END}; mend or remove them")
-    return (text.partition(_BEGIN)[0] + section + text.partition(_END)[2]).encode(encoding)
+    before, after = text.partition(_BEGIN)[0], text.partition(_END)[2]
+    return (bom + before + section + after).encode(encoding)

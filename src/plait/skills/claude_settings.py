@@ -1,94 +1,136 @@
-"""What Claude Code's settings say about skills and plugins. A broken file counts as empty."""
+"""The one reader of Claude Code's settings and plugins. A broken file counts as empty, as there."""
 
 import json
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from plait.skills.places import ANY_DEPTH, Place
+from plait.skills.places import ANY_DEPTH, Place, host_folder, upwards
+
+Json = dict[str, Any]
+
+
+class Plugin(NamedTuple):
+    name: str
+    folder: str
+    manifest: Json
+    entry: Json
+    """What its marketplace declares for it."""
 
 
 class ClaudeSettings:
-    """Unless the project is trusted, its files can switch things off but not on."""
+    """Those of a session in `cwd`, which is in the repository `root`, if in any.
+
+    Unless the project is trusted, its files can switch things off but not on.
+    """
 
     def __init__(
-        self, user: str, managed: str, cwd: str, root: str, *, trusts_project: bool
+        self, cwd: str, root: str | None, managed: str, *, trusts_project: bool = True
     ) -> None:
-        self._plugins = os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or f"{user}/plugins"
-        self._root = root
+        self.cwd, self.root = cwd, root
+        self.user, self.managed = host_folder("claude"), managed
         weakest_first = (
-            f"{user}/settings.json",
+            f"{self.user}/settings.json",
             f"{cwd}/.claude/settings.json",
             f"{cwd}/.claude/settings.local.json",
-            f"{root}/.claude/settings.local.json",
-            f"{managed}/managed-settings.json",
+            f"{root or cwd}/.claude/settings.local.json",
+            f"{self.managed}/managed-settings.json",
         )
-        files = {path: _read(path) for path in dict.fromkeys(weakest_first)}
-        self._all = list(files.values())
-        own = [files[weakest_first[0]], files[weakest_first[-1]]]
+        self.files = {path: read_json(path) for path in dict.fromkeys(weakest_first)}
+        self._all = list(self.files.values())
+        own = [self.files[weakest_first[0]], self.files[weakest_first[-1]]]
         self._trusted = self._all if trusts_project else own
+
+    def every(self, key: str) -> list[Any]:
+        """A setting's values, the weakest first."""
+        return [layer[key] for layer in self._all if key in layer]
+
+    def setting(self, key: str) -> Any:
+        return values[-1] if (values := self.every(key)) else None
+
+    def file_of(self, key: str) -> str | None:
+        """The file whose value for a setting wins."""
+        return next((path for path in reversed(self.files) if key in self.files[path]), None)
+
+    def merged(self, key: str) -> Json:
+        return _merged(self._all, key)
+
+    def folders(self) -> list[tuple[str, str]]:
+        """Each folder that may hold skills, agents or styles, with its source."""
+        home = os.path.realpath(os.path.expanduser("~"))
+        projects = (folder for folder in upwards(self.cwd, self.root or home) if folder != home)
+        return [
+            (f"{self.managed}/.claude", "managed"),
+            (self.user, "user"),
+            *((os.path.join(folder, ".claude"), "project") for folder in projects),
+        ]
 
     def skills_set_to(self, state: str) -> tuple[str, ...]:
         views = (_merged(layers, "skillOverrides") for layers in (self._all, self._trusted))
         return tuple({name: now for view in views for name, now in view.items() if now == state})
 
-    def plugin_places(self) -> Iterator[Place]:
-        """Those of the plugins that are both installed and enabled."""
-        enabled = sorted(key for key, on in _merged(self._all, "enabledPlugins").items() if on)
+    def enabled_plugins(self) -> Iterator[Plugin]:
+        """Those that are both installed and enabled."""
+        enabled = sorted(key for key, on in self.merged("enabledPlugins").items() if on)
         if not enabled:
             return
-        installed = _at(_read(f"{self._plugins}/installed_plugins.json"), "plugins")
-        markets = _read(f"{self._plugins}/known_marketplaces.json")
+        cache = os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or f"{self.user}/plugins"
+        installed = table(read_json(f"{cache}/installed_plugins.json").get("plugins"))
+        markets = read_json(f"{cache}/known_marketplaces.json")
         trusted = _merged(self._trusted, "enabledPlugins")
         for key in enabled:
             name, _, market = key.partition("@")
-            installs = filter(self._applies, _listed(installed.get(key)))
+            installs = filter(self._applies, as_list(installed.get(key)))
             # Only the user can have installed it for this very project.
             wanted = (one for one in installs if trusted.get(key) or one.get("projectPath"))
             if install := next(wanted, None):
-                yield from _places_of(name, install, _at(markets, market))
+                yield _plugin(name, install, table(markets.get(market)))
+
+    def plugin_places(self) -> Iterator[Place]:
+        for plugin in self.enabled_plugins():
+            for layout, depth in (("skills", 1), ("commands", ANY_DEPTH)):
+                paths = [*as_list(plugin.manifest.get(layout)), *as_list(plugin.entry.get(layout))]
+                # Declared skills add to the usual folder; declared commands take its place.
+                if layout == "skills" or not paths:
+                    paths.insert(0, layout)
+                for path in paths:
+                    if isinstance(path, str):
+                        path = os.path.normpath(os.path.join(plugin.folder, path))
+                        yield Place(path, "plugin", "claude", layout, depth, plugin.name)
 
     def _applies(self, install: Any) -> bool:
         if not isinstance(install, dict) or not isinstance(install.get("installPath"), str):
             return False
         project = install.get("projectPath")
-        return not project or f"{project}/".startswith(f"{self._root}/")
+        return not project or f"{project}/".startswith(f"{self.root or self.cwd}/")
 
 
-def _places_of(name: str, install: dict[str, Any], market: dict[str, Any]) -> Iterator[Place]:
-    folder, entry = install["installPath"], _at(install, "entryDeclarations")
+def _plugin(name: str, install: Json, market: Json) -> Plugin:
+    folder, entry = install["installPath"], table(install.get("entryDeclarations"))
     # A plugin from a marketplace on this disk runs from there, not from its installed copy.
-    if _at(market, "source").get("source") == "directory" and "relativeSource" in entry:
-        folder = f"{market.get('installLocation')}/{entry['relativeSource']}"
-    declared = _read(f"{folder}/.claude-plugin/plugin.json")
-    name = str(declared.get("name") or name)
-    for layout, depth in (("skills", 1), ("commands", ANY_DEPTH)):
-        paths = [*_listed(declared.get(layout)), *_listed(entry.get(layout))]
-        # Declared skills add to the usual folder; declared commands take its place.
-        if layout == "skills" or not paths:
-            paths.insert(0, layout)
-        for path in paths:
-            if isinstance(path, str):
-                path = os.path.normpath(os.path.join(folder, path))
-                yield Place(path, "plugin", "claude", layout, depth, name)
+    if table(market.get("source")).get("source") == "directory" and "relativeSource" in entry:
+        folder = os.path.normpath(f"{market.get('installLocation')}/{entry['relativeSource']}")
+    manifest = read_json(f"{folder}/.claude-plugin/plugin.json")
+    return Plugin(str(manifest.get("name") or name), folder, manifest, entry)
 
 
-def _read(path: str) -> dict[str, Any]:
+def read_json(path: str) -> Json:
+    if not os.path.isfile(path):  # A pipe would never end.
+        return {}
     try:
         with open(path, "rb") as file:
-            data = json.load(file)
+            return table(json.load(file))
     except (OSError, ValueError, RecursionError):
         return {}
-    return data if isinstance(data, dict) else {}
 
 
-def _merged(layers: list[dict[str, Any]], key: str) -> dict[str, Any]:
-    return {name: value for layer in layers for name, value in _at(layer, key).items()}
+def table(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
 
 
-def _at(table: dict[str, Any], key: str) -> dict[str, Any]:
-    return value if isinstance(value := table.get(key), dict) else {}
-
-
-def _listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
+
+
+def _merged(layers: list[Json], key: str) -> Json:
+    return {name: value for layer in layers for name, value in table(layer.get(key)).items()}

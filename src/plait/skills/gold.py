@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from plait.errors import PlaitError
 from plait.skills.answer import Answer
-from plait.text import MIB, read_text
+from plait.text import MIB, pasting_hint, read_text
 
 FIGURES = {
     "hit@1": "of requests that want a skill have it first in the ranking",
@@ -77,7 +77,8 @@ def _rows(path: str) -> Iterator[tuple[str, Any]]:
         try:
             value, end = decoder.raw_decode(text, end)
         except json.JSONDecodeError as error:
-            raise PlaitError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+            cause = pasting_hint(text) or error.msg
+            raise PlaitError(f"{path}:{error.lineno}: not valid JSON: {cause}") from None
         except RecursionError:
             raise PlaitError(f"{path}: the JSON is nested too deeply") from None
         rows = value.get("cases", value) if isinstance(value, dict) else value

@@ -4,9 +4,12 @@ import os
 import sys
 from collections.abc import Iterator
 
-from plait.skills.claude_settings import ClaudeSettings
-from plait.skills.places import ANY_DEPTH, Place
+from plait.errors import PlaitError
+from plait.file_cache import cached
+from plait.skills.claude_settings import ClaudeSettings, Json, as_list, table
+from plait.skills.places import ANY_DEPTH, Place, host_folder, upwards
 from plait.skills.scanning import NEVER_SKILLS
+from plait.text import MIB, read_bytes, read_text
 
 CLAUDE_MANAGED = (
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
@@ -18,15 +21,14 @@ _NESTED_DEPTH, _NESTED_FOLDERS = 4, 500
 _BUILD_OUTPUT = frozenset({"build", "dist", "target", "vendor", "venv", *NEVER_SKILLS})
 
 
+def claude_settings(cwd: str, *, trusts_project: bool = True) -> ClaudeSettings:
+    return ClaudeSettings(cwd, _git_root(cwd), CLAUDE_MANAGED, trusts_project=trusts_project)
+
+
 def claude_places(cwd: str, *, nested: bool, trusts_project: bool = True) -> Iterator[Place]:
-    user, home = _own_folder("CLAUDE_CONFIG_DIR", ".claude"), os.path.expanduser("~")
-    root, top = _git_root(cwd), os.path.realpath(home)
-    settings = ClaudeSettings(user, CLAUDE_MANAGED, cwd, root or cwd, trusts_project=trusts_project)
+    settings = claude_settings(cwd, trusts_project=trusts_project)
     off, manual = settings.skills_set_to("off"), settings.skills_set_to("user-invocable-only")
-    owners = [(f"{CLAUDE_MANAGED}/.claude", "managed"), (user, "user")]
-    for folder in _upwards(cwd, root or top):
-        if folder != top:
-            owners.append((os.path.join(folder, ".claude"), "project"))
+    owners, top = settings.folders(), os.path.realpath(os.path.expanduser("~"))
     for layout, depth in (("skills", 1), ("commands", ANY_DEPTH)):
         for folder, source in owners:
             yield Place(f"{folder}/{layout}", source, "claude", layout, depth, "", "", off, manual)
@@ -38,10 +40,10 @@ def claude_places(cwd: str, *, nested: bool, trusts_project: bool = True) -> Ite
 
 
 def codex_places(cwd: str) -> Iterator[Place]:
-    user, home = _own_folder("CODEX_HOME", ".codex"), os.path.expanduser("~")
+    user, home = host_folder("codex"), os.path.expanduser("~")
     folders = [
         (os.path.join(folder, name), "project")
-        for folder in _upwards(cwd, _git_root(cwd) or cwd)
+        for folder in upwards(cwd, _git_root(cwd) or cwd)
         if folder != os.path.realpath(home)
         for name in (".codex", ".agents")
     ]
@@ -56,23 +58,13 @@ def dsh_places(cwd: str) -> Iterator[Place]:
     if root != os.path.realpath(home):
         for name in (".dsh", ".agents"):
             yield Place(os.path.join(root, name, "skills"), "project", "dsh", "mixed")
-    for folder in (_own_folder("DSH_HOME", ".dsh"), f"{home}/.agents"):
+    for folder in (host_folder("dsh"), f"{home}/.agents"):
         yield Place(f"{folder}/skills", "user", "dsh", "mixed")
-
-
-def _own_folder(variable: str, name: str) -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or f"~/{name}"))
-
-
-def _upwards(folder: str, last: str) -> Iterator[str]:
-    yield folder
-    while folder not in (last, "/"):
-        yield (folder := os.path.dirname(folder))
 
 
 def _git_root(cwd: str) -> str | None:
     """As the hosts see it: unlike git, they stop at any `.git`, even an empty folder."""
-    return next((path for path in _upwards(cwd, "/") if os.path.exists(f"{path}/.git")), None)
+    return next((path for path in upwards(cwd, "/") if os.path.exists(f"{path}/.git")), None)
 
 
 def _nested_projects(cwd: str) -> Iterator[str]:
@@ -93,15 +85,22 @@ def _nested_projects(cwd: str) -> Iterator[str]:
 
 
 def _switched_off_in_codex(path: str) -> tuple[str, ...]:
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read()
-        if "skills" not in text:  # The TOML parser is slow to import.
-            return ()
-        import tomllib
+    def parse() -> list[str]:
+        rules = as_list(table(read_codex_config(path).get("skills")).get("config"))
+        off = (rule for rule in map(table, rules) if rule.get("enabled") is False)
+        return [str(rule.get("name") or rule.get("path")) for rule in off]
 
-        rules = tomllib.loads(text)["skills"]["config"]
-        off = [rule for rule in rules if rule.get("enabled") is False]
-        return tuple(str(rule.get("name") or rule.get("path")) for rule in off)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    try:
+        data = read_bytes(path, MIB)
+        return tuple(cached(path, data, parse)) if b"skills" in data else ()
+    except PlaitError:
         return ()
+
+
+def read_codex_config(path: str) -> Json:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path, MIB)) if os.path.isfile(path) else {}
+    except tomllib.TOMLDecodeError as error:
+        raise PlaitError(f"{path}: {error}") from None

@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from plait.errors import PlaitError
-from plait.text import MIB, read_text
+from plait.text import MIB, read_bytes
 
 PHRASE_LISTS = (
     "keywords",
@@ -34,9 +34,11 @@ class Manifest(NamedTuple):
 def read_manifest(path: str) -> tuple[Manifest | None, list[str]]:
     """The manifest and its faults. Another tool's file of that name gives neither."""
     try:
-        data = json.loads(read_text(path, MIB))
+        data = json.loads(read_bytes(path, MIB))
     except PlaitError as error:
         return None, [str(error)]
+    except UnicodeDecodeError:
+        return None, [f"{path}: not utf-8 text; save it as UTF-8"]
     except json.JSONDecodeError as error:
         return None, [f"{path}:{error.lineno}: not valid JSON: {error.msg}"]
     except (RecursionError, ValueError):

@@ -1,9 +1,25 @@
 """A folder that may hold skills, and the rules by which its host reads it."""
 
+import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 HOSTS = ("claude", "codex", "dsh")
 ANY_DEPTH = 8
+
+_FOLDER_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME", "dsh": "DSH_HOME"}
+
+
+def host_folder(host: str, default: str = "") -> str:
+    """Where a host keeps the user's own files: `~/.HOST`, unless its variable says otherwise."""
+    chosen = os.environ.get(_FOLDER_VARIABLES[host]) or default or f"~/.{host}"
+    return os.path.abspath(os.path.expanduser(chosen))
+
+
+def upwards(folder: str, last: str) -> Iterator[str]:
+    yield folder
+    while folder not in (last, "/"):
+        yield (folder := os.path.dirname(folder))
 
 
 class Place(NamedTuple):

@@ -125,6 +125,10 @@ class Scan:
             return
         manifest = f"{folder}/manifest.json" if "manifest.json" in files else ""
         if name := next((name for name in files if name.lower() == "skill.md"), ""):
-            self._add(Found(place, os.path.basename(folder), f"{folder}/{name}", manifest))
+            # Where the file system ignores case, a host finds `skill.md` too.
+            if place.host and name != "SKILL.md" and not os.path.exists(f"{folder}/SKILL.md"):
+                self.notes.append(f"{folder}/{name}: the host loads only a file named SKILL.md")
+            else:
+                self._add(Found(place, os.path.basename(folder), f"{folder}/{name}", manifest))
         elif manifest and len(parts) == 1:
             self.notes.append(f"{folder} has a manifest.json but no SKILL.md")

@@ -1,6 +1,7 @@
 """One skill, and reading it from its files."""
 
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 from plait.errors import PlaitError
@@ -48,9 +49,9 @@ class Loaded(NamedTuple):
     manifest_faults: list[str]
 
 
-def load(found: Found) -> Loaded:
+def load(found: Found, read: Callable[[str], Document] = read_document) -> Loaded:
     """Raises `PlaitError` with the reason if the file cannot serve as a skill."""
-    place, document = found.place, read_document(found.path)
+    place, document = found.place, read(found.path)
     manifest, faults = read_manifest(found.manifest) if found.manifest else (None, [])
     name, description = document.text_of("name"), document.text_of("description")
     if place.host == "dsh" and not (name and description):

@@ -12,7 +12,7 @@ from plait.skills.description import understand
 from plait.skills.registry import REGISTRY, SCHEMA_VERSION, Root
 from plait.skills.skill import Loaded
 from plait.skills.terms import terms_of
-from plait.text import MIB, counted, did_you_mean, listed, read_text
+from plait.text import MIB, counted, decode, did_you_mean, listed, read_bytes, read_text
 
 _INSTALL_PATH = re.compile(
     r"(?:~|\$HOME|\$\{HOME\}|(?<![\w.])/(?:home|Users)/[\w.-]+|(?<![\w.])/root|(?<![\w/]))"
@@ -74,9 +74,7 @@ def _doubts_about(loaded: Loaded, names: dict[str, str]) -> Iterator[str]:
             hint = did_you_mean(rival, names, "remove it")
             yield f"{loaded.found.manifest}: conflicts_with names no skill '{rival}'; {hint}"
     for path in filter(None, (skill.path, manifest and loaded.found.manifest)):
-        with open(path, "rb") as file:
-            data = file.read(MIB)
-        text = data.decode(json.detect_encoding(data), "replace")
+        text = decode(read_bytes(path, MIB)).text
         if found := _INSTALL_PATH.search(text):
             line = text.count("\n", 0, found.start()) + 1
             yield (

@@ -14,6 +14,7 @@ from plait.process.git import repository_root
 from plait.runs.catalog import newest_runs, read_run
 from plait.runs.feed import timestamp
 from plait.skills import Library, Router, Skill
+from plait.skills.places import host_folder
 from plait.text import counted, tokens_in
 from plait.usage.tally import DAY, Asked, Count, Period, Tally
 from plait.usage.transcripts import Transcripts
@@ -86,8 +87,7 @@ class Audit(Struct):
 
 def audit(cwd: str, *, since: float = 0, prompts: int = DEFAULT_PROMPTS) -> Audit:
     """Of the skills that Claude Code finds in `cwd`. Only the newest `prompts` are routed."""
-    own = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
-    transcripts = Transcripts(os.path.abspath(f"{own}/projects"))
+    transcripts = Transcripts(f"{host_folder('claude')}/projects")
     cwd = os.path.realpath(cwd)
     library = Library.installed(cwd, hosts=["claude"])
     skills, notes = library.read().skills, []

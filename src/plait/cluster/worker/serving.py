@@ -1,7 +1,6 @@
 """A worker's life: taking a name, polling its queue, and closing."""
 
 import asyncio
-import fcntl
 import itertools
 import logging
 import os
@@ -28,6 +27,7 @@ from plait.errors import PlaitError
 from plait.executor.local import LocalExecutor
 from plait.files import make_folder, replacing
 from plait.home import home
+from plait.locks import lock
 from plait.text import counted, encode
 
 # After its last job, a closing worker stays for the driver to fetch the output and run the check.
@@ -41,11 +41,9 @@ def _claim_folder(repository: str) -> tuple[Path, str]:
         folder = home() / "workers" / f"{blobs.digest_of(encode(repository))[:8]}-{number}"
         make_folder(folder)
         descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if lock(descriptor, wait=False):
             break
-        except BlockingIOError:
-            os.close(descriptor)
+        os.close(descriptor)
     if not (folder / "name").exists():
         host = re.sub(r"[^A-Za-z0-9-]+", "-", socket.gethostname().partition(".")[0])[:30]
         with replacing(folder / "name", sync=True) as file:

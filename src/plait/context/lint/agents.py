@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 
 from plait.context import facts
-from plait.context.agents import why_skipped
-from plait.context.claude_setup import read_json
+from plait.context.claude_setup import ClaudeSetup
 from plait.context.findings import Finding, Fix, finding
 from plait.context.page import Page
 from plait.context.walking import is_plugin, owner_of
+from plait.hosts.agents import why_skipped
+from plait.skills.claude_settings import read_json
 from plait.text import did_you_mean, listed
 
 _LONGEST_DESCRIPTION = 1000
@@ -18,9 +19,9 @@ _LONGEST_DESCRIPTION = 1000
 def check_agent(page: Page) -> Iterator[Finding]:
     header, owner = page.header, owner_of(page.path)[0]
     in_plugin = bool(owner) and is_plugin(owner)
-    if header.fault and not header.fault.is_tolerated:
+    if header.is_lost:
         return
-    if not in_plugin and (reason := why_skipped(page)):
+    if not in_plugin and (reason := why_skipped(header)):
         if header.fields or os.path.basename(page.path).lower() != "readme.md":
             message = f"Claude Code skips this agent: {reason}"
             remedy = "give it a plain 'name' and a 'description' in its front matter"
@@ -32,7 +33,11 @@ def check_agent(page: Page) -> Iterator[Finding]:
             message = f"'{key}' has no effect in a plugin's agent"
             remedy = "remove it, or keep the agent in .claude/agents"
             yield finding(page.path, field.line, "ignored-in-plugin", message, remedy, fix)
-    chosen = read_json(f"{owner}/settings.json").get("agent") if owner else None
+    # A plugin chooses its main agent in a settings.json of its own.
+    settings = ClaudeSetup(os.path.dirname(owner) if owner else page.folder)
+    chosen = (
+        read_json(f"{owner}/settings.json").get("agent") if in_plugin else settings.setting("agent")
+    )
     is_main = "initialPrompt" in header.fields or chosen == header.text("name")
     yield from _check_tools(page)
     if not is_main:

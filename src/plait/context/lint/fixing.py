@@ -34,11 +34,11 @@ def fix_all(
 
 def _mend(path: str, findings: list[Finding]) -> list[Finding]:
     page = Page(path, "import") if os.path.exists(path) else None
-    if page and page.encoding == "cp1252":
+    if page and not page.decoded.is_unicode:
         return []  # That is a guess, and a wrong one would damage the text.
     if page and not os.access(path, os.W_OK):
         raise PlaitError(f"{path} is read-only, so it was left alone; make it writable")
-    written = page.written if page else ""
+    written = page.decoded.text if page else ""
     lines, done = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", written), []
     newline = found[0] if (found := re.search(r"\r\n|\r|\n", written)) else "\n"
     untouched = len(lines) + 2
@@ -48,7 +48,8 @@ def _mend(path: str, findings: list[Finding]) -> list[Finding]:
             _splice(lines, fix, line - 1, newline)
             untouched = line
             done.append(fixes[fix])
-    data = "".join(lines).encode("utf-8-sig" if page and page.encoding == "utf-8-sig" else "utf-8")
+    keeps_bom = page and page.decoded.has_bom and page.decoded.encoding == "utf_8"
+    data = "".join(lines).encode("utf-8-sig" if keeps_bom else "utf-8")
     if page and data == page.data:
         return []
     with replacing(Path(path), sync=True) as file:

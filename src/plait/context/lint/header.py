@@ -9,8 +9,8 @@ import yaml
 
 from plait.context import facts, globs
 from plait.context.findings import Finding, Fix, finding
-from plait.context.front_matter import is_quoted, parse, quoted
 from plait.context.page import Page
+from plait.skills.front_matter import NO, NO_BREAK_SPACE, YES, is_quoted, parse, quoted
 from plait.text import did_you_mean, one_line
 
 _KEYS = {
@@ -29,8 +29,8 @@ _ENTRY = re.compile(r"([ \t]*(?:- +(?:[\w-]+:[ \t]+)?|[\w-]+:[ \t]+))(\S.*?)[ \t
 
 
 def check_header(page: Page) -> Iterator[Finding]:
-    if not page.encoding.startswith("utf-8"):
-        is_guess = page.encoding == "cp1252"
+    if page.decoded.encoding != "utf_8":
+        is_guess = not page.decoded.is_unicode
         message = "this file is not UTF-8, so " + (
             "its accents arrive garbled" if is_guess else "the host reads it as noise"
         )
@@ -55,6 +55,15 @@ def _check_syntax(page: Page) -> Iterator[Finding]:
     header, fault = page.header, page.header.fault
     if not fault or (not header.source and not re.match(r"\s*---\s+[\w-]+:", page.text)):
         return  # A file may open with a horizontal rule.
+    if fault.reason == NO_BREAK_SPACE:
+        retyped = Fix(
+            page.path, fault.line, 1, (re.sub(r"[^\S\t]", " ", page.lines[fault.line - 1]),)
+        )
+        message = f"the front matter is not valid YAML ({fault.reason})"
+        yield finding(
+            page.path, fault.line, "broken-front-matter", message, "type a space", retyped
+        )
+        return
     first = page.line_at(header.start)
     # Claude Code's own manual writes `argument-hint: [a] [b]`.
     lenient = re.sub(r"(?m)^(argument-hint:) +\[.*", r"\1 x", header.source)
@@ -150,7 +159,7 @@ def _fault_of_value(page: Page, key: str) -> tuple[str, str] | None:
         if is_scalar
         else f"a {'list' if isinstance(node, yaml.SequenceNode) else 'map'}"
     )
-    if key in facts.SWITCHES and text.lower() not in (*facts.YES, *facts.NO):
+    if key in facts.SWITCHES and text.lower() not in (*YES, *NO):
         return stated, "write true or false"
     if (choices := facts.CHOICES.get(key)) and text not in choices:
         is_fine = key == "effort" and (text.isdecimal() or text.lower() in choices)

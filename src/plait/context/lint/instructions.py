@@ -9,8 +9,8 @@ from plait.context.findings import Finding, Fix, finding
 from plait.context.instructions import import_path, is_importable, memory_part
 from plait.context.page import Page, is_inside, shown, try_page
 from plait.context.walking import project_of
-from plait.hosts.install.changes import host_folder
 from plait.process.git import ask, repository_root
+from plait.skills.places import host_folder
 from plait.text import tokens_in
 
 # Not @types/node, @alice or @pytest.mark.slow, which nobody meant as imports.
@@ -48,7 +48,7 @@ def _check_memory(page: Page) -> Iterator[Finding]:
 def _check_imports(page: Page) -> Iterator[Finding]:
     top = repository_root(page.folder) or project_of(page.path)
     is_shared = page.kind != "import" and not page.path.endswith(".local.md")
-    is_shared &= not any(is_inside(page.path, str(host_folder(h))) for h in ("claude", "codex"))
+    is_shared &= not any(is_inside(page.path, host_folder(h)) for h in ("claude", "codex"))
     for line, target in page.imports:
         path = import_path(page, target)
         is_outside = not is_inside(path, os.path.realpath(top))
@@ -109,7 +109,7 @@ def _check_length(page: Page, pages: list[Page]) -> Iterator[Finding]:
 def _check_agents_md(page: Page, imported: dict[str, Page]) -> Iterator[Finding]:
     project = project_of(page.path)
     other = try_page(f"{project}/AGENTS.md", "instructions")
-    if not other or page.folder == str(host_folder("claude")):
+    if not other or page.folder == host_folder("claude"):
         return
     if page.folder != project and os.path.exists(f"{project}/CLAUDE.md"):
         return  # That one answers for it.

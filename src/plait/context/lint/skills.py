@@ -38,7 +38,7 @@ _ASKS_FIRST = re.compile(
 def check_skill(page: Page, *, is_portable: bool) -> Iterator[Finding]:
     header = page.header
     yield from _check_body(page)
-    if header.fault and not header.fault.is_tolerated:
+    if header.is_lost:
         return  # Every key is lost, and that has been said.
     if page.kind == "skill":
         for one in _check_portability(page, is_portable):

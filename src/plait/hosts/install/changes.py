@@ -11,12 +11,7 @@ from plait.errors import PlaitError
 from plait.files import make_folder, replacing
 from plait.home import home
 from plait.process.environment import python_module
-
-_OWN_FOLDERS = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME", "dsh": "DSH_HOME"}
-
-
-def host_folder(host: str) -> Path:
-    return Path(os.environ.get(_OWN_FOLDERS[host]) or f"~/.{host}").expanduser().absolute()
+from plait.text import decode
 
 
 def receipt_path(host: str) -> Path:
@@ -31,14 +26,12 @@ def hook_argv(host: str) -> list[str]:
 def read_exactly(path: Path) -> str | None:
     """With its byte order mark and line ends. None if there is no such file."""
     try:
-        text = path.read_bytes().decode()
+        text, encoding, has_bom = decode(path.read_bytes())
     except FileNotFoundError:
         return None
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
+    if encoding != "utf_8" or "\0" in text:
         raise PlaitError(f"{path} is not UTF-8 text, so it was left alone; save it as UTF-8")
-    return text
+    return "\ufeff" * has_bom + text
 
 
 class Change(NamedTuple):

@@ -6,14 +6,15 @@ from pathlib import Path
 import yaml
 
 from plait.errors import PlaitError
-from plait.hosts.install.changes import Plan, hook_argv, host_folder, read_exactly
+from plait.hosts.install.changes import Plan, hook_argv, read_exactly
+from plait.skills.places import host_folder
 
 PACKAGE = "dsh-plait"
 PLUGIN_SOURCE = Path(__file__).parent.parent.parent / "resources/dsh-plugin"
 
 
 def patch_path() -> Path:
-    return host_folder("dsh") / "cordis.patch.yml"
+    return Path(host_folder("dsh"), "cordis.patch.yml")
 
 
 def plan(*, wanted: bool) -> Plan:
@@ -35,7 +36,7 @@ def plan(*, wanted: bool) -> Plan:
         changes.change(path, before, after, "the row that loads Plait's plugin")
     # A copy, since a link would dangle and stop DSH from starting if Plait were removed.
     for source in sorted(filter(Path.is_file, PLUGIN_SOURCE.iterdir())):
-        copy = host_folder("dsh") / "profiles/node_modules" / PACKAGE / source.name
+        copy = Path(host_folder("dsh"), "profiles/node_modules", PACKAGE, source.name)
         content = read_exactly(source) if wanted else None
         changes.change(copy, read_exactly(copy), content, "a file of Plait's plugin")
     if wanted:

@@ -1,19 +1,20 @@
 """Whether each host will really run Plait, for `plait doctor`."""
 
+import os
 import shutil
 import time
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
 from plait.errors import PlaitError
 from plait.files import read_tail
-from plait.hosts.install import json_text, plan_install, plan_uninstall
-from plait.hosts.install.changes import host_folder, read_exactly
+from plait.hosts.install import plan_install, plan_uninstall
+from plait.hosts.install.changes import read_exactly
 from plait.hosts.install.hooks import our_hooks, settings_path
 from plait.hosts.log import log_path
 from plait.hosts.selection import load_selection
-from plait.skills.places import HOSTS
+from plait.skills.hosts import claude_settings, read_codex_config
+from plait.skills.places import HOSTS, host_folder
 
 TRUST_ADVICE = "start `codex`, enter /hooks and trust Plait's hooks"
 
@@ -50,24 +51,23 @@ def _check_host(host: str, install: str, is_needed: bool) -> tuple[str, str]:
         return level, f"not wired in; {install} adds pinned skills to its sessions"
     if plan_install(host).changes:
         return "warning", f"wired to another version, place or home of Plait; run {install}"
-    text = "{}" if host == "dsh" else read_exactly(settings_path(host)) or "{}"
-    if host == "claude" and json_text.parse(text).get("disableAllHooks"):
-        return "warning", f"disableAllHooks in {settings_path(host)} stops Plait's hooks"
-    if host == "codex" and not _are_trusted(text):
+    if host == "claude":
+        settings = claude_settings(os.getcwd())
+        if settings.setting("disableAllHooks"):
+            path = settings.file_of("disableAllHooks")
+            return "warning", f"disableAllHooks in {path} stops Plait's hooks"
+    if host == "codex" and not _are_trusted(read_exactly(settings_path(host)) or "{}"):
         return "warning", f"Codex skips hooks that it does not trust; {TRUST_ADVICE}"
     return "ok", "wired in"
 
 
 def _are_trusted(text: str) -> bool:
     """Whether Codex has noted a trust for each. Only Codex can tell if that is still current."""
-    path = host_folder("codex") / "config.toml"
     try:
-        states = tomllib.loads((read_exactly(path) or "").removeprefix("\ufeff"))["hooks"]["state"]
+        states = read_codex_config(f"{host_folder('codex')}/config.toml")["hooks"]["state"]
         trusted = {
             key for key, it in states.items() if it.get("trusted_hash") and it.get("enabled", True)
         }
-    except tomllib.TOMLDecodeError as error:
-        raise PlaitError(f"{path}: {error}") from None
     except (KeyError, TypeError, AttributeError):
         return False
     file = settings_path("codex")

@@ -8,15 +8,16 @@ from typing import Any
 from plait.errors import PlaitError
 from plait.hosts.events import EVENTS, PROMPT
 from plait.hosts.install import json_text
-from plait.hosts.install.changes import Plan, hook_argv, host_folder, read_exactly
+from plait.hosts.install.changes import Plan, hook_argv, read_exactly
 from plait.hosts.packing import HOOKS_PER_EVENT, overflow_flag
+from plait.skills.places import host_folder
 
 _TIMEOUT_SECONDS = 10
 _NEW_FILE = "{}\n"
 
 
 def settings_path(host: str) -> Path:
-    return host_folder(host) / ("settings.json" if host == "claude" else "hooks.json")
+    return Path(host_folder(host), "settings.json" if host == "claude" else "hooks.json")
 
 
 def plan(host: str, *, wanted: bool) -> Plan:
