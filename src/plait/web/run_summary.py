@@ -1,4 +1,4 @@
-"""The facts about a run that its card and the top of its page share."""
+"""The summary of a run, which both the dashboard and the top of the run's page show."""
 
 import os
 from collections import Counter

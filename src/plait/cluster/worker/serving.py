@@ -1,4 +1,4 @@
-"""A worker's life: taking a name, polling its queue, and closing."""
+"""Starts a worker under its name, polls its task queue, and shuts it down."""
 
 import asyncio
 import itertools
