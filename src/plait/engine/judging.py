@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from plait.engine import proofs
 from plait.engine import records as r
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.setbacks import CUT_SHORT, MAX_LOSSES, setback
@@ -12,7 +13,7 @@ from plait.text import format_duration, one_line
 
 MAX_RETRY_WAIT = 3600
 
-Move = Literal["work", "check", "commit"]
+Move = Literal["work", "check", "prove", "commit"]
 
 
 class Fault(NamedTuple):
@@ -105,11 +106,20 @@ def _is_check_outdated(attempt: Attempt) -> bool:
     )
 
 
+def _is_proof_outdated(attempt: Attempt) -> bool:
+    return attempt.steps[-1].started.step == "check"
+
+
 def _after_work(node: NodeState, attempt: Attempt) -> Fault | Move | None:
     if node.node.check.verify:
         if _is_due(attempt, "check") or _is_check_outdated(attempt):
             return "check"
         if fault := _check_fault(node.node, attempt):
+            return fault
+    if node.node.proving.is_asked:
+        if _is_due(attempt, "prove") or _is_proof_outdated(attempt):
+            return "prove"
+        if fault := _proof_fault(node.node, attempt):
             return fault
     budget, spent = dollars(node.node.budget_usd), node.carried_usd + attempt.cost.usd
     if budget and spent > budget:
@@ -144,6 +154,13 @@ def _check_fault(node: Node, attempt: Attempt) -> Fault | None:
         summary = f"the check's output does not match {verify.output_matches}"
         return Fault("verify_failed", _because(summary, check.message), True)
     return None
+
+
+def _proof_fault(node: Node, attempt: Attempt) -> Fault | None:
+    if objection := proofs.objection(node, attempt):
+        return Fault("verify_failed", one_line(objection, 1000), True)
+    obstacle = proofs.obstacle(node, attempt)
+    return Fault("unprepared", obstacle) if obstacle else None
 
 
 def _passed(node: Node, attempt: Attempt) -> r.NodePassed:

@@ -9,11 +9,15 @@ from msgspec import Struct
 
 from plait.engine.records import (
     AttemptStarted,
+    Doubt,
+    ExperimentFinished,
+    ExperimentStarted,
     Failure,
     GateDecided,
     GitState,
     LaneJobFinished,
     LaneJobStarted,
+    Proof,
     Session,
     StepFinished,
     StepStarted,
@@ -72,6 +76,11 @@ class Lane(Struct):
             self.is_set_up &= record.report != "made"
 
 
+class Experiment(Struct):
+    started: ExperimentStarted
+    finished: ExperimentFinished | None = None
+
+
 class Step(Struct):
     started: StepStarted
     finished: StepFinished | None = None
@@ -118,6 +127,22 @@ class Attempt(Struct):
         """Its latest checkpoint, since a check or a commit's hook can change files too."""
         parts = [self.work, *(step.finished for step in self.steps)]
         return next((part.after for part in reversed(parts) if part and part.after), None)
+
+    @property
+    def proof(self) -> Proof | None:
+        step = self.result("prove")
+        return step.proof if step and step.end == "exited" else None
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        parts = (self.proof, self.work, self.result("check"))
+        return [doubt for part in parts if part for doubt in part.doubts]
+
+    @property
+    def grade(self) -> str | None:
+        if not (self.proof and (self.proof.grade or self.proof.reason)):
+            return None
+        return "doubtful" if self.doubts else self.proof.grade
 
     def tries(self, step: str) -> list[Step]:
         return [entry for entry in self.steps if entry.started.step == step]
@@ -196,6 +221,19 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     def denials(self) -> list[str]:
         work = self.attempts[-1].work if self.attempts else None
         return work.denials if work else []
+
+    @property
+    def proof(self) -> Proof | None:
+        """None unless it was asked for, and the check passed."""
+        return self.current.proof if self.current and self.node.is_proved else None
+
+    @property
+    def grade(self) -> str | None:
+        return self.current.grade if self.current else None
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        return self.current.doubts if self.current else []
 
     @property
     def items_around(self) -> list[Any]:

@@ -145,6 +145,30 @@ class Session(Part, frozen=True):
     spent: Cost = FREE  # Over its whole history, as the CLI counts it.
 
 
+class Doubt(Part, frozen=True):
+    kind: str
+    detail: str
+
+
+class ExperimentRef(Part, frozen=True):
+    kind: str  # What it was asked for here. Another node may have run it first, as another kind.
+    number: int
+
+
+class Proof(Part, frozen=True):
+    grade: Literal["proven", "preserved", "doubtful"] | None
+    reason: str  # What the grade rests on, or why there is none.
+    doubts: list[Doubt] = []
+    notes: list[str] = []
+    experiments: list[ExperimentRef] = []
+    before: str = ""  # The tree that the work is compared with.
+    touches_tests: bool = False
+    protected: list[str] = []  # The protected paths that changed.
+    put_back: list[str] = []
+    hidden: Literal["", "passed", "failed"] = ""
+    is_cut_short: bool = False  # Something that it needed was broken.
+
+
 class RunCreated(Record):
     format: int
     run_id: str
@@ -243,6 +267,28 @@ class LaneJobFinished(Record):
     notes: list[str] = []  # For the user.
 
 
+class ExperimentStarted(Record):
+    number: int  # Unique in the run.
+    key: str  # Equal for experiments that cannot differ.
+    node: str  # The first whose check needed it.
+    kind: str
+    tree: str
+
+
+class ExperimentFinished(Record):
+    """Its list of tests is in its folder. That of hidden tests is nowhere else."""
+
+    number: int
+    end: str
+    passed: bool = False
+    exit_code: int | None = None
+    seconds: float = 0  # Of the check, without set-up.
+    tests: int | None = None
+    failing: list[str] = []
+    problem: str = ""  # Why it says nothing of the work.
+    worker: str = ""
+
+
 class ConditionMet(NodeRecord):
     pass
 
@@ -296,6 +342,7 @@ class WorkFinished(NodeRecord):
     after: GitState | None = None  # The checkpoint of the node's folder, however it ended.
     missing_program: str = ""
     other_worktrees: list[str] = []  # Where its subagents left work.
+    doubts: list[Doubt] = []  # Those that cost no experiment.
     is_scripted: bool = False
     worker: str = ""
 
@@ -303,7 +350,7 @@ class WorkFinished(NodeRecord):
 class StepStarted(NodeRecord):
     """A step that follows an attempt's work."""
 
-    step: Literal["check", "commit"]
+    step: Literal["check", "prove", "commit"]
 
 
 class StepFinished(NodeRecord):
@@ -316,6 +363,8 @@ class StepFinished(NodeRecord):
     after: GitState | None = None  # The checkpoint of the node's folder, however it ended.
     missing_program: str = ""
     is_scripted: bool = False
+    doubts: list[Doubt] = []  # Those that cost no experiment.
+    proof: Proof | None = None
 
 
 class Interrupted(NodeRecord):
@@ -398,6 +447,8 @@ AnyRecord = (
     | Assessed
     | LaneJobStarted
     | LaneJobFinished
+    | ExperimentStarted
+    | ExperimentFinished
     | ConditionMet
     | FannedOut
     | AttemptStarted

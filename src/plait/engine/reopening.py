@@ -69,7 +69,7 @@ def _failed_after_sound_work(node: NodeState) -> bool:
     """Its check or commit broke without judging the work. If that recurs, the work is suspect."""
     steps = node.current.steps if node.current else []
     is_first_time = not any(step.finished and step.finished.end == "reopened" for step in steps)
-    if steps and steps[-1].finished and steps[-1].finished.missing_program:
+    if steps and (last := steps[-1].finished) and (last.missing_program or last.proof):
         return node.cause == "unprepared"
     return bool(steps) and is_first_time and not node.judged and node.cause != "budget_exceeded"
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from plait.engine import records as r
 from plait.engine.board import Board
 from plait.engine.holds import Demand, extra_usage_hold, narrowed, scope
-from plait.engine.nodes import Attempt, Lane, NodeState, Phase, Step
+from plait.engine.nodes import Attempt, Experiment, Lane, NodeState, Phase, Step
 from plait.errors import PlaitError
 from plait.graph.model import Graph
 from plait.money import FREE, ZERO, Cost, total
@@ -40,6 +40,8 @@ class RunState(Board):
         self.waited: dict[tuple[str, str], float] = {}
         self.windows: dict[str, tuple[float, float | None]] = {}
         self.lanes: dict[str, Lane] = {}
+        self.experiments: dict[int, Experiment] = {}
+        self.experiment_numbers: dict[str, int] = {}  # The latest for each key.
 
         self.planner_calls: dict[str, r.CallFinished] = {}  # The assessor's too.
         self.open_planner_call = ""
@@ -140,6 +142,11 @@ class RunState(Board):
                 lane.job, lane.jobs = record, record.number
             case r.LaneJobFinished():
                 self.lanes[record.lane].finish(record)
+            case r.ExperimentStarted():
+                self.experiments[record.number] = Experiment(record)
+                self.experiment_numbers[record.key] = record.number
+            case r.ExperimentFinished():
+                self.experiments[record.number].finished = record
 
     def _place_hold(self, hold: r.HoldPlaced) -> None:
         self.holds[scope(hold)] = hold

@@ -36,6 +36,25 @@ class Check(NamedTuple):
     verify: Verify | None = None
 
 
+class Hidden(NamedTuple):
+    source: str
+    inside: str  # Where in the project the files go.
+    command: str  # If it is not the check's own.
+
+
+class Proving(NamedTuple):
+    is_on: bool = False
+    is_strict: bool = False
+    protect: tuple[str, ...] = ()
+    hidden: Hidden | None = None
+    test_paths: tuple[str, ...] = ()
+    report: str = ""
+
+    @property
+    def is_asked(self) -> bool:
+        return self.is_on or bool(self.protect)
+
+
 class Retry(NamedTuple):
     max: int = 0
     on: tuple[str, ...] = ()
@@ -77,6 +96,7 @@ class Node(NamedTuple):
     commit: bool
     output_schema: Json | None
     check: Check
+    proving: Proving
     retry: Retry
     feedback: Feedback | None
     when: str
@@ -93,6 +113,10 @@ class Node(NamedTuple):
     def can(self) -> Capabilities:
         return capabilities_of(self.runtime)
 
+    @property
+    def is_proved(self) -> bool:
+        return self.proving.is_on and bool(self.run or self.check.verify)
+
     def templates(self) -> Iterator[tuple[tuple[str, ...], str]]:
         """Each text in which placeholders expand, with its path of keys."""
         found = [(("prompt",), self.prompt), (("run",), self.run), (("cwd",), self.cwd)]
@@ -102,6 +126,9 @@ class Node(NamedTuple):
         if verify := self.check.verify:
             yield ("success_check", "verify", "command"), verify.command
             yield ("success_check", "verify", "cwd"), verify.cwd
+        if hidden := self.proving.hidden:
+            yield ("hidden_tests", "from"), hidden.source
+            yield ("hidden_tests", "command"), hidden.command
         if self.fan_out:
             yield from ((("for_each",), text) for text in _texts(self.fan_out.source))
 
@@ -231,7 +258,7 @@ def parents_of(siblings: tuple[Node, ...]) -> dict[str, tuple[str, ...]]:
 
 
 _NO_ENV: Mapping[str, str] = MappingProxyType({})
-_NO_CHECK, _NO_RETRY = Check(), Retry()
+_NO_CHECK, _NO_PROVING, _NO_RETRY = Check(), Proving(), Retry()
 
 
 def _node(data: Json) -> Node:
@@ -262,6 +289,7 @@ def _node(data: Json) -> Node:
         commit=bool(get("commit")),
         output_schema=get("output_schema"),
         check=_check(check) if check and kind != "gate" else _NO_CHECK,
+        proving=_proving(data),
         retry=_retry(retry) if retry else _NO_RETRY,
         feedback=Feedback(feedback["rerun"], feedback["max"]) if feedback else None,
         when=get("when") or "",
@@ -293,6 +321,21 @@ def _verify(data: Json) -> Verify:
         _seconds(data.get("timeout"), 2 * 60),
         data.get("expect_exit") or 0,
         data.get("output_matches") or "",
+    )
+
+
+def _proving(data: Json) -> Proving:
+    prove, hidden = data.get("prove"), data.get("hidden_tests")
+    if not (prove or hidden or data.get("protect")):
+        return _NO_PROVING
+    hidden = {"from": hidden} if hidden and isinstance(hidden, str) else hidden
+    return Proving(
+        bool(prove or hidden),
+        prove == "strict",
+        tuple(data.get("protect") or ()),
+        Hidden(*(hidden.get(key) or "" for key in ("from", "to", "command"))) if hidden else None,
+        tuple(data.get("test_paths") or ()),
+        data.get("test_report") or "",
     )
 
 

@@ -38,6 +38,9 @@ class RunFolder:
     def lane_job(self, name: str, number: int, role: str) -> str:
         return f"{self.path}/lanes/{name}/{number}-{role}"
 
+    def experiment(self, number: int) -> str:
+        return f"{self.path}/experiments/{number}"
+
     def attempt(self, attempt: Attempt) -> str:
         return f"{self.path}/attempts/{attempt.started.number}-{_file_name(attempt.started.node)}"
 
