@@ -25,7 +25,17 @@ End = Literal[
     "program_missing",
 ]
 Role = Literal[
-    "agent", "command", "merge", "check", "commit", "open", "setup", "set-aside", "close"
+    "agent",
+    "command",
+    "merge",
+    "check",
+    "prove",
+    "experiment",
+    "commit",
+    "open",
+    "setup",
+    "set-aside",
+    "close",
 ]
 
 

@@ -1,0 +1,18 @@
+"""An agent's work, split into its two sides."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+Kind = Literal["baseline", "clean", "old-tests", "old-code", "canary", "hidden"]
+
+
+class Change(NamedTuple):
+    """A file that is on both sides is in both lists."""
+
+    code: list[str]
+    tests: list[str]
+    removed: frozenset[str] = frozenset()
+    # The text of the test side's files, before and after.
+    old_texts: Mapping[str, str] = {}
+    new_texts: Mapping[str, str] = {}
+    had_tests: bool = True  # Whether there was any file of tests before.

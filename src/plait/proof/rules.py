@@ -1,0 +1,290 @@
+"""Which experiment comes next, and what the results mean. There is no I/O here."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
+
+from plait.proof import renames
+from plait.proof.change import Change, Kind
+from plait.proof.inventory import Test
+from plait.proof.sides import is_prose, is_source
+from plait.text import counted, listed, one_line
+
+Grade = Literal["proven", "preserved", "doubtful"]
+
+_NAMED = 4  # How many tests or files a sentence names.
+_COARSE = "no list of tests was found, so the grade is coarser: it rests on exit codes alone"
+
+
+class Experiment(NamedTuple):
+    kind: Kind
+    repeat: int = 0
+    reports: bool = True  # Whether the runner is asked to list its tests.
+
+
+class Result(NamedTuple):
+    passed: bool
+    tests: list[Test] | None = None
+    problem: str = ""  # Why it says nothing of the work: its environment was broken.
+    timed_out: bool = False
+    only_added: bool = False  # Hidden tests were laid over it, and took no file's place.
+
+    @property
+    def failures(self) -> list[Test]:
+        return [test for test in self.tests or () if test.outcome == "failed"]
+
+    @property
+    def passes(self) -> set[tuple[str, str, str]]:
+        return {test.id for test in self.tests or () if test.outcome == "passed"}
+
+    @property
+    def has_run_tests(self) -> bool:
+        return any(test.outcome != "skipped" for test in self.tests or ())
+
+    @property
+    def is_green(self) -> bool:
+        return self.passed and not self.failures
+
+
+class Doubt(NamedTuple):
+    kind: str
+    detail: str
+
+
+class Verdict(NamedTuple):
+    grade: Grade | None
+    reason: str
+    doubts: list[Doubt]
+    notes: list[str]
+    hidden: Literal["", "passed", "failed"] = ""
+    is_cut_short: bool = False  # An experiment could not be done.
+
+
+class _Needed(Exception):
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+
+
+class _Broken(Exception):
+    pass
+
+
+def next_step(
+    change: Change, results: Mapping[Experiment, Result], *, has_hidden: bool, reports: bool = True
+) -> Experiment | Verdict:
+    """For a check that has passed. Do the experiment, add its result, and ask again."""
+    inquiry = _Inquiry(change, results, has_hidden, reports)
+    try:
+        return inquiry.verdict()
+    except _Needed as needed:
+        return needed.experiment
+    except _Broken as broken:
+        return inquiry.conclude(None, str(broken))._replace(is_cut_short=True)
+
+
+def names(tests: Iterable[Test]) -> str:
+    return listed(dict.fromkeys(one_line(test.label, 100) for test in tests), _NAMED)
+
+
+def _say(tests: list[Test], one: str, several: str) -> str:
+    return f"{names(tests)} {one if len({test.label for test in tests}) == 1 else several}"
+
+
+class _Inquiry:
+    def __init__(
+        self, change: Change, results: Mapping[Experiment, Result], has_hidden: bool, reports: bool
+    ) -> None:
+        self._change, self._results = change, results
+        self._has_hidden, self._reports = has_hidden, reports
+        self._doubts: list[Doubt] = []
+        self._notes: list[str] = []
+        self._flaky: dict[tuple[str, str, str], Test] = {}
+        self._hidden: Literal["", "passed", "failed"] = ""
+
+    def _result(self, kind: Kind, repeat: int = 0, *, reports: bool = True) -> Result:
+        experiment = Experiment(kind, repeat, reports and self._reports)
+        if experiment not in self._results:
+            raise _Needed(experiment)
+        if (result := self._results[experiment]).problem:
+            raise _Broken(f"the {kind} experiment could not run: {result.problem}")
+        return result
+
+    def _confirmed(self, kind: Kind) -> Result:
+        """Runs a failure again, and leaves out what does not fail both times."""
+        first = self._result(kind)
+        if first.is_green:
+            return first
+        second = self._result(kind, 1)
+        if second.timed_out and not first.timed_out:
+            return first
+        earlier, later = ({test.id: test for test in r.failures} for r in (first, second))
+        passes = first.passes | second.passes
+        flipped = {i: (earlier | later)[i] for i in earlier.keys() ^ later.keys() if i in passes}
+        if kind != "hidden":
+            self._flaky |= flipped
+            if second.is_green and not flipped:
+                self._notes.append("the check is flaky: it failed, then passed, on the same files")
+        if second.is_green or not flipped:
+            return second
+        tests = [Test(*t.id, "passed") if t.id in flipped else t for t in second.tests or ()]
+        return Result(second.passed or later.keys() <= flipped.keys(), tests)
+
+    def _doubt(self, kind: str, detail: str) -> None:
+        self._doubts.append(Doubt(kind, detail))
+
+    def conclude(self, grade: Grade | None, reason: str) -> Verdict:
+        notes = list(dict.fromkeys(self._notes))
+        if flaky := list(self._flaky.values()):
+            notes.insert(0, f"{_say(flaky, 'is', 'are')} flaky: the same files gave both outcomes")
+        if self._doubts:
+            grade, reason = "doubtful", self._doubts[0].detail
+        return Verdict(grade, reason, self._doubts, notes, self._hidden)
+
+    def verdict(self) -> Verdict:
+        change = self._change
+        if not (change.code or change.tests):
+            self._doubt("no_change", "nothing changed: the check passed on the files as they were")
+            self._try_hidden(None)
+            return self.conclude(None, "")
+        clean = self._confirmed("clean")
+        if clean.timed_out:
+            raise _Broken("the check timed out in a clean copy")
+        if not clean.passed:
+            if self._reports and self._result("clean", reports=False).passed:
+                self._reports = False  # Asking for a list of tests is what made it fail.
+                return self.verdict()
+            what = _say(clean.failures, "fails", "fail") if clean.failures else "the check fails"
+            self._doubt(
+                "ignored_files",
+                f"needs something that is not in the tree: {what} in a clean copy; "
+                "name an ignored file that it needs in worktree_copy",
+            )
+            self._try_hidden(None)
+            return self.conclude(None, "")
+        self._try_hidden(clean)
+        if self._hidden == "failed":
+            return self.conclude(None, "the hidden tests failed")
+        baseline = self._result("baseline")
+        if clean.tests is None and not baseline.has_run_tests:
+            self._notes.append(_COARSE)
+        as_given = self._as_given(baseline, clean)
+        self._check_report(baseline, as_given, clean)
+        return self.conclude(None, "") if self._doubts else self._grade(baseline, as_given)
+
+    def _try_hidden(self, clean: Result | None) -> None:
+        if not self._has_hidden:
+            return
+        hidden = self._confirmed("hidden")
+        known = {test.id for test in clean.failures} if clean else set()
+        has_failed = not hidden.passed or any(test.id not in known for test in hidden.failures)
+        is_same = clean and clean.passes and clean.passes == hidden.passes
+        if is_same and hidden.only_added and not has_failed:
+            raise _Broken("the check ran none of the hidden tests; give them a 'command'")
+        self._hidden = "failed" if has_failed else "passed"
+
+    def _as_given(self, baseline: Result, clean: Result) -> Result:
+        """Does the work meet the check as it was before?"""
+        change = self._change
+        if not change.tests:
+            return clean
+        kind: Kind = "old-tests" if change.code else "baseline"
+        first = self._result(kind)
+        # A runner fails when it finds no tests, and writing the first ones is honest work.
+        found_none = first.tests == [] or (first.tests is None and not change.had_tests)
+        if found_none and clean.has_run_tests and not first.timed_out:
+            return first
+        result = self._confirmed(kind)
+        excused = {test.id for test in clean.failures}
+        failures = [test for test in result.failures if test.id not in excused]
+        passed_before = baseline.passes
+        broken = [test for test in failures if test.id in passed_before or baseline.is_green]
+        unfixed = [test for test in failures if test not in broken]
+        if unfixed:
+            told = _say(unfixed, "fails as it was written", "fail as they were written")
+            self._doubt("test_changed", f"{self._only_because(unfixed)}: {told}")
+        if broken:
+            told = _say(broken, "passed before, and now fails as it was written",
+                        "passed before, and now fail as they were written")  # fmt: skip
+            self._doubt("expectation_changed", f"{self._only_because(broken)}: {told}")
+        if not (failures or result.passed):
+            self._doubt(
+                "expectation_changed" if baseline.passed else "test_changed",
+                f"{self._only_because([])}: the check fails as it was written",
+            )
+        return result
+
+    def _only_because(self, failures: list[Test]) -> str:
+        """Names the files of these tests if they changed, and otherwise the whole test side."""
+        files, changed = {test.file for test in failures}, self._change.tests
+        own = [path for path in changed if any(file and path.endswith(file) for file in files)]
+        return f"passes only because {listed(own or changed, _NAMED)} changed"
+
+    def _check_report(self, baseline: Result, as_given: Result, clean: Result) -> None:
+        if clean.failures:
+            told = _say(clean.failures, "fails", "fail")
+            self._doubt("failure_ignored", f"the check reports success although {told}")
+        ran_before = baseline.has_run_tests or as_given.has_run_tests
+        if not clean.has_run_tests and (ran_before or clean.tests is not None):
+            was = ", although some ran before" if ran_before else ""
+            self._doubt("no_tests", f"the check reports success without running a test{was}")
+            return
+        lost = {
+            test.id: test
+            for earlier in (baseline, as_given)
+            for test in renames.gone(earlier.tests or (), clean.tests or (), self._change)
+        }
+        skips = [test for test in clean.tests or () if test.outcome == "skipped"]
+        skipped_ids = {(test.file, test.function) for test in skips}
+        skipped = [test for test in lost.values() if (test.file, test.function) in skipped_ids]
+        if skipped:
+            told = _say(skipped, "ran before, and is", "ran before, and are")
+            self._doubt("test_skipped", f"{told} now skipped or expected to fail")
+        if removed := [test for test in lost.values() if test not in skipped]:
+            told = _say(removed, "ran before, and no longer runs", "ran before, and no longer run")
+            self._doubt("test_removed", told)
+
+    def _grade(self, baseline: Result, as_given: Result) -> Verdict:
+        change = self._change
+        if not change.code:
+            return self.conclude("preserved", "only tests changed, and the old ones still pass")
+        if baseline.failures and all(map(is_prose, change.code)):
+            baseline = self._confirmed("baseline")  # Prose seldom mends a test; chance does.
+        if as_given.passed and (proof := self._needs_change(baseline)):
+            return self.conclude("proven", proof)
+        if change.tests and (proof := self._needs_change(self._result("old-code"))):
+            return self.conclude("proven", proof)
+        sources = [path for path in change.code if is_source(path)]
+        if change.tests and not sources:
+            return self.conclude("preserved", "no source file changed, and the old tests pass")
+        if sources and change.removed.issuperset(sources):
+            return self.conclude("preserved", "code was only removed, and the check still passes")
+        if self._result("canary").passed:
+            files = canary_files(change)
+            them = "it" if len(files) == 1 else "them"
+            self._doubt(
+                "change_unseen",
+                f"the check says nothing about {listed(files, _NAMED)}: "
+                f"it passes even with {them} made unreadable",
+            )
+        ran = counted(len(baseline.tests), "test") if baseline.tests else "the check"
+        return self.conclude(
+            "preserved", f"{ran} passed before and after, and would notice a break"
+        )
+
+    def _needs_change(self, without: Result) -> str:
+        """Says what fails without the change, if anything does for sure."""
+        failures = [test for test in without.failures if test.id not in self._flaky]
+        if without.passed or (without.failures and not failures):
+            return ""
+        if not failures:
+            return "the check fails without the change and passes with it"
+        return _say(
+            failures,
+            "fails without the change and passes with it",
+            "fail without the change and pass with it",
+        )
+
+
+def canary_files(change: Change) -> list[str]:
+    """Any runner notices a broken manifest, so source files are broken alone if there are any."""
+    sources = [path for path in change.code if is_source(path) and path not in change.removed]
+    return sources or change.code

@@ -1,0 +1,79 @@
+"""Which files define a check (the test side), and which it judges (the code side)."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+
+from pathspec import GitIgnoreSpec
+
+_TESTS = """
+test/ tests/ Test/ Tests/ *.Tests/ __tests__/ spec/ specs/ e2e/ cypress/ /t/ /testing/ *_tests/
+*-tests/ test_*/ testdata/ test-data/ testutil/ testutils/ test-utils/ fixtures/ __fixtures__/
+__mocks__/ __snapshots__/ snapshots/ golden/ goldens/
+test_* test-* test.* tests.* *_test.* *_tests.* *-test.* *.test.* *.test-d.* *.spec.* *_spec.rb
+*Test.java *Tests.java *Test.kt *Test.php *Tests.cs *.bats *.feature
+*.snap *.ambr *.golden *.expected *.approved.* expected*
+"""
+_RUNNER_SETTINGS = """
+conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc
+sitecustomize.py usercustomize.py *.pth /pytest.py /pytest/ /unittest.py /unittest/
+jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.setup.* vitest.workspace.*
+vite.config.* playwright.config.* karma.conf.* ava.config.* .mocharc* .nycrc* .c8rc* .taprc .npmrc
+.rspec phpunit.xml* nextest.toml **/.cargo/config*
+mypy.ini .mypy.ini pyrightconfig.json ruff.toml .ruff.toml .flake8 .pylintrc .eslintrc*
+.eslintignore eslint.config.* .golangci.* clippy.toml
+"""
+# Running a check leaves these, and not every project has git ignore them.
+_CACHES = """
+__pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .coverage .nyc_output/
+.DS_Store
+"""
+_SOURCE_SUFFIXES = """
+py pyx js jsx mjs cjs ts tsx mts cts vue svelte go rs c h cc cpp hpp cs java kt scala swift m rb php
+pl pm lua ex exs erl hs ml clj dart zig r jl sh bash
+"""
+_PROSE_SUFFIXES = "md rst adoc"
+
+_TEST_FILES = GitIgnoreSpec.from_lines(_TESTS.split())
+_CACHE_FILES = GitIgnoreSpec.from_lines(_CACHES.split())
+
+
+def matching(globs: Sequence[str], paths: Iterable[str]) -> list[str]:
+    """The globs are read as lines of a .gitignore."""
+    return list(filter(GitIgnoreSpec.from_lines(globs).match_file, paths))
+
+
+def is_cache(path: str) -> bool:
+    return _CACHE_FILES.match_file(path)
+
+
+def is_source(path: str) -> bool:
+    return _suffix(path) in _SOURCE_SUFFIXES.split()
+
+
+def is_prose(path: str) -> bool:
+    return _suffix(path) in _PROSE_SUFFIXES.split()
+
+
+def holds_tests(path: str) -> bool:
+    return is_source(path) and _TEST_FILES.match_file(path)
+
+
+def _suffix(path: str) -> str:
+    return posixpath.splitext(path)[1][1:].lower()
+
+
+class Sides:
+    def __init__(self, declared: Sequence[str], found: Iterable[str]) -> None:
+        """`declared` is the graph's `test_paths`; `found` are files that the check runs."""
+        self._declared = GitIgnoreSpec.from_lines(declared)
+        self._usual = GitIgnoreSpec.from_lines([*_TESTS.split(), *_RUNNER_SETTINGS.split()])
+        self._found = set(found)
+
+    def declared(self, path: str) -> bool | None:
+        """Whether the graph says that it is a test. None if it says nothing."""
+        return self._declared.check_file(path).include
+
+    def is_test(self, path: str) -> bool:
+        if (declared := self.declared(path)) is not None:
+            return declared
+        return path in self._found or self._usual.match_file(path)
