@@ -1,5 +1,7 @@
 """Exit codes, and the one exception for failures that a user can mend."""
 
+import errno
+
 EXIT_DONE = 0
 EXIT_FAILED = 1
 EXIT_PAUSED = 2
@@ -17,3 +19,9 @@ class InvalidFile(PlaitError):
         super().__init__("\n".join([summary, *problems]))
         self.summary = summary
         self.problems = problems
+
+
+def describe_os_error(error: OSError) -> str:
+    where = f"{error.filename}: " if error.filename else ""
+    lacks_room = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return f"{where}{error.strerror or error}" + "; make room on the disk" * lacks_room

@@ -21,7 +21,7 @@ def main() -> int:
         from plait.cli.completing import complete
 
         complete()
-    from plait.cli.boundary import guarded
+    from plait.cli.boundary import asks_for_json, guarded
     from plait.cli.dispatch import dispatch
 
-    return guarded(lambda: dispatch(sys.argv[1:]))
+    return guarded(lambda: dispatch(sys.argv[1:]), as_json=asks_for_json(sys.argv[1:]))

@@ -1,24 +1,10 @@
-"""From a graph file to what a run stores, with its skills and, for a plan, its ceiling."""
+"""The agents and skills that a run's nodes were given, in words."""
 
 from collections.abc import Iterator
 
-from plait.driver.node_skills import with_skills
-from plait.driver.staging import Snapshot
-from plait.driver.starting import define
 from plait.engine.records import Definition, Outfit
-from plait.graph.model import Graph, display_id
+from plait.graph.model import display_id
 from plait.text import listed
-
-
-def prepare(
-    graph: Graph, path: str, inputs: dict[str, str], cwd: str
-) -> tuple[Definition, Snapshot]:
-    definition, snapshot = define(graph, path, inputs, cwd), Snapshot()
-    if not graph.is_planned:
-        return with_skills(definition, graph, cwd, snapshot), snapshot
-    from plait.planner import plans
-
-    return plans.equip(definition, plans.options_for(definition.sha256), cwd, snapshot), snapshot
 
 
 def describe_outfit(outfit: Outfit) -> Iterator[str]:

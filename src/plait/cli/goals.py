@@ -1,25 +1,19 @@
 """Showing a plan and a goal's cycles, and the flags that `auto` and `chat` share."""
 
-import argparse
 from collections.abc import Iterator
-from typing import Any
 
 from plait.capabilities import (
-    DEFAULT_RUNTIME,
     capabilities_of,
-    runtimes_where,
 )
 from plait.cli.arguments import Parser
 from plait.cli.definitions import describe_folders, describe_outfit
 from plait.cli.output import command, indented
-from plait.engine.records import Definition, PlanOptions
+from plait.engine.records import Definition
 from plait.engine.state import RunState
-from plait.errors import PlaitError
 from plait.graph.model import Graph, Node
 from plait.planner.assessing import goal_cost
 from plait.planner.goals import is_reached
-from plait.planner.project import check_tool, other_checkouts
-from plait.settings import Settings
+from plait.planner.project import other_checkouts
 from plait.text import counted, listed, one_line
 
 
@@ -34,30 +28,6 @@ def add_plan_flags(parser: Parser) -> None:
     parser.switch("--no-agent-mapping", help="run no node as one of your agents")
     add("--no-agent", metavar="NAME", action="append", default=[], help="never run as this agent")
     parser.switch("--project-agents", help="use the project's agents too; they win")
-
-
-def plan_options(arguments: argparse.Namespace, settings: Settings, **more: Any) -> PlanOptions:
-    runtime = arguments.runtime or DEFAULT_RUNTIME
-    is_loaded = more.get("loads_user_config", False)
-    is_off = arguments.no_skill_activation or is_loaded
-    if is_off and arguments.skills not in (None, "off"):
-        raise PlaitError(f"--skills {arguments.skills} cannot go with a flag that turns skills off")
-    if arguments.skills == "activate" and not capabilities_of(runtime).loads_staged_skills:
-        able = runtimes_where(lambda can: can.loads_staged_skills)
-        raise PlaitError(f"--skills activate needs {able}; {runtime} takes --skills route")
-    tools = [*settings.allow_tools, *arguments.allow_tool]
-    for rule in tools:
-        check_tool(rule)
-    return PlanOptions(
-        allow_tools=tools,
-        isolate=arguments.isolate,
-        skills="off" if is_off else arguments.skills or "route",
-        project_skills=arguments.project_skills,
-        maps_agents=not (arguments.no_agent_mapping or is_loaded),
-        declined_agents=arguments.no_agent,
-        project_agents=arguments.project_agents,
-        **more,
-    )
 
 
 def describe_plan(

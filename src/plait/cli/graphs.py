@@ -1,17 +1,17 @@
-"""Loading a graph for a command, and showing what loading found."""
+"""A graph's inputs on the command line, and showing what loading it found."""
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from plait.app.events import Listener
 from plait.cli.arguments import Parser
-from plait.cli.output import err
-from plait.errors import PlaitError
-from plait.graph.load import Loaded, load_graph
-from plait.graph.model import MAX_PROMPT_BYTES, Graph
-from plait.graph.problems import Report
+from plait.cli.output import err, out
+from plait.errors import InvalidFile, PlaitError
+from plait.graph.model import MAX_PROMPT_BYTES
 from plait.graph.splice import Splice
-from plait.text import counted, encode, read_text
+from plait.text import encode, read_text
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -52,22 +52,6 @@ def add_inputs(parser: Parser) -> None:
         )
 
 
-def load(path: str, runtime: str, inputs: dict[str, str] | None = None, cwd: str = "") -> Loaded:
-    """A plan that is not exactly as Plait saved it is checked as a planner's answer would be."""
-    loaded = load_graph(path, runtime, inputs)
-    if not (loaded.draft and loaded.draft.graph.is_planned):
-        return loaded
-    from plait.driver.starting import file_hash
-    from plait.planner import plans
-
-    if plans.is_as_saved(digest := file_hash(path)):
-        return loaded
-    message = "this plan is not as Plait saved it, so the flags that it was made with are gone"
-    hint = "once you have reviewed it, delete 'planned' to lift a plan's limits"
-    loaded.report.warn(loaded.draft.tree.keys["planned"], message, hint)
-    return plans.vetted(loaded, plans.options_for(digest), cwd or os.getcwd(), runtime)
-
-
 def describe_splice(splice: Splice) -> str:
     fragment = splice.fragment
     facts = {
@@ -80,20 +64,29 @@ def describe_splice(splice: Splice) -> str:
     return f"fragment: {splice.node} uses {fragment.name} ({fragment.path}): {description}{notes}"
 
 
-def show_problems(
-    report: Report, show_error: Callable[..., None], most_warnings: int | None = None
-) -> None:
-    warnings = report.warnings
-    err(*(f"warning: {problem}" for problem in warnings[:most_warnings]))
-    if hidden := len(warnings) - len(warnings[:most_warnings]):
-        err(f"warning: and {hidden:,} more, which `plait lint` lists")
-    show_error(*map(str, report.errors))
+class Notes(Listener):
+    """Prints notes and warnings, each once."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def note(self, text: str) -> None:
+        self._once(f"note: {text}")
+
+    def warn(self, text: str) -> None:
+        self._once(f"warning: {text}")
+
+    def _once(self, line: str) -> None:
+        if line not in self._said:
+            self._said.add(line)
+            err(line)
 
 
-def accept(
-    loaded: Loaded, path: str, show_error: Callable[..., None], most_warnings: int | None = None
-) -> Graph:
-    show_problems(loaded.report, show_error, most_warnings)
-    if not loaded.graph:
-        raise PlaitError(f"{path} has {counted(len(loaded.report.errors), 'error')}")
-    return loaded.graph
+@contextmanager
+def errors_as_results() -> Iterator[None]:
+    """For a command that is asked what is wrong with a file: its errors go to stdout."""
+    try:
+        yield
+    except InvalidFile as error:
+        out(*error.problems)
+        raise PlaitError(error.summary) from None

@@ -1,14 +1,9 @@
 """The flags that `run`, `auto`, `resume` and `skills eval` share."""
 
 import argparse
-from typing import Any
 
+from plait.app.options import Options
 from plait.cli.arguments import Parser, at_least_zero, whole_number
-from plait.engine import records as r
-from plait.errors import PlaitError
-from plait.settings import Settings
-
-_REMEMBERED = ("concurrency", "budget_usd", "max_calls", "reserve", "use_api_key")
 
 
 def _percent(text: str) -> float:
@@ -41,23 +36,10 @@ def add_cluster_flags(parser: Parser) -> None:
     add("--git-remote", metavar="NAME", help="the remote through which workers' commits travel")
 
 
-def cluster_flags(
-    arguments: argparse.Namespace, settings: Settings, was: r.Json | None = None
-) -> r.Json:
-    """The setting is for new runs. One that has begun stays where it `was`, flags aside."""
-    before = {"temporal": settings.temporal} if was is None else was
-    address = before.get("temporal") if arguments.temporal is None else arguments.temporal
-    if not address or address == "off":
-        if arguments.git_remote:
-            raise PlaitError("--git-remote goes with --temporal")
-        return {"temporal": ""} if was and was.get("temporal") else {}
-    remote = arguments.git_remote or before.get("git_remote") or settings.git_remote
-    return {"temporal": address, "git_remote": remote}
-
-
-def leg_flags(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The flags that were given, of those that later legs remember."""
-    given = {name: getattr(arguments, name) for name in _REMEMBERED}
-    return {
-        name: value for name, value in given.items() if value is not None and value is not False
+def options_from(arguments: argparse.Namespace, kind: type[Options]) -> Options:
+    given = {
+        name: value for name, value in vars(arguments).items() if name in kind.__struct_fields__
     }
+    if "inputs" in given:
+        given["inputs"] = dict(given["inputs"])
+    return kind(**given)

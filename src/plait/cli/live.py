@@ -9,8 +9,8 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from plait.app.reports import clock
 from plait.cli.output import printable
-from plait.cli.reports import clock
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.state import RunState
 from plait.money import total

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
+from plait.app.reports import describe_hold
 from plait.cli.ledger import verdict_text
 from plait.cli.output import command, indented
-from plait.cli.reports import clock
 from plait.driver.clusters import changes_outside_lanes
 from plait.driver.gates import Tree, brief, open_gates
 from plait.engine.decide import bound_reached
@@ -64,13 +64,6 @@ def _trial(run: Run) -> list[str]:
 
 def _offer(reason: str, state: RunState, *flags: str) -> list[str]:
     return ["", reason, f"  {command('resume', state.id, *flags)}"]
-
-
-def describe_hold(hold: HoldPlaced) -> str:
-    if hold.reason == "logged_out":
-        return f"{hold.runtime} is not logged in ({hold.message})"
-    again = f"; it can be tried again at {clock(hold.until)}" if hold.until else ""
-    return f"{hold.runtime}: {hold.message}{again}"
 
 
 def _hold(state: RunState, hold: HoldPlaced) -> Iterator[str]:

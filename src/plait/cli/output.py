@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any, TextIO
 
+from plait.invocation import command as command
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PLAIN_SYMBOLS = str.maketrans("▶…↻✓✗⏸↷·", ">~@+x=--")
 _COLOURS = {"PASS": 32, "FAIL": 31, "ABANDONED": 31, "PAUSED": 33, "WAITING": 33, "RUNNING": 36}
@@ -77,15 +79,3 @@ def out_table(rows: Sequence[Sequence[str]], coloured: int) -> None:
 
 def indented(text: str, margin: str = "    ") -> list[str]:
     return [margin + line for line in text.strip("\n").splitlines()]
-
-
-def command(*words: str) -> str:
-    """A Plait command that works when it is pasted."""
-    import shlex
-    import shutil
-
-    program = ["plait"]
-    if not shutil.which("plait"):
-        is_script = os.path.basename(sys.argv[0]) == "plait"
-        program = [os.path.abspath(sys.argv[0])] if is_script else [sys.executable, "-m", "plait"]
-    return shlex.join([*program, *words])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from plait.cli.next_steps import describe_hold
+from plait.app.reports import describe_hold
 from plait.driver.gates import last_check
 from plait.engine import records as r
 from plait.engine.state import RunState

@@ -2,81 +2,109 @@
 
 import os
 import sys
-import threading
+from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from plait.cli import progress
-from plait.cli.next_steps import describe_hold, gate_briefings, raising_bounds
-from plait.cli.output import err
-from plait.driver.notifying import notify
+from plait.cli.graphs import Notes, describe_splice
+from plait.cli.ledger import print_ledger
+from plait.cli.next_steps import gate_briefings, raising_bounds
+from plait.cli.output import err, out
+from plait.cli.viewing import open_view
 from plait.engine import records as r
-from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
-from plait.runs.writer import RunWriter
-from plait.settings import Settings
-from plait.text import one_line
+from plait.graph.model import Graph
+from plait.graph.splice import Splice
+from plait.runs.catalog import Run
+from plait.text import listed, one_line
 
 if TYPE_CHECKING:
     from plait.cli.live import LiveTable
 
 
-class Terminal:
-    def __init__(
-        self,
-        writer: RunWriter,
-        settings: Settings,
-        *,
-        is_quiet: bool = False,
-        said: set[str] | None = None,
-    ) -> None:
-        """A quiet one is for a single call: it tells only of what holds that call up."""
-        self._is_quiet = is_quiet
-        self._state = writer.state
-        self._folder = writer.folder
-        self._settings = settings
+class Terminal(Notes):
+    def __init__(self, *, spares_stdout: bool = False, opens_view: bool = False) -> None:
+        """It spares stdout where a program will read that."""
+        super().__init__()
+        self._spares_stdout = spares_stdout
+        self._show = err if spares_stdout else out
+        self._opens_view = opens_view
         self._table: LiveTable | None = None
         self._lines: list[str] = []
-        self._said = set() if said is None else said
 
-    def for_call(self, writer: RunWriter) -> "Terminal":
-        return Terminal(writer, self._settings, is_quiet=True, said=self._said)
+    @classmethod
+    def for_leg(cls, arguments: Namespace) -> "Terminal":
+        opens_view = not arguments.no_web and sys.stdout.isatty()
+        return cls(spares_stdout=arguments.json or arguments.detach, opens_view=opens_view)
 
-    def recorded(self, record: r.Record, events: list[dict[str, Any]]) -> None:
-        is_told = not self._is_quiet or isinstance(record, r.Interrupted | r.HoldPlaced)
-        lines = progress.describe(self._state, record, events) if is_told else []
+    def spliced(self, splices: list[Splice]) -> None:
+        self._show(*map(describe_splice, splices))
+
+    def reopening(self, plan: dict[str, list[str]]) -> None:
+        self._show(*(f"Will {what}: {listed(ids, 100)}" for what, ids in plan.items() if ids))
+
+    def leg_began(self, state: RunState) -> None:
+        if self._opens_view:
+            self._opens_view = False
+            open_view(state.id)
+        self._show(_heading(state, state.graph))
+
+    def planned(self, state: RunState, definition: r.Definition) -> None:
+        from plait.cli.goals import describe_plan
+
+        self._show(*describe_plan(state, definition), "", _heading(state, Graph(definition.graph)))
+
+    def cycle_ended(self, run: Run) -> None:
+        assert run.state.assessment
+        if not self._spares_stdout:
+            print_ledger(run.state)
+        remaining = run.state.assessment.remaining
+        self._show("", f"The goal is not met yet. What remains: {remaining}", "")
+
+    def recorded(
+        self, state: RunState, record: r.Record, events: list[dict[str, Any]], is_call: bool
+    ) -> None:
+        """Of a single call it tells only what holds that call up."""
+        is_told = not is_call or isinstance(record, r.Interrupted | r.HoldPlaced)
+        lines = progress.describe(state, record, events) if is_told else []
         if isinstance(record, r.WorkFinished) and record.api_key_source and "key" not in self._said:
             self._said.add("key")
-            lines.append(f"! claude bills an API key ({record.api_key_source}), not a subscription")
+            runtime = state.nodes[record.node].node.runtime
+            lines.append(
+                f"! {runtime} bills an API key ({record.api_key_source}), not a subscription"
+            )
         self._lines += lines
         if self._lines and not self._table:
             self._print()
 
-    def tick(self, tool_of: Callable[[NodeState], str]) -> None:
+    def tick(self, state: RunState, tool_of: Callable[[NodeState], str]) -> None:
         if not self._table and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
             from plait.cli.live import LiveTable
 
-            self._table = LiveTable(self._state)
+            self._table = LiveTable(state)
         if self._table:
             self._print()
             with suppress(OSError):
                 self._table.refresh(tool_of)
 
-    def note(self, line: str) -> None:
+    def progress(self, line: str) -> None:
         self._lines.append(f"… {one_line(line, 600)}")
         self._print()
 
-    def waiting(self) -> None:
-        self._lines += gate_briefings(self._state, self._folder)
-        self._lines += raising_bounds(self._state)
+    def waiting(self, run: Run) -> None:
+        self._lines += gate_briefings(run.state, run.folder)
+        self._lines += raising_bounds(run.state)
         self._print()
-        reasons = [f"gate {gate} is waiting" for gate in self._state.waiting_gates]
-        reasons += map(describe_hold, self._state.holds.values())
-        detail = "; ".join(filter(None, [*reasons, bound_reached(self._state)]))
-        arguments = (self._settings, self._state, "PAUSED", detail)
-        threading.Thread(target=tell, args=arguments).start()
+
+    def idle(self) -> None:
+        self._print()
+        if self._table:
+            with suppress(OSError):
+                self._table.close()
+        self._table = None
 
     def _print(self) -> None:
         lines, self._lines = self._lines, []
@@ -86,14 +114,10 @@ class Terminal:
             with suppress(OSError):  # The terminal may be gone, and the run need not be.
                 self._table.print(lines)
 
-    def close(self) -> None:
-        self._print()
-        if self._table:
-            with suppress(OSError):
-                self._table.close()
-        self._table = None
 
-
-def tell(settings: Settings, state: RunState, status: str, message: str) -> None:
-    if failure := notify(settings, state, status, message):
-        err(f"warning: the notify command failed: {failure}")
+def _heading(state: RunState, graph: Graph) -> str:
+    if not graph.nodes:
+        return f"Planning (run {state.id})"
+    verb = "Rehearsing" if state.is_rehearsal else "Running"
+    name = f' "{graph.name}"' if graph.name else ""
+    return f"{verb} graph{name} (run {state.id})"

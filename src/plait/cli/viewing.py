@@ -1,15 +1,10 @@
 """The web view that a leg opens when it runs on a terminal."""
 
-import sys
-from argparse import Namespace
-
 from plait.cli.output import err
 from plait.errors import PlaitError
 
 
-def open_view(run_id: str, arguments: Namespace) -> None:
-    if arguments.no_web or arguments.detach or not sys.stdout.isatty():
-        return
+def open_view(run_id: str) -> None:
     from plait.web.companion import start_beside
 
     try:

@@ -103,8 +103,8 @@ def finish_call(
         state = writer.state
         if not (state.finished and _answer(writer) is not None):
             driver = driver_for(writer)
-            driver.begin(next_leg(state, limits, retry_failed=bool(state.finished)))
-            driver.record(driver.drive(messages))
+            driver.begin(next_leg(state, limits, retry_failed=bool(state.finished)), messages)
+            driver.record(driver.drive())
         return Reply(_answer(writer), state)
 
 

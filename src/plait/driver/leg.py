@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import closing
@@ -68,22 +69,24 @@ class Leg:
         self._waited_for: object = None
         self._stalled_by = ""
 
-    async def begin(self, start: r.LegStarted) -> None:
+    async def begin(self, start: r.LegStarted, messages: Sequence[Message]) -> None:
         """First ends, and books, the attempts that this leg would make pointless."""
         restore_files(self._state, self._writer.folder)
         for node in superseded(self._state, start):
             await self._executor.stop(self._steps.job(node))
             self._commit(await self._steps.adopt(node))
         self._commit_now(start)
+        for message in messages:
+            await self._receive(message)
 
-    async def drive(self, messages: Sequence[Message] = ()) -> r.LegFinished:
+    async def drive(self) -> r.LegFinished:
         """Runs all that can run. The caller records the ending that this gives."""
         loop, folder = asyncio.get_running_loop(), str(self._writer.folder.path)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, self._on_signal)
+        # In any other thread, signals are the business of the program that called us.
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                loop.add_signal_handler(number, self._on_signal)
         try:
-            for message in messages:
-                await self._receive(message)
             for node in self._state.running.values():
                 self._spawn(self._finish(self._steps.adopt, node))
             await self._work()
@@ -231,11 +234,11 @@ class Driver:
         self.observer = observer
         self.keep_api_keys = keep_api_keys
 
-    def begin(self, start: r.LegStarted) -> None:
-        self._run(lambda leg: leg.begin(start))
+    def begin(self, start: r.LegStarted, messages: Sequence[Message] = ()) -> None:
+        self._run(lambda leg: leg.begin(start, messages))
 
-    def drive(self, messages: Sequence[Message] = ()) -> r.LegFinished:
-        return self._run(lambda leg: leg.drive(messages))
+    def drive(self) -> r.LegFinished:
+        return self._run(Leg.drive)
 
     def for_call(self, writer: RunWriter) -> "Driver":
         return Driver(writer, self.observer.for_call(writer), keep_api_keys=self.keep_api_keys)

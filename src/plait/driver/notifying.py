@@ -1,5 +1,7 @@
 """The user's `notify` command."""
 
+import os
+
 from plait.engine.state import RunState
 from plait.process.commands import run_command
 from plait.settings import Settings
@@ -18,5 +20,6 @@ def notify(settings: Settings, state: RunState, status: str, detail: str) -> str
         "PLAIT_STATUS": status,
         "PLAIT_MESSAGE": one_line(message.replace("\0", ""), 1000),
     }
-    done = run_command(["sh", "-c", settings.notify], env=env, timeout=_TIMEOUT)
+    cwd = state.created.cwd if os.path.isdir(state.created.cwd) else None
+    done = run_command(["sh", "-c", settings.notify], cwd=cwd, env=env, timeout=_TIMEOUT)
     return one_line(f"exit {done.exit_code} {done.stderr}", 200) if done.exit_code else ""

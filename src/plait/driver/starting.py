@@ -17,6 +17,7 @@ from plait.executor.local import LocalExecutor
 from plait.files import make_folder
 from plait.graph.model import Graph
 from plait.money import dollars
+from plait.process.environment import current_environment
 from plait.process.git import commit_of, repository_root
 from plait.runs.folder import RunFolder
 from plait.runs.writer import RunWriter, new_run_id, write_journal
@@ -52,7 +53,7 @@ def require_repository(graph: Graph, cwd: str, base_commit: str) -> None:
 
 
 def require_program(runtime: str) -> None:
-    if not shutil.which(RUNTIMES[runtime].program):
+    if not shutil.which(RUNTIMES[runtime].program, path=current_environment().get("PATH")):
         raise PlaitError(f"`{runtime}` is not on PATH; {RUNTIMES[runtime].install_hint}")
 
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from plait.planner.assessing import assess
 from plait.planner.planning import make_plan
 from plait.planner.plans import LANE
 from plait.process.git import commit_of
-from plait.runs.inbox import Message, Stop
+from plait.runs.inbox import Stop
 from plait.settings import Settings
 from plait.text import one_line
 
@@ -74,16 +74,15 @@ def is_reached(state: RunState) -> bool:
     return is_met and bool(state.finished and state.finished.outcome == "passed")
 
 
-def pursue(
+def run_cycle(
     driver: Driver,
     settings: Settings,
-    messages: Sequence[Message],
     show_plan: Callable[[r.Definition], None],
 ) -> r.LegFinished:
     """Takes the cycle on from wherever it stands."""
     state, goal = driver.writer.state, driver.writer.state.created.goal
     assert goal
-    is_stopped = any(isinstance(message, Stop) for message in messages)
+    is_stopped = state.is_stopping
     if state.open_planner_call:
         ask(driver, state.open_planner_call, None, [Stop()] if is_stopped else [])
     if not state.nodes:
@@ -97,7 +96,7 @@ def pursue(
         show_plan(planned)
         limits = limits_of(Graph(planned.graph), state.flags, settings, state.limits.wait)
         driver.begin(r.LegStarted(limits, state.flags, planned))
-    finished = driver.drive(messages)
+    finished = driver.drive()
     has_successor = state.assessment and state.assessment.next_run_id
     if goal.max_cycles == 1 or finished.outcome == "paused" or state.is_stopping or has_successor:
         return finished

@@ -1,6 +1,9 @@
 """Starts a process that outlives this one."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+
+from plait.files import private
 
 
 def start_in_background(
@@ -20,3 +23,22 @@ def start_in_background(
     )
     with suppress(subprocess.TimeoutExpired):
         process.wait(wait)
+
+
+def start_detached(argv: list[str], log: str, env: Mapping[str, str], keep: int) -> int:
+    """It prints to `log`, and inherits the descriptor `keep`. Gives its pid."""
+    import subprocess
+    import threading
+
+    with open(log, "ab", opener=private) as output:
+        process = subprocess.Popen(
+            argv,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env=env,
+            pass_fds=(keep,),
+            start_new_session=True,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()  # A server must leave no zombie.
+    return process.pid

@@ -1,11 +1,9 @@
-"""Short commands that Plait waits for, and leaving the terminal."""
+"""Short commands that Plait waits for."""
 
 import os
 import signal
 import subprocess
-import sys
 from contextlib import suppress
-from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
@@ -64,18 +62,3 @@ def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> int | No
     exit_code = process.wait()
     timer.cancel()
     return None if exit_code == -signal.SIGKILL else exit_code
-
-
-def detach(log: Path) -> bool:
-    """Forks. In the child, which has no terminal and prints to `log`, the answer is True."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-    if os.fork():
-        os.close(output)
-        return False
-    os.setsid()
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(output, 1)
-    os.dup2(output, 2)
-    return True

@@ -1,10 +1,5 @@
-"""What a person can do to a run. Each is the `plait` command that they would have typed.
+"""What a person can do to a run. A leg that starts here is detached, so it outlives the server."""
 
-So the rules are the command's own, and a leg that starts here outlives the server.
-"""
-
-import json
-import os
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
@@ -16,13 +11,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from plait.process.commands import run_command
-from plait.process.environment import api_keys, python_module
+from plait.app.events import Listener
+from plait.app.options import ResumeOptions, checked
+from plait.app.resume import preview_resume, resume_run
+from plait.app.stop import stop_run
+from plait.errors import PlaitError, describe_os_error
+from plait.runs.folder import RunFolder
 from plait.web.pages import json_answer
 from plait.web.site import folder_of
 
 MOST_BODY_BYTES = 64 * 1024
-_PATIENCE_SECONDS = 120
 
 NodeId = Annotated[str, Meta(min_length=1, max_length=2000, pattern=r"\A[^\x00]*\Z")]
 
@@ -60,53 +58,56 @@ async def body_of(request: Request) -> bytes:
     return body
 
 
-def _flags(**values: object) -> list[str]:
-    """With `=`, so that no value can be taken for a flag."""
-    given = {name: value for name, value in values.items() if value is not None}
-    return [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
+def _resume(folder: RunFolder, **given: object) -> Response:
+    options = checked(ResumeOptions, given | {"detach": True, "is_from_server": True})
+    run, how = resume_run(folder, options, Listener())
+    if how == "idle":
+        raise PlaitError("this run has nothing left to do")
+    return json_answer({"ok": True, "run_id": run.folder.id}, 202)
 
 
-def _plait(verb: str, run_id: str, flags: list[str]) -> Response:
-    # The command decides for itself whether its agents get these.
-    keys = {name: os.environ[name] for name in api_keys()}
-    argv = [*python_module("plait"), verb, *flags, "--json", "--", run_id]
-    done = run_command(argv, env=keys, timeout=_PATIENCE_SECONDS)
-    if done.exit_code:
-        said = done.stderr.partition("plait: ")[2] or done.stderr
-        is_idle = "nothing left to do" in done.stderr
-        raise HTTPException(409, "this run has nothing left to do" if is_idle else said.strip())
-    if "--dry-run=True" in flags:
-        return json_answer({"ok": True, **json.loads(done.stdout)})
-    return json_answer({"ok": True, "run_id": run_id}, 202)
+def _stop(folder: RunFolder, _: _Body) -> Response:
+    stop_run(folder, Listener())
+    return json_answer({"ok": True, "run_id": folder.id}, 202)
 
 
-def _action(path: str, verb: str, shape: type[Body], flags: Callable[[Body], list[str]]) -> Route:
+def _rerun(folder: RunFolder, body: _Rerun) -> Response:
+    if not body.dry_run:
+        return _resume(folder, rerun=[body.node])
+    plan = preview_resume(folder, ResumeOptions(rerun=[body.node]), Listener())
+    return json_answer({"ok": True, **plan})
+
+
+def _action(path: str, shape: type[Body], do: Callable[[RunFolder, Body], Response]) -> Route:
     async def act(request: Request) -> Response:
-        run_id = folder_of(request).id
+        folder = folder_of(request)
         try:
             body = msgspec.json.decode(await body_of(request) or b"{}", type=shape)
         except (msgspec.MsgspecError, ValueError, RecursionError) as error:
             raise HTTPException(400, f"the body is not what {path} takes: {error}") from None
-        words = flags(body) + ["--detach"] * (verb == "resume")
-        return await run_in_threadpool(_plait, verb, run_id, words)
+        try:
+            return await run_in_threadpool(do, folder, body)
+        except PlaitError as error:
+            raise HTTPException(409, str(error)) from None
+        except OSError as error:
+            raise HTTPException(409, describe_os_error(error)) from None
 
     return Route(path, act, methods=["POST"])
 
 
 def _deciding(verdict: str) -> Route:
-    def flags(body: _Decision) -> list[str]:
-        return _flags(**{verdict: body.node}, note=body.note, times_asked=body.times_asked)
+    def decide(folder: RunFolder, body: _Decision) -> Response:
+        gate = {verdict: [body.node]}
+        return _resume(folder, **gate, note=body.note, times_asked=body.times_asked)
 
-    return _action(f"/api/gate/{verdict}", "resume", _Decision, flags)
+    return _action(f"/api/gate/{verdict}", _Decision, decide)
 
 
 ROUTES = [
     _deciding("approve"),
     _deciding("reject"),
-    _action("/api/stop", "stop", _Body, lambda _: []),
-    _action("/api/resume", "resume", _Resume, lambda body: _flags(**msgspec.structs.asdict(body))),
-    _action("/api/retry", "resume", _Body, lambda _: ["--retry-failed"]),
-    _action(
-        "/api/rerun", "resume", _Rerun, lambda b: _flags(**{"from": b.node}, dry_run=b.dry_run)
-    ),
+    _action("/api/stop", _Body, _stop),
+    _action("/api/resume", _Resume, lambda f, body: _resume(f, **msgspec.structs.asdict(body))),
+    _action("/api/retry", _Body, lambda folder, _: _resume(folder, retry_failed=True)),
+    _action("/api/rerun", _Rerun, _rerun),
 ]

@@ -1,5 +1,7 @@
 from argparse import Namespace
 
+from plait.app.options import LegOptions
+from plait.app.reviews import review_batches
 from plait.capabilities import (
     CAPABILITIES,
     DEFAULT_RUNTIME,
@@ -8,17 +10,12 @@ from plait.cli.arguments import Parser, at_least_zero
 from plait.cli.findings import add_finding_flags, choices_from, report, summary, targets_from
 from plait.cli.output import err, out, out_json
 from plait.cli.terminal import Terminal
-from plait.context.review import Batch, Outcome, discard, discard_old, plan_batches, review
+from plait.context.review import plan_batches
 from plait.context.suppression import unsuppressed
-from plait.driver.leg import Driver
 from plait.driver.starting import require_program
-from plait.engine import records as r
 from plait.errors import EXIT_DONE, EXIT_FAILED, EXIT_PAUSED, PlaitError
-from plait.money import FREE, dollars, total
-from plait.process.environment import api_keys
-from plait.runs.writer import RunWriter
-from plait.settings import load_settings
-from plait.text import counted, listed, tokens_in
+from plait.money import total
+from plait.text import counted, tokens_in
 
 EXAMPLES = """
 plait context review
@@ -60,7 +57,8 @@ def execute(arguments: Namespace) -> int:
     if due:
         require_program(runtime)
     err(f"Reviewing {plan}")
-    outcomes = _ask(batches, arguments)
+    options = LegOptions(budget_usd=arguments.budget_usd, use_api_key=arguments.use_api_key)
+    outcomes = review_batches(batches, options, Terminal(), again=arguments.again)
     found = (one for outcome in outcomes for one in outcome.findings)
     findings = unsuppressed(found, targets.pages, choices)
     cost, ending = total(o.cost for o in outcomes), outcomes[-1].ending if outcomes else None
@@ -82,32 +80,3 @@ def execute(arguments: Namespace) -> int:
         return EXIT_PAUSED if ending.outcome == "paused" else EXIT_FAILED
     err(f"{summary(findings, len(targets.pages))} Cost: {cost.describe()}.")
     return exit_code
-
-
-def _ask(batches: list[Batch], arguments: Namespace) -> list[Outcome]:
-    """It stops at the first call that gets no answer."""
-    settings, said = load_settings(), set[str]()
-    keeps_keys = settings.use_api_key or arguments.use_api_key
-    if not keeps_keys and (keys := api_keys()):
-        err(f"note: {listed(keys)} removed from the agent's environment; --use-api-key keeps it")
-    if arguments.budget_usd and arguments.runtime == "codex":
-        err("warning: codex reports no cost, so the budget cannot count it")
-
-    def driver_for(writer: RunWriter) -> Driver:
-        terminal = Terminal(writer, settings, is_quiet=True, said=said)
-        return Driver(writer, terminal, keep_api_keys=keeps_keys)
-
-    discard_old(batches)
-    for batch in batches if arguments.again else ():
-        discard(batch.folder)
-    outcomes: list[Outcome] = []
-    for batch in batches:
-        spent = total(outcome.cost for outcome in outcomes).usd
-        left = dollars(arguments.budget_usd) - spent if arguments.budget_usd else None
-        if left is not None and left <= 0 and not batch.is_answered:
-            ending = r.LegFinished("paused", f"the budget of ${arguments.budget_usd:g} is spent")
-            return [*outcomes, Outcome([], 0, FREE, ending)]
-        outcomes.append(review(batch, r.Limits(budget_usd=left), driver_for))
-        if outcomes[-1].ending:
-            break
-    return outcomes

@@ -1,8 +1,9 @@
 from argparse import Namespace
 
+from plait.app.prepare import accept
 from plait.cli.arguments import Parser
-from plait.cli.graphs import accept
-from plait.cli.output import err, out
+from plait.cli.graphs import Notes
+from plait.cli.output import out
 from plait.errors import EXIT_DONE
 from plait.graph.load import load_graph
 from plait.graph.mermaid import flowchart
@@ -15,5 +16,5 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    out(flowchart(accept(load_graph(arguments.file), arguments.file, err)))
+    out(flowchart(accept(load_graph(arguments.file), arguments.file, Notes())))
     return EXIT_DONE

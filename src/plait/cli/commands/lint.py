@@ -1,11 +1,12 @@
 import os
 from argparse import Namespace
 
+from plait.app.prepare import accept, load
 from plait.capabilities import (
     DEFAULT_RUNTIME,
 )
 from plait.cli.arguments import Parser
-from plait.cli.graphs import accept, describe_splice, load
+from plait.cli.graphs import Notes, describe_splice, errors_as_results
 from plait.cli.output import out, out_json
 from plait.errors import EXIT_DONE, EXIT_FAILED
 
@@ -44,6 +45,7 @@ def execute(arguments: Namespace) -> int:
         out_json({"valid": loaded.graph is not None, "findings": findings})
         return EXIT_DONE if loaded.graph else EXIT_FAILED
     out(*map(describe_splice, loaded.splices))
-    accept(loaded, arguments.file, out)
+    with errors_as_results():
+        accept(loaded, arguments.file, Notes())
     out(f"{arguments.file}: valid")
     return EXIT_DONE

@@ -1,8 +1,8 @@
 from argparse import Namespace
 
+from plait.app.reports import status_text, summary
 from plait.cli.arguments import Parser
 from plait.cli.output import command, err, out, out_json, out_table
-from plait.cli.reports import status_text, summary
 from plait.errors import EXIT_DONE, PlaitError
 from plait.money import FREE
 from plait.runs.accounts import real

@@ -1,11 +1,11 @@
 from argparse import Namespace
 
+from plait.app.reports import details, status_text
 from plait.cli.arguments import Parser
 from plait.cli.definitions import describe_skills
 from plait.cli.ledger import print_ledger
 from plait.cli.next_steps import next_steps
 from plait.cli.output import out, out_json
-from plait.cli.reports import details, status_text
 from plait.errors import EXIT_DONE
 from plait.runs.catalog import find_run, read_run
 

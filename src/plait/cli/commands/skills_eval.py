@@ -6,27 +6,25 @@ from collections.abc import Iterator
 
 import msgspec
 
+from plait.app.options import LegOptions
+from plait.app.prepare import require_valid
+from plait.app.trials import start_trial
 from plait.capabilities import (
     CAPABILITIES,
     capabilities_of,
 )
 from plait.cli.arguments import Parser, whole_number
-from plait.cli.graphs import argument_text, show_problems
-from plait.cli.leg_flags import add_leg_flags, leg_flags
-from plait.cli.legs import run_leg
+from plait.cli.graphs import Notes, argument_text
+from plait.cli.leg_flags import add_leg_flags, options_from
 from plait.cli.output import err, out, out_json, out_table
+from plait.cli.results import present
+from plait.cli.terminal import Terminal
 from plait.cli.trial_report import describe_routing, describe_trial, points, sensitivity
-from plait.cli.trials import conclude
-from plait.driver.starting import limits_of, require_program
-from plait.engine.records import LegStarted
-from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
-from plait.graph.model import Graph
+from plait.driver.starting import require_program
+from plait.errors import EXIT_DONE, PlaitError
 from plait.graph.problems import Report
-from plait.runs.writer import create_run
-from plait.settings import load_settings
 from plait.skills import Library, Skill
 from plait.text import counted
-from plait.trials.building import prepare_run
 from plait.trials.cases import DEFAULT_PATH, Cases, Task, read_cases
 from plait.trials.results import TrialResult, past_trials
 from plait.trials.trial import Trial, design_trial
@@ -114,9 +112,8 @@ def _cases(skill: Skill, arguments: Namespace) -> Cases:
     path, cases = arguments.cases, Cases()
     if path is not None or os.path.exists(default):
         found = read_cases(path := default if path is None else path, report := Report())
-        show_problems(report, err)
-        if not found:
-            raise PlaitError(f"{path} has {counted(len(report.errors), 'error')}")
+        require_valid(report, path, Notes())
+        assert found
         cases = found
     if len(arguments.task) != len(arguments.check):
         raise PlaitError("each --task needs one --check: a command that exits 0 if it is done")
@@ -162,21 +159,16 @@ def _is_agreed() -> bool:
 
 
 def _run(trial: Trial, arguments: Namespace) -> int:
-    settings, flags = load_settings(), leg_flags(arguments)
     require_program(trial.cases.runtime)
     asks = not arguments.yes and os.isatty(0) and os.isatty(2)
     if asks and trial.design.routed:
         err(*describe_routing(trial.design.routed), "")
     err(*_bill(trial))
     if asks and not _is_agreed():
-        err("Nothing was spent.")
-        return EXIT_FAILED
-    created = prepare_run(trial, flags)
-    limits = limits_of(Graph(created.definition.graph), flags, settings, arguments.wait)
-    how = {"detached": arguments.detach, "as_json": arguments.json}
-    writer, lock = create_run(created)
-    run = run_leg(writer, lock, LegStarted(limits, flags), settings, lambda d: d.drive(), **how)
-    return conclude(run, arguments.json) if run else EXIT_DONE
+        raise PlaitError("Nothing was spent.")
+    terminal = Terminal(spares_stdout=arguments.json or arguments.detach)
+    result = start_trial(trial, options_from(arguments, LegOptions), terminal)
+    return present(result, arguments.json)
 
 
 def _list_past(name: str, results: list[TrialResult], as_json: bool) -> int:

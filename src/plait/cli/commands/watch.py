@@ -2,10 +2,10 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 
+from plait.app.reports import status_text
 from plait.cli.arguments import Parser
 from plait.cli.output import command, out, out_json
 from plait.cli.progress import Json, describe, describe_event
-from plait.cli.reports import status_text
 from plait.engine import records as r
 from plait.engine.state import RunState
 from plait.errors import EXIT_DONE, PlaitError

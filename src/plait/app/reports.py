@@ -6,7 +6,9 @@ from typing import Any
 import msgspec
 
 from plait.engine.nodes import Attempt, NodeState, Phase
+from plait.engine.records import Definition, HoldPlaced, Outfit
 from plait.engine.state import RunState
+from plait.graph.model import Graph, display_id
 from plait.money import Cost
 from plait.runs.accounts import outcome_of, real
 from plait.runs.catalog import Run
@@ -18,6 +20,13 @@ Json = dict[str, Any]
 def clock(moment: float) -> str:
     is_near = abs(moment - time.time()) < 12 * 3600
     return time.strftime("%H:%M:%S" if is_near else "%a %d %b %H:%M", time.localtime(moment))
+
+
+def describe_hold(hold: HoldPlaced) -> str:
+    if hold.reason == "logged_out":
+        return f"{hold.runtime} is not logged in ({hold.message})"
+    again = f"; it can be tried again at {clock(hold.until)}" if hold.until else ""
+    return f"{hold.runtime}: {hold.message}{again}"
 
 
 def living_agents(run: Run) -> int:
@@ -69,6 +78,21 @@ def details(run: Run) -> Json:
         "skill_folders": state.definition.skill_folders,
         "nodes": {node.id: _node(run, node) for node in state.in_order()},
     }
+
+
+def outline(graph: Graph, definition: Definition) -> Json:
+    """A graph that has not run."""
+    nodes = {
+        display_id(node.id): {
+            "kind": node.kind,
+            "runtime": node.runtime if node.kind == "agent" else None,
+            "depends_on": [display_id(parent) for parent in node.depends_on],
+            "lane": node.worktree or None,
+            "skills": [skill.name for skill in definition.outfits.get(node.id, Outfit()).skills],
+        }
+        for node in graph.by_id.values()
+    }
+    return {"name": graph.name, "nodes": nodes, "skill_folders": definition.skill_folders}
 
 
 def _goal(state: RunState) -> Json | None:

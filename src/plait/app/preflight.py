@@ -1,0 +1,47 @@
+"""What a person should know before a leg spends anything."""
+
+from plait.app.events import Listener
+from plait.engine import records as r
+from plait.engine.state import RunState
+from plait.graph.model import display_id
+from plait.process.environment import api_keys
+from plait.process.git import uncommitted
+from plait.settings import Settings
+from plait.text import listed
+
+
+def keeps_api_keys(settings: Settings, flags: r.Json) -> bool:
+    return settings.use_api_key or bool(flags.get("use_api_key"))
+
+
+def note_removed_keys(listener: Listener, keeps_keys: bool) -> None:
+    if not keeps_keys and (keys := api_keys()):
+        listener.note(
+            f"{listed(keys)} removed from the agents' environment; --use-api-key keeps it"
+        )
+
+
+def check_leg(state: RunState, start: r.LegStarted, settings: Settings, listener: Listener) -> None:
+    limits = start.limits
+    if (start.flags.get("concurrency", 0) or state.graph.concurrency) > limits.concurrency:
+        listener.note(
+            f"concurrency is {limits.concurrency}; the max_concurrency setting raises that"
+        )
+    if state.is_rehearsal:
+        return
+    if start.flags.get("temporal"):
+        if not state.legs and any(uncommitted(state.created.repository)):
+            listener.note("workers check out HEAD, so they do not see your uncommitted changes")
+        if start.flags.get("use_api_key"):
+            listener.note("no key is sent to a worker; `plait worker --use-api-key` keeps its own")
+    agents = [node for node in state.graph.by_id.values() if node.kind == "agent"]
+    for node in agents:
+        if node.permission_mode == "bypassPermissions":
+            listener.warn(f"node '{display_id(node.id)}' runs with bypassPermissions")
+    if agents or state.created.goal:
+        note_removed_keys(listener, keeps_api_keys(settings, start.flags))
+    unpriced = sorted({node.runtime for node in agents if not node.can.reports_cost})
+    if unpriced and limits.budget_usd and not limits.max_calls:
+        listener.warn(
+            f"{listed(unpriced)} reports no cost, so the budget cannot count it; set max_calls too"
+        )
