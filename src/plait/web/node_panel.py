@@ -9,7 +9,9 @@ from starlette.requests import Request
 from plait.driver import gates
 from plait.driver.diffs import Diff, diff_of
 from plait.engine.nodes import Attempt, NodeState, Phase
+from plait.engine.proofs import doubted
 from plait.money import total
+from plait.runs import proof_report
 from plait.runs.accounts import real
 from plait.web import evidence
 from plait.web.diagram import item_text
@@ -21,6 +23,7 @@ _DEEDS = 60
 _MOST_PARENTS = 10
 _MOST_ITEMS = 200
 _GATE_BYTES = 6000
+_LOG_BYTES = 20_000
 
 
 def _attempt_number(request: Request, node: NodeState) -> int:
@@ -86,6 +89,7 @@ def _attempt(request: Request, watched: Watched, node: NodeState, attempt: Attem
         actions.pop()
     wanted = number_in(request, "steps", 0) or _DEEDS
     files = evidence.files_of(folder, attempt)
+    log = folder.experiment
     is_agent = attempt.started.kind == "agent"
     return {
         "record": attempt,
@@ -97,6 +101,10 @@ def _attempt(request: Request, watched: Watched, node: NodeState, attempt: Attem
         "earlier": max(0, len(actions) - wanted),
         "calls": sum(action.kind == "tool" for _, action in actions),
         "commands": evidence.commands_of(folder, attempt),
+        "experiments": [
+            (row, evidence.text_in(folder, Path(log(row.started.number), "stdout"), _LOG_BYTES))
+            for row in proof_report.rows(watched.run.state, node, attempt)
+        ],
         "stderr": evidence.text_in(folder, files["stderr"], _GATE_BYTES) if is_agent else "",
         "files": [name for name, path in files.items() if _has_content(path)],
     }
@@ -126,6 +134,7 @@ def _gate(watched: Watched, gate: NodeState) -> Context:
     feedback = gate.node.feedback
     return {
         "prompt": briefing.prompt,
+        "doubts": doubted(state)[:_MOST_PARENTS],
         "parents": parents,
         "more_parents": len(briefing.parents) - len(parents),
         "trees": [(tree, _diff(watched, tree.lane)) for tree in briefing.trees],

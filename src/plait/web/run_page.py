@@ -59,9 +59,9 @@ def _most_urgent(run: Run) -> NodeState | None:
     return max(tried, key=_urgency, default=None) or next(iter(top_nodes(run)), None)
 
 
-def _urgency(node: NodeState) -> tuple[bool, float]:
+def _urgency(node: NodeState) -> tuple[bool, bool, float]:
     is_at_fault = node.phase is Phase.FAILED and node.cause not in ("cancelled", "items")
-    return is_at_fault, node.attempts[-1].started.at if node.attempts else 0
+    return is_at_fault, bool(node.doubts), node.attempts[-1].started.at if node.attempts else 0
 
 
 def _heading(watched: Watched) -> Context:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from plait.engine.decide import bound_reached
 from plait.engine.holds import scope
 from plait.engine.nodes import NodeState, Phase
+from plait.engine.proofs import doubted
 from plait.engine.records import HoldPlaced
 from plait.money import Cost
 from plait.runs.accounts import real
@@ -61,7 +62,9 @@ def _reason(run: Run, failed: list[NodeState]) -> str:
     if run.status == "ABANDONED":
         return "Its driver is gone. A resume repeats no finished work."
     if run.status == "PASS":
-        return ""
+        return next(
+            (f"Doubt about {node.id}: {doubt.detail}" for node, doubt in doubted(state)), ""
+        )
     if run.status == "FAIL":
         if failed:
             return f"{failed[0].id}: {failed[0].detail}"

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from plait.engine.nodes import NodeState, Phase
+from plait.engine.proofs import doubted
 from plait.money import Cost
 from plait.runs.catalog import Run
 
@@ -23,6 +24,9 @@ class Look(NamedTuple):
 
 
 QUALIFIERS = {
+    "doubtful": "It passed, but there is reason to doubt what that shows.",
+    "proven": "Plait ran a command itself. It fails without the change, and passes with it.",
+    "preserved": "Plait ran a command itself. It passed before the change, and still does.",
     "verified": "Plait ran a command itself, and it succeeded. Its output is the evidence.",
     "approved": "A person approved this gate.",
     "self-reported": "The agent's own reply matched a pattern. Nothing checked that it is true.",
@@ -48,15 +52,18 @@ _STATUSES = {
 }
 
 
-def pass_look(qualifier: str) -> Look:
-    return Look("pass", "passed" if qualifier in ("verified", "approved") else "claimed", qualifier)
+def pass_look(node: NodeState) -> Look:
+    if node.doubts:
+        return Look("wait", "alert", "doubtful")
+    icon = "passed" if node.provenance in ("verified", "approved") else "claimed"
+    return Look("pass", icon, node.grade or node.provenance)
 
 
 def node_look(run: Run, node: NodeState) -> Look:
     if node.is_retired:
         return Look("idle", "skipped", "left the graph")
     if node.phase is Phase.PASSED:
-        return pass_look(node.provenance)
+        return pass_look(node)
     if node.phase is Phase.FAILED and node.cause in ("cancelled", "rejected"):
         is_rejected = node.cause == "rejected"
         return (
@@ -77,6 +84,8 @@ def run_look(run: Run) -> Look:
         return Look("wait", "waiting", "Needs you")
     if run.status == "FAIL" and run.state.is_stopping:
         return Look("idle", "blocked", "Stopped")
+    if run.status == "PASS" and doubted(run.state):
+        return Look("wait", "alert", "Passed, with doubts")
     return _STATUSES[run.status]
 
 
