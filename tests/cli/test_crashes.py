@@ -4,13 +4,16 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import time
 from collections import Counter
+from pathlib import Path
 
 import psutil
 import pytest
 
+import plait
 from tests.support.sandbox import is_alive, wait_until
 
 TWO = """
@@ -85,6 +88,52 @@ def test_a_run_goes_on_when_only_its_keeper_is_killed(box):
     box.give("go")
     box.finish(driver)
     assert box.tags() == ["a", "b"]
+
+
+@pytest.mark.parametrize("with_driver", [False, True])
+def test_commands_and_checks_outlive_their_keeper(box, with_driver):
+    wait = "echo >> began; until test -f ../go; do sleep 0.05; done"
+    box.graph(f"""
+        on_fail: continue
+        nodes:
+          - {{id: good, run: "{wait}; sleep 60 & echo $! > service; echo out"}}
+          - {{id: bad, run: "{wait}; exit 137"}}
+          - {{id: killed, run: "{wait}; kill -9 $$"}}
+          - {{id: checked, run: "true", success_check: {{verify: {{command: "{wait}"}}}}}}
+          - {{id: user, depends_on: [good], run: "kill -0 $(cat service)"}}
+    """)
+    driver, began = box.start("run g.yaml"), box.work / "began"
+    wait_until(lambda: began.exists() and began.read_text() == "\n" * 4)
+    (keeper,) = psutil.Process(driver.pid).children()
+    keeper.kill()
+    if with_driver:
+        driver.kill()
+        driver.wait()
+    box.give("go")
+    box.finish(box.start("resume last") if with_driver else driver, expect=1)
+    causes = {name: cause for name, cause in box.nodes("cause").items() if cause}
+    assert causes == {"bad": "nonzero_exit", "killed": "outcome_unknown"}
+    assert (box.artifact("good"), began.read_text()) == ("out\n", "\n" * 4)
+    assert not box.processes()
+
+
+def test_a_service_that_hides_its_variables_ends_with_the_run(box):
+    box.run("nodes: [{id: a, run: 'env -i sleep 60 & echo $!'}]")
+    assert not is_alive(int(box.artifact("a")))
+
+
+@pytest.mark.parametrize("after", [0, 1])
+def test_a_timeout_holds_after_plait_is_uninstalled(box, after):
+    installed = box.root / "site/plait"
+    shutil.copytree(Path(plait.__file__).parent, installed)
+    box.env["PYTHONPATH"] = str(installed.parent)
+    box.graph(
+        f"nodes: [{{id: a, run: 'sleep {after}; rm -r {installed}; sleep 100', timeout: 3s}}]"
+    )
+    box.start("run g.yaml").communicate(timeout=60)
+    assert not installed.exists() and not box.processes()
+    box.plait("resume last", expect=1)
+    assert box.nodes("cause") == {"a": "timeout"}
 
 
 def test_a_reused_pid_is_not_taken_for_the_agent(box):

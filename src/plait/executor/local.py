@@ -27,6 +27,7 @@ BACKGROUND_GRACE = 20.0
 # Of one core. A build or a test suite takes more, and a server that nobody calls takes less.
 _BUSY_SHARE = 0.2
 
+_MAY_LEAVE_SERVICES = ("command", "setup")
 _TICK_SECONDS = 0.25
 _QUICK_READ_BYTES = 1 << 18
 
@@ -75,7 +76,7 @@ class LocalExecutor:
 
     async def start(self, job: Job, work_at: WorkAt) -> Outcome:
         work = work_at(str)
-        action, files, env = work.action, {}, work.env
+        action, files = work.action, {}
         if isinstance(action, Shell):
             argv, files = ["sh", "-c", action.command], {"command": encode(action.command)}
         elif isinstance(action, GitTask):
@@ -83,8 +84,7 @@ class LocalExecutor:
             files = {"stdin": json.dumps(action.arguments).encode()}
         else:
             try:
-                argv, files, added = RUNTIMES[job.runtime].launch(action, job.folder, work.cwd)
-                env = env | added
+                argv, files = RUNTIMES[job.runtime].launch(action, job.folder, work.cwd)
             except PlaitError as error:
                 return Outcome("cannot_start", error=str(error))
         folder = Path(job.folder)
@@ -99,11 +99,12 @@ class LocalExecutor:
             job.folder,
             argv,
             work.cwd,
-            env,
+            work.env,
             work.timeout,
             has_stdin="stdin" in files,
             merges_output=job.role in ("check", "setup"),
-            may_leave_services=job.role in ("command", "setup"),
+            may_leave_services=job.role in _MAY_LEAVE_SERVICES,
+            records_exit=job.role != "agent",
         )
         self._follow(job)
         return await self._collect(job, await self._jobs.start(order), was_watched=True)
@@ -113,7 +114,7 @@ class LocalExecutor:
 
         was_watched = is_running(job.folder)
         self._follow(job)
-        status = await self._jobs.adopt(job.folder)
+        status = await self._jobs.adopt(job.folder, job.role in _MAY_LEAVE_SERVICES)
         if status.void and booted_after(since):
             status = Status()  # A power cut may have taken the claim, and not the work.
         return await self._collect(job, status, was_watched)
@@ -144,10 +145,7 @@ class LocalExecutor:
         await self._jobs.stop(job.folder)
 
     async def end_services(self, run_folder: str) -> None:
-        from plait.process.tree import end_groups
-
-        inside = f"{run_folder}/"
-        end_groups(lambda job: read_status(job).pid if job.startswith(inside) else None)
+        end_services(run_folder)
 
     async def release(self, has_passed: bool) -> None:
         pass
@@ -184,6 +182,15 @@ def has_services(folder: str) -> bool:
             os.killpg(pid, 0)
             return True
     return False
+
+
+def end_services(run_folder: str) -> None:
+    from plait.process.tree import end_groups, jobs_under
+
+    # A service that hides its variables is found only by its job's status.
+    patterns = ("attempts/*/exit", "lanes/*/*/exit")
+    commands = {str(path.parent) for pattern in patterns for path in Path(run_folder).glob(pattern)}
+    end_groups({job: read_status(job) for job in commands | jobs_under(run_folder)})
 
 
 def end_everything(run_folder: str) -> None:

@@ -53,9 +53,11 @@ def is_called_from_job(port: int, counts: Callable[[str], bool]) -> bool:
     """Whether a connection from this local port belongs to a job whose folder `counts`."""
     import psutil
 
+    from plait.process.tree import UNREADABLE
+
     inside: set[psutil.Process] = set()
     for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
+        with suppress(*UNREADABLE):
             if process not in inside and counts(process.environ().get(JOB_VARIABLE, "")):
                 inside |= {process, *process.children(recursive=True)}
     for process in inside:

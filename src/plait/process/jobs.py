@@ -11,9 +11,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from plait.process.environment import python_module
-from plait.process.status import Status, note_ending, read_status, void_if_unclaimed
+from plait.process.exits import has_not_begun, recorded_exit
+from plait.process.keeper import load_tree_soon
+from plait.process.status import Status, is_disk_full, note_ending, read_status, void_if_unclaimed
 
 _POLL_SECONDS = 0.05
+_KEEPERS_TRIED = 3
 
 
 class Order(NamedTuple):
@@ -26,6 +29,7 @@ class Order(NamedTuple):
     merges_output: bool = False
     # What it leaves running in the background lives until the leg ends.
     may_leave_services: bool = False
+    records_exit: bool = False
 
 
 class _Link:
@@ -94,33 +98,51 @@ class Jobs:
         self._threads = ThreadPoolExecutor(256)
 
     async def start(self, order: Order) -> Status:
-        if not (self._link and self._link.is_open):
-            self._link = _Link(self._environment)
-        if failure := await self._link.send(order):
-            raise OSError(failure, os.strerror(failure), order.folder)
-        return await self.adopt(order.folder)
+        for _ in range(_KEEPERS_TRIED):  # One may die before it has read the order.
+            if not self._link:
+                load_tree_soon()
+            if not (self._link and self._link.is_open):
+                self._link = _Link(self._environment)
+            if failure := await self._link.send(order):
+                raise OSError(failure, os.strerror(failure), order.folder)
+            if (status := read_status(order.folder)).started or status.is_over:
+                break
+        return await self._wait(order.folder, status, order.may_leave_services)
 
-    async def adopt(self, folder: str) -> Status:
+    async def adopt(self, folder: str, may_leave_services: bool) -> Status:
         """Waits for a job that anyone started. One that nobody started never will be."""
-        status = read_status(folder)
+        return await self._wait(folder, read_status(folder), may_leave_services)
+
+    async def _wait(self, folder: str, status: Status, may_leave_services: bool) -> Status:
         if not status.is_over:
             void_if_unclaimed(folder)
-            status = await self._outlast(folder)
+            status = await self._outlast(folder, may_leave_services)
         if ending := self._endings.pop(folder, None):
             await ending
         return status
 
-    async def _outlast(self, folder: str) -> Status:
+    async def _outlast(self, folder: str, may_leave_services: bool) -> Status:
         from plait.process.tree import main_process
 
         while not (status := read_status(folder)).is_over:
             if not status.is_kept:
-                if not main_process(folder, status):
-                    self._end(folder, status)
-                    return read_status(folder)
+                if recorded_exit(folder) or not main_process(folder, status):
+                    return self._close_for_keeper(folder, may_leave_services)
                 if time.time() > status.started + status.timeout:
                     await self.stop(folder, "timeout")
             await asyncio.sleep(_POLL_SECONDS)
+        return status
+
+    def _close_for_keeper(self, folder: str, may_leave_services: bool) -> Status:
+        status = read_status(folder)
+        if recorded := recorded_exit(folder):
+            code, ended = recorded
+            status = status._replace(exit_code=code, ended=ended, lacked_room=is_disk_full(folder))
+            if may_leave_services and 0 <= code <= 128 and not status.ended_by:
+                return status
+        elif not status.pid and has_not_begun(folder):
+            return status._replace(void=True)
+        self._end(folder, status)
         return status
 
     async def stop(self, folder: str, reason: str = "stop") -> None:

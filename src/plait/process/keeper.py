@@ -6,6 +6,7 @@ One keeper serves a whole leg, because an interpreter for each job would cost mo
 """
 
 import errno
+import importlib
 import json
 import os
 import select
@@ -19,9 +20,11 @@ from typing import Any
 
 from plait.process import status
 from plait.process.environment import JOB_VARIABLE
+from plait.process.exits import recorded_exit, recording
 
 # What starting a program gives while an update is replacing it.
 _PROGRAM_MISSING = (errno.ENOENT, errno.ETXTBSY, errno.ENOEXEC, errno.EACCES)
+_LOAD_DELAY = 0.1
 
 
 class _Job:
@@ -32,6 +35,8 @@ class _Job:
         self.claim = claim
         self.claim_size = os.fstat(claim).st_size
         self.process = process
+        self.started = time.time()
+        self.exit_code = 0
         self.exited = 0.0
         self.ending: threading.Thread | None = None
 
@@ -51,6 +56,7 @@ class Keeper:
         # A driver started with `&` or `nohup` ignores these, and jobs would inherit that.
         for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
+        load_tree_soon()
         sources, unread = [wakeups, 0], b""
         while 0 in sources or self._jobs:
             ready = select.select(sources, [1] if self._news else [], [], self._patience())[0]
@@ -86,6 +92,8 @@ class Keeper:
         folder = order["folder"]
         with ExitStack() as files:
             try:
+                if order["records_exit"]:
+                    order["argv"] = recording(folder, order["argv"])
                 claim = status.claim(folder, started=time.time(), timeout=order["timeout"])
                 if claim is None:
                     return self._tell(folder)
@@ -121,12 +129,14 @@ class Keeper:
                 job.ending = _in_thread(_time_out, job)
             return False
         if not job.exited:
-            job.exited = time.time()
+            job.exited, job.exit_code = time.time(), job.process.returncode
+            if job.exit_code > 128 and (recorded := recorded_exit(job.folder)):
+                job.exit_code = recorded[0]
             job.ending = job.ending or self._clear_up(job)
         if job.ending and job.ending.is_alive():
             return False
         with suppress(OSError):
-            code = job.process.returncode
+            code = job.exit_code
             lacked_room = code == -signal.SIGXFSZ or status.is_disk_full(job.folder)
             status.append(job.claim, exit_code=code, ended=job.exited, lacked_room=lacked_room)
         os.close(job.claim)
@@ -134,7 +144,7 @@ class Keeper:
         return True
 
     def _clear_up(self, job: _Job) -> threading.Thread | None:
-        was_signalled = not 0 <= job.process.returncode <= 128
+        was_signalled = not 0 <= job.exit_code <= 128
         if was_signalled or os.fstat(job.claim).st_size > job.claim_size:
             return _in_thread(_end_strays, job)
         if job.may_leave_services:
@@ -144,6 +154,18 @@ class Keeper:
         except OSError:
             return None
         return _in_thread(_end_group, job)
+
+
+def load_tree_soon() -> None:
+    """What ends jobs is slow to import, but a reinstall may have removed it when it is needed."""
+
+    def load() -> None:
+        with suppress(ImportError):
+            importlib.import_module("plait.process.tree")
+
+    timer = threading.Timer(_LOAD_DELAY, load)
+    timer.daemon = True
+    timer.start()
 
 
 def _to_bytes(text: str) -> bytes:
@@ -196,15 +218,27 @@ def _end_strays(job: _Job) -> None:
 
 
 def _end(job: _Job, known: status.Status) -> None:
-    from plait.process.tree import end_job
-
-    end_job(job.folder, known)
+    try:
+        from plait.process.tree import end_job
+    except ImportError:
+        _kill_group(job)
+    else:
+        end_job(job.folder, known)
 
 
 def _end_group(job: _Job) -> None:
-    from plait.process.tree import end_groups
+    try:
+        from plait.process.tree import end_groups
+    except ImportError:
+        _kill_group(job)
+    else:
+        known = status.Status(pid=job.process.pid, started=job.started, ended=job.exited)
+        end_groups({job.folder: known})
 
-    end_groups(lambda folder: job.process.pid if folder == job.folder else None)
+
+def _kill_group(job: _Job) -> None:
+    with suppress(OSError):
+        os.killpg(job.process.pid, signal.SIGKILL)
 
 
 if __name__ == "__main__":

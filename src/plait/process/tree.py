@@ -8,7 +8,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 import psutil
@@ -18,12 +18,17 @@ from plait.process.status import Status
 
 INTERRUPT_GRACE = 4.0
 TERMINATE_GRACE = 2.0
+# What reading a process's variables or arguments can raise. psutil 7.2 adds the last on macOS.
+UNREADABLE = (psutil.Error, OSError, SystemError)
+
+# A process's start time is known only to a second or so.
+_START_SLACK = 2.0
 
 
 def _job_of(process: psutil.Process) -> str | None:
     try:
         return process.environ().get(JOB_VARIABLE)
-    except (psutil.Error, OSError):
+    except UNREADABLE:
         return None
 
 
@@ -49,6 +54,20 @@ def _group_of(process: psutil.Process) -> int | None:
         return None
 
 
+def _began_between(process: psutil.Process, start: float, end: float) -> bool:
+    with suppress(psutil.Error):
+        return start - _START_SLACK <= process.create_time() <= end + _START_SLACK
+    return False
+
+
+def _is_main(process: psutil.Process, folder: str, status: Status) -> bool:
+    """macOS hides the variables of its own programs, and any program can drop them."""
+    if job := _job_of(process):
+        return job == folder
+    is_leader = _group_of(process) == process.pid
+    return is_leader and _began_between(process, status.started, status.started)
+
+
 def main_process(folder: str, status: Status) -> psutil.Process | None:
     """The job's own process, if it lives. Without a keeper, its pid alone proves nothing."""
     if status.is_over or not status.started:
@@ -59,7 +78,7 @@ def main_process(folder: str, status: Status) -> psutil.Process | None:
         process = psutil.Process(status.pid)
     except psutil.Error:
         return None
-    is_ours = status.is_kept or _job_of(process) == folder
+    is_ours = status.is_kept or _is_main(process, folder, status)
     return process if is_ours and _is_alive(process) else None
 
 
@@ -72,7 +91,7 @@ def enclosing_jobs() -> list[str]:
 def pids_with_argument(argument: str) -> list[int]:
     found = []
     for process in _all_processes():
-        with suppress(psutil.Error):
+        with suppress(*UNREADABLE):
             if argument in process.cmdline():
                 found.append(process.pid)
     return found
@@ -148,14 +167,30 @@ def end_job(folder: str, status: Status, hurry: threading.Event | None = None) -
     _terminate(belongs, known, hurry)
 
 
-def end_groups(group_of_job: Callable[[str], int | None]) -> None:
-    """Ends what finished jobs left in their groups. A daemon that left its group may be shared."""
+def end_groups(jobs: Mapping[str, Status]) -> None:
+    """Ends what finished jobs left in their groups. A daemon that left its group may be shared.
 
-    def belongs(process: psutil.Process) -> bool:
-        group = (folder := _job_of(process)) and group_of_job(folder)
-        return bool(group) and group == _group_of(process)
+    A group's number is given out again once it is empty. So it counts as the job's if a member
+    has the job's variable, or began while the job ran.
+    """
+    leaders: dict[int | None, list[str]] = {}
+    for folder, status in jobs.items():
+        leaders.setdefault(status.pid or -1, []).append(folder)
 
-    _terminate(belongs, set(), threading.Event())
+    def vouches(process: psutil.Process, folder: str) -> bool:
+        if job := _job_of(process):
+            return job == folder
+        status = jobs[folder]
+        return _began_between(process, status.started, status.ended or status.started)
+
+    members = ((process, _group_of(process)) for process in _all_processes())
+    groups = {
+        group
+        for process, group in members
+        if any(vouches(process, folder) for folder in leaders.get(group, ()))
+    }
+    if groups:
+        _terminate(lambda process: _group_of(process) in groups, set(), threading.Event())
 
 
 def jobs_under(folder: str) -> set[str]:

@@ -68,18 +68,17 @@ class Claude:
             argv.append("--fork-session")
         for plugin in request.plugin_folders:
             argv += ("--plugin-dir", plugin)
-        if request.plugin_folders:
-            argv += ("--settings", json.dumps(dict.fromkeys(_PLUGIN_GUARDS, True)))
+        settings: Json = dict.fromkeys(_PLUGIN_GUARDS if request.plugin_folders else (), True)
+        if effort:  # This variable beats the flag, from the shell or from the user's settings.
+            settings["env"] = {"CLAUDE_CODE_EFFORT_LEVEL": effort}
+        if settings:
+            argv += ("--settings", json.dumps(settings))
         for readable in request.readable_folders:
             argv += ("--add-dir", readable)
         for flag, value in options.items():
             if value is not None:
                 argv += (flag, value)
-        stdin = encode(to_json(_message(request.prompt))) + b"\n"
-        # The variable would beat the flag.
-        return Launch(
-            argv, {"stdin": stdin}, {"CLAUDE_CODE_EFFORT_LEVEL": effort} if effort else {}
-        )
+        return Launch(argv, {"stdin": encode(to_json(_message(request.prompt))) + b"\n"})
 
     def transcript(self) -> "ClaudeTranscript":
         return ClaudeTranscript()

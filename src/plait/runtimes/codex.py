@@ -72,7 +72,7 @@ class Codex:
         if request.resume:
             # A resumed thread would go back to its first directory.
             argv += ("--cd", cwd, "fork" if request.fork else "resume", request.resume)
-        return Launch([*argv, "-"], files, {})
+        return Launch([*argv, "-"], files)
 
     def transcript(self) -> "CodexTranscript":
         return CodexTranscript()

@@ -61,7 +61,6 @@ class Request(Struct, frozen=True, tag=True):
 class Launch(NamedTuple):
     argv: list[str]
     files: dict[str, bytes]  # For the job's folder; `stdin` is one of them.
-    env: dict[str, str]
 
 
 class Answer(Struct):
