@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from plait.driver.lanes import CutOff, Lanes
+from plait.driver.matching import file_matches
 from plait.driver.needs import Needs
 from plait.driver.requests import Requests
 from plait.driver.values import Values
@@ -15,7 +16,6 @@ from plait.engine.state import RunState
 from plait.executor.interface import Executor, Job, Locate, Outcome, Work
 from plait.files import read_tail
 from plait.graph.outputs import answer_error
-from plait.graph.patterns import matches
 from plait.graph.placeholders import Unresolved
 from plait.money import FREE, ZERO, Cost, Usage
 from plait.runs.folder import RunFolder
@@ -127,8 +127,8 @@ def _step_record(node: NodeState, job: Job, outcome: Outcome) -> r.StepFinished:
             record.is_scripted = True
             record.exit_code = verify.expect_exit + bool(outcome.exit_code)
         elif verify.output_matches:
-            output = Path(job.folder, "stdout").read_bytes()
-            record.mismatch = not matches(verify.output_matches, output)
+            output = Path(job.folder, "stdout")
+            record.mismatch = not file_matches(verify.output_matches, output, is_from_terminal=True)
     return record
 
 
@@ -161,10 +161,10 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
     record.reply = _secure(reply)
     pattern, schema = node.node.check.result_matches, node.node.output_schema
     if outcome.end == "exited" and not record.problem and (pattern or schema is not None):
-        text = reply.read_bytes()
-        record.mismatch = bool(pattern) and not matches(pattern, text)
+        if pattern:
+            record.mismatch = not file_matches(pattern, reply, is_from_terminal=not answer)
         if schema is not None and job.role != "merge":
-            record.output_error = _clean(answer_error(schema, text))
+            record.output_error = _clean(answer_error(schema, reply.read_bytes()))
         if record.output_error and answer and answer.is_salvaged:
             record.problem, record.output_error = "budget", ""  # The CLI would have asked again.
     return record

@@ -1,6 +1,7 @@
 """Users' regular expressions: RE2, so that no reply can make a match slow."""
 
 from functools import lru_cache
+from mmap import mmap
 from typing import Any
 
 
@@ -24,5 +25,5 @@ def pattern_error(pattern: str) -> str:
     return ""
 
 
-def matches(pattern: str, text: bytes) -> bool:
+def matches(pattern: str, text: bytes | mmap) -> bool:
     return _compile(pattern).search(text) is not None
