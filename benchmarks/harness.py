@@ -79,7 +79,33 @@ class Sandbox:
         for process in self._started:
             process.kill()
             process.wait()
+        for orphan in self.processes():
+            with suppress(psutil.Error):
+                orphan.kill()
         shutil.rmtree(self.root, ignore_errors=True)
+
+    def processes(self) -> list[psutil.Process]:
+        """Orphans have lost their parent, but not the sandbox's environment."""
+        found = []
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError, SystemError):
+                if (process := psutil.Process(pid)).environ().get("CALLS") == str(self.calls):
+                    found.append(process)
+        return found
+
+    def count_leftovers(self) -> int:
+        """A killed driver's keeper may still be on its way out, so it gets a few seconds."""
+        deadline = time.monotonic() + 5
+        while (left := self.processes()) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return len(left)
+
+    def keep(self) -> Path:
+        """Copies it to where it can be looked into later."""
+        kept = Path(tempfile.mkdtemp(prefix="plait-kept-"))
+        with suppress(shutil.Error):  # A socket cannot be copied.
+            shutil.copytree(self.root, kept, symlinks=True, dirs_exist_ok=True)
+        return kept
 
     def write(self, name: str, text: str) -> Path:
         path = self.work / name
@@ -152,7 +178,7 @@ class Sandbox:
         while process.poll() is None:
             with suppress(psutil.Error, OSError):
                 peaks[0] = max(peaks[0], _peak_bytes(driver))
-                if keeper := keeper or next(filter(_is_keeper, driver.children()), None):
+                if keeper := keeper or next(filter(is_keeper, driver.children()), None):
                     peaks[1] = max(peaks[1], _peak_bytes(keeper))
             time.sleep(0.002)
         self.finish(process)
@@ -160,8 +186,10 @@ class Sandbox:
         return peaks[0] / MB, peaks[1] / MB
 
 
-def _is_keeper(process: psutil.Process) -> bool:
-    return "plait.process.keeper" in " ".join(process.cmdline())
+def is_keeper(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return "plait.process.keeper" in process.cmdline()
+    return False
 
 
 def _peak_bytes(process: psutil.Process) -> int:

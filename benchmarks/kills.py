@@ -10,16 +10,13 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from signal import SIGKILL
 from typing import NamedTuple
 
-import psutil
 from harness import HERE, PLAIT, Report, Sandbox, require
 
 STUB = f'#!/bin/sh\nexec "{sys.executable}" -IS "{HERE}/kills_stub.py" "$@"\n'
@@ -83,30 +80,7 @@ def project() -> Iterator[Sandbox]:
     with Sandbox(STUB) as box:
         box.write("g.yaml", GRAPH)
         box.run("sh", "-c", "git init -q && git add g.yaml && git commit -qm start")
-        try:
-            yield box
-        finally:
-            for process in processes_of(box):
-                with suppress(psutil.Error):
-                    process.kill()
-
-
-def processes_of(box: Sandbox) -> list[psutil.Process]:
-    """Orphans have lost their parent, but not the sandbox's environment."""
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if process.environ().get("CALLS") == str(box.calls):
-                found.append(process)
-    return found
-
-
-def count_leftovers(box: Sandbox) -> int:
-    """A killed driver's keeper may still be on its way out, so it gets a second."""
-    deadline = time.monotonic() + 1
-    while (left := processes_of(box)) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return len(left)
+        yield box
 
 
 def kill_after(box: Sandbox, seconds: float, *words: str) -> int:
@@ -124,7 +98,7 @@ def logged_calls(box: Sandbox) -> list[Call]:
 
 
 def assess(box: Sandbox, status: int) -> Damage:
-    left = count_leftovers(box)
+    left = box.count_leftovers()
     for stream in ("stdout", "stderr"):
         shutil.copy(box.root / stream, box.root / f"last-leg.{stream}")
     run, calls = box.ask("show", "last"), logged_calls(box)
@@ -162,7 +136,7 @@ def trial(chance: random.Random, span: float, tally: Counter[str]) -> Damage | N
             tally["drawn again: the run was over"] += 1
             return None
         if not (folder := next(box.runs.glob("[0-9]*"), None)):
-            is_clean = not count_leftovers(box) and not logged_calls(box)
+            is_clean = not box.count_leftovers() and not logged_calls(box)
             require(is_clean, "work began before the run had a folder")
             tally["drawn again: no run folder yet, and no call"] += 1
             return None
@@ -174,10 +148,12 @@ def trial(chance: random.Random, span: float, tally: Counter[str]) -> Damage | N
         if status == -SIGKILL:
             status = kill_after(box, PATIENCE_SECONDS, "resume", folder.name)
         if any(damage := assess(box, status)):
-            kept = Path(tempfile.mkdtemp(prefix="plait-kill-"))
-            shutil.copytree(box.root, kept, dirs_exist_ok=True)
-            print(f"The kill at {first:.3f} s left {damage}; see {kept}", file=sys.stderr)
+            print(f"The kill at {first:.3f} s left {damage}; see {box.keep()}", file=sys.stderr)
         return damage
+
+
+def total_of(damages: list[Damage]) -> Damage:
+    return Damage(*map(sum, zip(*damages, strict=True)))
 
 
 def main() -> int:
@@ -194,8 +170,10 @@ def main() -> int:
     while len(damages) < kills:
         if (damage := trial(chance, span, tally)) is not None:
             damages.append(damage)
+            if len(damages) % 10 == 0:
+                print(f"After {len(damages)}: {total_of(damages)}", file=sys.stderr, flush=True)
 
-    total = Damage(*map(sum, zip(*damages, strict=True)))
+    total = total_of(damages)
     report.figure("an undisturbed run", f"{span:.2f} s")
     for name, count in sorted(tally.items()):
         report.figure(name, str(count))
