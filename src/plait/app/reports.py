@@ -10,6 +10,7 @@ from plait.engine.records import Definition, HoldPlaced, Outfit
 from plait.engine.state import RunState
 from plait.graph.model import Graph, display_id
 from plait.money import Cost
+from plait.runs import proof_report
 from plait.runs.accounts import outcome_of, real
 from plait.runs.catalog import Run
 from plait.runs.feed import timestamp
@@ -116,6 +117,7 @@ def _node(run: Run, node: NodeState) -> Json:
     return {
         "verdict": node.verdict,
         "provenance": node.provenance or None,
+        **proof_report.as_json(run.state, run.folder, node),
         **_cost(run.state, node.cost),
         "attempts": len(node.attempts),
         "state": "retired" if node.is_retired else node.phase.value,

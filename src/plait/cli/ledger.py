@@ -8,6 +8,7 @@ from plait.cli.output import out, out_table
 from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.state import RunState
 from plait.money import dollars, total
+from plait.runs import proof_report
 from plait.runs.accounts import outcome_of, real
 from plait.text import counted, format_duration, listed, one_line
 
@@ -67,8 +68,11 @@ def _rows(state: RunState, node: NodeState, in_full: bool) -> Iterator[list[str]
         notes = (
             [f"round {last.round if last else node.round}"] if len(rounds) > 1 or node.round else []
         )
+        width = 400 if in_full else 160
+        if last and last.provenance:
+            notes[:0] = (one_line(remark, width) for remark in proof_report.remarks(last))
         notes += _attempt_notes(attempts)
-        notes += [one_line(detail, 400 if in_full else 160)] if detail else []
+        notes += [one_line(detail, width)] if detail else []
         session = last.session_id if last else ""
         yield [
             node.id,

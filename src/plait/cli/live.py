@@ -18,7 +18,13 @@ from plait.runs.accounts import real
 from plait.text import format_duration
 
 _STYLES = {"✓": "green", "✗": "red", "↻": "yellow", "⏸": "yellow", "!": "yellow", "↷": "dim"}
-_STEPS = {"check": "verifying", "commit": "committing", "command": "command", "merge": "merging"}
+_STEPS = {
+    "check": "verifying",
+    "prove": "proving",
+    "commit": "committing",
+    "command": "command",
+    "merge": "merging",
+}
 
 
 def _text(text: str, style: str = "") -> Text:

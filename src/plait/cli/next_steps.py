@@ -12,6 +12,7 @@ from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.records import HoldPlaced
 from plait.engine.state import RunState
+from plait.runs import proof_report
 from plait.runs.catalog import Run
 from plait.runs.folder import RunFolder
 from plait.runtimes import RUNTIMES
@@ -23,6 +24,8 @@ _MOST = 10
 
 def next_steps(run: Run) -> Iterator[str]:
     state = run.state
+    if not open_gates(state) or run.status == "ABANDONED":  # A gate's briefing has them.
+        yield from proof_report.run_lines(state)
     yield from _trial(run) if is_trial(state) else _lanes(state, run.folder)
     if places := changes_outside_lanes(state, run.folder):
         yield f"What nodes without a lane changed is {listed(places, 5)}"
@@ -142,6 +145,7 @@ def gate_briefings(state: RunState, folder: RunFolder) -> Iterator[str]:
 def _gate(state: RunState, folder: RunFolder, gate: NodeState) -> Iterator[str]:
     briefing = brief(state, folder, gate)
     yield from ("", f"Gate {gate.id} is waiting for you.", *indented(briefing.prompt, "  > "))
+    yield from (f"  {line}" for line in proof_report.run_lines(state))
     for parent, result in briefing.parents[:_MOST]:
         yield from (f"  {parent.id}: {verdict_text(parent)}", *indented(result, "    | "))
     for tree in briefing.trees:

@@ -6,7 +6,8 @@ from plait.app.reports import describe_hold
 from plait.driver.gates import last_check
 from plait.engine import records as r
 from plait.engine.state import RunState
-from plait.text import counted, format_duration, one_line
+from plait.runs import proof_report
+from plait.text import counted, format_duration, listed, one_line
 
 Json = dict[str, Any]
 
@@ -41,7 +42,20 @@ def describe(state: RunState, record: r.Record, events: list[Json]) -> list[str]
     lines = [*_before(state, record), *map(describe_event, events)]
     if isinstance(record, r.GateReached):
         del lines[0]  # The feed says that a gate starts; a person need only know that it waits.
+    if isinstance(record, r.NodePassed) and (attempt := state.nodes[record.node].current):
+        lines += (f"  {one_line(remark, 300)}" for remark in proof_report.remarks(attempt))
     return [line for line in lines if line]
+
+
+def _baseline(state: RunState, finished: r.ExperimentFinished) -> list[str]:
+    started = state.experiments[finished.number].started
+    if started.kind != "baseline" or finished.end != "exited":
+        return []
+    if finished.problem:
+        return [f"! {started.node} has no baseline: {finished.problem}"]
+    if finished.failing:
+        return [f"· {started.node} already fails {listed(finished.failing, 8)}"]
+    return [] if finished.passed else [f"· {started.node} fails on the files as they were"]
 
 
 def _before(state: RunState, record: r.Record) -> list[str]:
@@ -49,6 +63,10 @@ def _before(state: RunState, record: r.Record) -> list[str]:
     match record:
         case r.StepStarted(step="check"):
             return [f"… {record.node} verifying"]
+        case r.ExperimentStarted():
+            return [f"… {record.node} proving: {proof_report.SUBJECTS[record.kind]}"]
+        case r.ExperimentFinished():
+            return _baseline(state, record)
         case r.WorkFinished() if record.denials:
             return [f"! {record.node} was denied {one_line(', '.join(record.denials), 200)}"]
         case r.Retrying() | r.FeedbackRaised():

@@ -2,8 +2,10 @@
 
 import os
 
+from plait.engine import proofs
 from plait.engine.state import RunState
 from plait.process.commands import run_command
+from plait.runs import proof_report
 from plait.settings import Settings
 from plait.text import one_line
 
@@ -14,10 +16,12 @@ def notify(settings: Settings, state: RunState, status: str, detail: str) -> str
     """Gives the reason if the command failed. All that it is told arrives in variables."""
     if not settings.notify or state.is_rehearsal:
         return ""
-    message = f"{state.graph.name or state.id}: {status}, {state.cost.describe()}. {detail}"
+    found = "".join(f"{line}. " for line in proof_report.run_lines(state))
+    message = f"{state.graph.name or state.id}: {status}, {state.cost.describe()}. {found}{detail}"
     env = {
         "PLAIT_RUN_ID": state.id,
         "PLAIT_STATUS": status,
+        "PLAIT_DOUBTS": str(len(proofs.doubted(state))),
         "PLAIT_MESSAGE": one_line(message.replace("\0", ""), 1000),
     }
     cwd = state.created.cwd if os.path.isdir(state.created.cwd) else None

@@ -12,7 +12,7 @@ from plait.runs.folder import RunFolder
 from plait.text import counted, listed, one_line
 
 _MOST_DOUBTS = 10
-_SUBJECTS = {
+SUBJECTS = {
     "baseline": "old code, old tests",
     "clean": "new code, new tests",
     "old-tests": "new code, old tests",
@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
     @property
     def subject(self) -> str:
-        return _SUBJECTS.get(self.kind, self.kind)
+        return SUBJECTS.get(self.kind, self.kind)
 
     @property
     def outcome(self) -> str:

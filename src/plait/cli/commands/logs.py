@@ -9,6 +9,7 @@ from plait.engine.nodes import Attempt, NodeState
 from plait.errors import EXIT_DONE, PlaitError
 from plait.executor.local import is_running
 from plait.files import read_excerpt
+from plait.runs import proof_report
 from plait.runs.accounts import outcome_of, real
 from plait.runs.catalog import Run, find_run, read_run
 from plait.runtimes import RUNTIMES
@@ -95,6 +96,13 @@ def _print(attempt: int, kind: str, text: str, as_json: bool) -> None:
         out(f"-- {_TITLES.get(kind, kind)}", *indented(text, "  "))
 
 
+def _proof(run: Run, node: NodeState, attempt: Attempt) -> Iterator[str]:
+    yield from proof_report.remarks(attempt)
+    for row in proof_report.rows(run.state, node, attempt):
+        yield f"{row.subject}: {row.outcome}" + (f" ({row.remark})" if row.remark else "")
+        yield f"  {run.folder.experiment(row.started.number)}/stdout"
+
+
 class _Log:
     """One attempt's entries. Each is given once, as it appears."""
 
@@ -123,6 +131,8 @@ class _Log:
                 for stream in ("stdout", "stderr"):
                     yield from self._growth(f"{step}_output", job / stream, final)
         if final:
+            if lines := list(_proof(run, node, attempt)):
+                yield from self._once("proof", "proof", "\n".join(lines))
             facts = [outcome_of(attempt), format_duration(attempt.seconds)]
             facts += [real(run.state, attempt.cost).describe()] * (attempt.started.kind == "agent")
             detail = attempt.failure.detail if attempt.failure else ""
