@@ -160,6 +160,7 @@ LOW = OLD.partition("\n\n")[0] + "\n"
             "test_all[0] test_all[1]",
             [],
         ),
+        (OLD.replace("test_high", "high").replace("low()", "low(high)"), "test_low", []),
         (LOW, "test_low", ["test_removed"]),
         (LOW + "\ndef test_x():\n    assert tax(0) == 0\n", "test_low test_x", ["test_removed"]),
         (

@@ -10,6 +10,7 @@ from plait.proof.inventory import Test
 
 _LITERAL = re.compile(r"""(?<![\w.])\d[\w.]*|"((?:[^"\\\n]|\\.)+)"|'((?:[^'\\\n]|\\.)+)'""")
 _WORD = re.compile(r"\w+")
+_DEFINED = re.compile(r"\b(?:def|fn|func|function) (\w+)")
 _COMMENT = re.compile(r"""(?ms)^\s*(?:#(?!\[)|//)[^\n]*|^\s*/\*.*?\*/|^\s*r?("{3}|'{3}).*?\1""")
 # How much of a test's own values other tests must have taken over.
 _ENOUGH = 2 / 3
@@ -46,12 +47,16 @@ def _unpaired(
 
 def _text_of(test: Test, texts: Mapping[str, str]) -> str:
     """Its decorators and its body, without its name. Empty if none of these files holds it."""
-    name = re.escape(test.function)
+    return _definition(test.function, (t for path, t in texts.items() if path.endswith(test.file)))
+
+
+def _definition(function: str, texts: Iterable[str]) -> str:
+    name = re.escape(function)
     start = re.compile(
-        rf"""(?m)^([ \t]*)(?:.*\b(?:def|fn|func|void|fun) {name}\b|.*\(\s*["'`]{name}["'`]\s*,)"""
+        rf"(?m)^([ \t]*)(?:.*\b(?:def|fn|func|function|void|fun) {name}\b"
+        rf"""|.*\(\s*["'`]{name}["'`]\s*,)"""
     )
-    own = [text for path, text in texts.items() if path.endswith(test.file)]
-    for text in (text for text in own if test.function in text):
+    for text in (text for text in texts if function in text):
         if found := start.search(text):
             body = re.compile(rf"(?:.*)(?:\n(?:{found[1]}[ \t)].*|[ \t\r]*$))*", re.MULTILINE)
             above = re.split(r"\n\s*\n", text[: found.start()])[-1]
@@ -92,6 +97,11 @@ class _Heirs:
         ]
         if not (bodies or fresh):
             return ""
+        defined = {name for text in change.new_texts.values() for name in _DEFINED.findall(text)}
+        for body in bodies:  # It grows, with the helpers and fixtures that they use.
+            used = defined.intersection(_WORD.findall(_COMMENT.sub("", body)))
+            defined -= used
+            bodies += (_definition(name, change.new_texts.values()) for name in sorted(used))
         added = _lines(change.new_texts) - _lines(change.old_texts)
         return "\n".join([*(_COMMENT.sub("", body) for body in bodies), *added])
 
