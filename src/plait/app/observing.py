@@ -26,12 +26,18 @@ class _Relay:
         self._settings = settings
         self._listener = listener
         self._is_call = is_call
+        self._warned: set[str] = set()
 
     def for_call(self, writer: RunWriter) -> "_Relay":
         return _Relay(writer, self._settings, self._listener, is_call=True)
 
     def recorded(self, record: r.Record, events: list[dict[str, Any]]) -> None:
         self._listener.recorded(self._run.state, record, events, self._is_call)
+        # Every lane, and every checkpoint, would say the same.
+        for warning in _warnings(record):
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self._listener.warn(warning)
 
     def tick(self, tool_of: Callable[[NodeState], str]) -> None:
         self._listener.tick(self._run.state, tool_of)
@@ -48,6 +54,12 @@ class _Relay:
 
     def close(self) -> None:
         self._listener.idle()
+
+
+def _warnings(record: r.Record) -> list[str]:
+    if isinstance(record, r.Checkpointed) and record.problem:
+        return [f"what nodes change is not recorded: {record.problem}"]
+    return record.notes if isinstance(record, r.LaneJobFinished) else []
 
 
 def driver_for(

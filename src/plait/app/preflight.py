@@ -1,8 +1,11 @@
 """What a person should know before a leg spends anything."""
 
+import os
+
 from plait.app.events import Listener
 from plait.engine import records as r
 from plait.engine.state import RunState
+from plait.errors import PlaitError
 from plait.graph.model import display_id
 from plait.process.environment import api_keys
 from plait.process.git import uncommitted
@@ -21,6 +24,22 @@ def note_removed_keys(listener: Listener, keeps_keys: bool) -> None:
         )
 
 
+def _note_uncommitted(state: RunState, is_on_workers: bool, listener: Listener) -> None:
+    created = state.created
+    has_lanes = state.graph.lanes or (created.goal and created.goal.options.isolate)
+    if not (created.repository and (has_lanes or is_on_workers)) or state.graph.is_trial:
+        return
+    try:
+        tracked, untracked = uncommitted(created.repository)
+    except PlaitError:
+        return
+    graph = os.path.relpath(os.path.join(created.cwd, state.definition.path), created.repository)
+    known = {graph, *state.graph.worktree_copy}
+    if paths := [path for path in (*tracked, *untracked) if path not in known]:
+        who = "workers check out HEAD" if is_on_workers else "lanes start from HEAD"
+        listener.note(f"{who}, so they do not see your uncommitted changes: {listed(paths, 8)}")
+
+
 def check_leg(state: RunState, start: r.LegStarted, settings: Settings, listener: Listener) -> None:
     limits = start.limits
     if (start.flags.get("concurrency", 0) or state.graph.concurrency) > limits.concurrency:
@@ -29,11 +48,10 @@ def check_leg(state: RunState, start: r.LegStarted, settings: Settings, listener
         )
     if state.is_rehearsal:
         return
-    if start.flags.get("temporal"):
-        if not state.legs and any(uncommitted(state.created.repository)):
-            listener.note("workers check out HEAD, so they do not see your uncommitted changes")
-        if start.flags.get("use_api_key"):
-            listener.note("no key is sent to a worker; `plait worker --use-api-key` keeps its own")
+    if not state.legs:
+        _note_uncommitted(state, bool(start.flags.get("temporal")), listener)
+    if start.flags.get("temporal") and start.flags.get("use_api_key"):
+        listener.note("no key is sent to a worker; `plait worker --use-api-key` keeps its own")
     agents = [node for node in state.graph.by_id.values() if node.kind == "agent"]
     for node in agents:
         if node.permission_mode == "bypassPermissions":

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from plait.driver.changes import changes_of
 from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.records import Definition, HoldPlaced, Outfit
 from plait.engine.state import RunState
@@ -112,7 +113,7 @@ def _goal(state: RunState) -> Json | None:
 
 
 def _node(run: Run, node: NodeState) -> Json:
-    outfit = run.state.outfit(node)
+    outfit, changes = run.state.outfit(node), changes_of(run.state, node)
     seen = node.decision.git if node.decision else [node.current and node.current.git]
     return {
         "verdict": node.verdict,
@@ -135,6 +136,7 @@ def _node(run: Run, node: NodeState) -> Json:
         "lane": node.node.worktree or None,
         "artifact": str(run.folder.artifact(node.id)) if node.phase is Phase.PASSED else None,
         "git": [msgspec.structs.asdict(state) for state in seen if state],
+        "changes": None if changes is None else [change._asdict() for change in changes],
         "history": [_attempt(run, attempt) for attempt in node.attempts],
     }
 
@@ -147,5 +149,7 @@ def _attempt(run: Run, attempt: Attempt) -> Json:
         "outcome": outcome_of(attempt),
         **_cost(run.state, attempt.cost),
         "folder": run.folder.attempt(attempt),
+        "tree_before": attempt.before and attempt.before.files,
+        "tree_after": attempt.after and attempt.after.files,
         "worker": (attempt.work and attempt.work.worker) or None,
     }

@@ -4,10 +4,9 @@ The commit's parent is HEAD, and its tree includes the uncommitted files.
 """
 
 import os
-import shutil
-from tempfile import TemporaryDirectory
 
 from plait.cluster.messages import Project
+from plait.lanes.worktrees import alone_in
 from plait.process.git import commit_of, git
 
 _AUTHOR = {
@@ -17,27 +16,11 @@ _AUTHOR = {
 }
 
 
-def write_files(path: str) -> str:
-    """The hash of a tree that holds every file that git does not ignore."""
-    index = git(path, "rev-parse", "--path-format=absolute", "--git-path", "index")
-    with TemporaryDirectory() as scratch:
-        aside = {"GIT_INDEX_FILE": str(shutil.copy2(index, f"{scratch}/index"))}
-        git(path, "add", "--all", env=aside, slow=True)
-        return git(path, "write-tree", env=aside)
-
-
 def make(repository: str, head: str, files: str) -> str:
     """No two are the same, so a new one always breaks the lease on the last."""
     message = f"Plait checkpoint {os.urandom(8).hex()}"
     words = ("commit-tree", "--no-gpg-sign", "-p", head, "-m", message, files)
     return git(repository, *words, env=_AUTHOR)
-
-
-def restore(path: str, head: str, files: str) -> None:
-    """Ignored files stay."""
-    git(path, "add", "--all", slow=True)
-    git(path, "read-tree", "--reset", "-u", files, slow=True)
-    git(path, "reset", "--quiet", head, "--", slow=True)
 
 
 def push(
@@ -57,5 +40,7 @@ def fetch(repository: str, project: Project, name: str, commit: str) -> bool:
         return True
     quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
     source = (project.remote, project.ref(name)) if project.remote else ()
-    git(repository, "fetch", *quiet, "--no-auto-gc", "--", *source, slow=True)
+    # Git checks what it fetched against every worktree's HEAD, even one that is half made.
+    with alone_in(repository):
+        git(repository, "fetch", *quiet, "--no-auto-gc", "--", *source, slow=True)
     return bool(commit_of(repository, commit))

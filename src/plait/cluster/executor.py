@@ -37,6 +37,7 @@ class Cluster(NamedTuple):
     setup: Callable[[], str]
     worker_timeout: float
     waits: bool  # For a server or a worker that is not there.
+    copy: Callable[[], list[str]]
 
 
 def _travels(job: Job) -> bool:
@@ -116,6 +117,7 @@ class ClusterExecutor:
         inner = replace(job, folder=str(Path(job.folder).relative_to(self._cluster.folder)))
         setup = self._cluster.setup() if job.role != "setup" else ""
         order = Order(self._cluster.project, inner, time.time(), copies, setup)
+        order.copy = self._cluster.copy()
         remote_job = RemoteJob(self._rpc, self._cluster.folder, worker, order)
         try:
             order = await remote_job.pack(
@@ -230,9 +232,6 @@ class ClusterExecutor:
     def current_tool(self, job: Job) -> str:
         remote_job = self._remote_jobs.get(job.folder)
         return f"{remote_job.tool} on {remote_job.worker}".strip() if remote_job else ""
-
-    async def git_state(self, folder: str) -> Snapshot | None:
-        return await self._local.git_state(folder)
 
     def close(self) -> None:
         self._pool.close()

@@ -16,9 +16,9 @@ from msgspec.structs import replace
 
 from plait.cluster import checkpoints
 from plait.cluster.messages import Copy, Project
-from plait.errors import PlaitError
 from plait.files import make_folder, replacing
-from plait.process.git import git, snapshot
+from plait.lanes.checkpoints import checkpoint, restore
+from plait.process.git import git
 
 LANES, CHECKOUTS = "worktrees", "checkouts"
 
@@ -80,9 +80,7 @@ class LaneLocations:
     def _look_at(self, place: LaneLocation) -> tuple[str, str]:
         if not place.copy.branch:
             return place.seen
-        path = self._folder / place.copy.name
-        if not (found := (path / ".git").exists() and snapshot(str(path))):
-            raise PlaitError(f"{path} is no longer a working tree")
+        found = checkpoint(str(self._folder / place.copy.name))
         return found.head, found.files
 
     def hand_to(self, name: str, worker: str, *, is_idle: bool) -> Copy:
@@ -102,7 +100,7 @@ class LaneLocations:
         """Pushes a new checkpoint, after which the remote refuses the last holder's."""
         copy, seen = replace(place.copy, tenure=place.copy.tenure + 1), self._look_at(place)
         if seen != place.seen:
-            copy.head, copy.files = seen[0], checkpoints.write_files(f"{self._folder}/{copy.name}")
+            copy.head, copy.files = seen
             copy.is_dirty = copy.files != self._tree_of(copy.head)
         elif place.is_stranded:
             copy = Copy(copy.name, tenure=copy.tenure)
@@ -134,7 +132,7 @@ class LaneLocations:
                 raise LookupError(copy.name)
             if place.copy.branch:
                 note = self._keep_edits(place, copy)
-                checkpoints.restore(f"{self._folder}/{copy.name}", copy.head, copy.files)
+                restore(f"{self._folder}/{copy.name}", copy.head, copy.files)
             elif not place.copy.number:
                 note = "has no lane, so no other node sees the files that it changed"
             self._save(LaneLocation(copy, place.worker, self._look_at(place)))
@@ -145,7 +143,7 @@ class LaneLocations:
         if (head, files) in (place.seen, (coming.head, coming.files)):
             return ""
         path = f"{self._folder}/{coming.name}"
-        kept = checkpoints.make(path, head, checkpoints.write_files(path))
+        kept = checkpoints.make(path, head, files)
         git(path, "branch", branch := f"{place.copy.branch}.edited-{kept[:8]}", kept)
         return f"was at work while {path} was edited; those edits are on branch {branch}"
 

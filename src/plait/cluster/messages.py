@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from plait.executor.interface import Job, Outcome
 
 # Raise it with any change that an older worker would misread.
-PROTOCOL = 1
+PROTOCOL = 2
 ROSTER_QUEUE = "plait-workers"
 # Temporal warns of a payload over 512 KiB, and refuses one over 2 MiB.
 CHUNK_BYTES = 384 * 1024
@@ -83,6 +83,7 @@ class Order(Struct):
     folders: list[str] = []  # They must hold no other files.
     blobs: dict[Hash, bytes] = {}
     is_stopped: bool = False
+    copy: list[str] = []  # What such a lane gets from the worker's own clone.
 
 
 class Progress(Struct):

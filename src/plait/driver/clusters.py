@@ -87,5 +87,6 @@ def cluster_executor(
         lambda: Values(state, folder).with_inputs(state.graph.worktree_setup),
         load_settings().worker_timeout_seconds,
         state.limits.wait,
+        lambda: state.graph.worktree_copy,
     )
     return ClusterExecutor(cluster, local, say)

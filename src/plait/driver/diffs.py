@@ -1,13 +1,14 @@
 """What has changed in a lane, or in the run's own checkout, since the run began."""
 
 import re
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from plait.engine.state import RunState
 from plait.errors import PlaitError
+from plait.lanes.checkpoints import preview
+from plait.lanes.worktrees import git_folder
 from plait.process.git import git
 from plait.runs.folder import RunFolder
 
@@ -42,10 +43,13 @@ def diff_of(state: RunState, folder: RunFolder, lane: str) -> Diff:
         with TemporaryDirectory() as scratch:
             patch = Path(scratch, "patch")
             words = ["diff", *_PLAIN, f"--output={patch}", "--end-of-options", base]
-            if (path / ".git").exists():
-                git(str(path), *words, "--", env=_with_new_files(str(path), scratch))
+            if git_folder(str(path)):
+                with preview(str(path)) as (now, env):
+                    git(str(path), *words, now.files, "--", env=env)
             elif known and known.kept_branch:
                 git(repository, *words, known.kept_branch, "--")
+            elif known and known.checkpoint and known.exists:
+                git(repository, *words, known.checkpoint.files, "--")
             else:
                 gone = "It was closed with no change." if known else "It has not been made."
                 return Diff([], problem=gone if lane else f"{path} is no longer a repository.")
@@ -55,19 +59,6 @@ def diff_of(state: RunState, folder: RunFolder, lane: str) -> Diff:
         return Diff([], problem=str(error))
     parts = re.split(r"(?m)^diff --git ", data[:_MOST_BYTES].decode(errors="replace"))[1:]
     return Diff([_file(part) for part in parts], len(data) > _MOST_BYTES)
-
-
-def _with_new_files(path: str, scratch: str) -> dict[str, str]:
-    """The environment for a copy of the index that knows of the untracked files."""
-    places = ("--path-format=absolute", "--git-path", "index", "--git-path", "objects")
-    index, objects = git(path, "rev-parse", *places).split("\n")
-    aside = {
-        "GIT_INDEX_FILE": str(shutil.copy2(index, f"{scratch}/index")),
-        "GIT_OBJECT_DIRECTORY": scratch,
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects,
-    }
-    git(path, "add", "--all", "--intent-to-add", env=aside)
-    return aside
 
 
 def _file(part: str) -> FileDiff:

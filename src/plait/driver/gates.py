@@ -9,7 +9,9 @@ from plait.errors import PlaitError
 from plait.files import read_excerpt
 from plait.graph.placeholders import Unresolved
 from plait.home import run_roots
-from plait.process.git import ask, snapshot, uncommitted
+from plait.lanes.checkpoints import snapshot, uncommitted_work
+from plait.lanes.worktrees import git_folder
+from plait.process.git import ask
 from plait.runs.folder import RunFolder
 from plait.runs.inbox import Decision
 from plait.text import did_you_mean, encode, listed
@@ -61,7 +63,9 @@ def working_trees(state: RunState, folder: RunFolder, gate: NodeState) -> dict[s
     """The paths of the lanes that a gate is about, or else of the run's own checkout."""
     lanes = [gate.node.worktree] if gate.node.worktree else state.lanes_above(gate)
     if lanes:
-        return {name: str(folder.lane(name)) for name in lanes if folder.lane(name).exists()}
+        return {
+            name: str(folder.lane(name)) for name in lanes if git_folder(str(folder.lane(name)))
+        }
     return {"": state.created.repository} if state.created.repository else {}
 
 
@@ -101,5 +105,5 @@ def _describe(state: RunState, lane: str, path: str) -> Tree | None:
     diff = ask(path, "diff", "--stat=100,70,15", "--no-color", "--no-ext-diff", base, "--") or ""
     checker, files = last_check(state, now.root)
     branch = branch_of(state, lane) if lane else ""
-    untracked = uncommitted(path).untracked
+    untracked = [name for name, found in uncommitted_work(path).items() if not found.is_tracked]
     return Tree(lane, path, branch, diff, untracked, checker, bool(checker) and files != now.files)

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from plait.driver.needs import Needs
 from plait.driver.values import Values, branch_of
 from plait.engine import records as r
+from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
+from plait.executor.git_tasks import NOTE
 from plait.executor.interface import (
     GIT_TIMEOUT,
     SETUP_TIMEOUT,
@@ -17,11 +19,12 @@ from plait.executor.interface import (
     GitTask,
     Job,
     Outcome,
-    Shell,
     Work,
 )
 from plait.files import read_tail
 from plait.graph.placeholders import Unresolved
+from plait.lanes.worktrees import is_worktree_of
+from plait.process.git import commit_of
 from plait.runs.folder import RunFolder
 from plait.text import one_line
 
@@ -50,9 +53,33 @@ class Lanes:
     def path(self, name: str) -> str:
         return str(self._folder.lane(name))
 
-    async def open(self, name: str) -> None:
+    async def open_for(self, node: NodeState) -> None:
+        """Its own lane, and any that it reads and that has been closed or has gone."""
+        if node.node.worktree:
+            await self._open_once(node.node.worktree)
+        for name in Values(self._state, self._folder).lanes_named(node):
+            if self._is_missing(name) or not self._state.lanes[name].exists:
+                await self._open_once(name)
+        for name in self._state.lanes_above(node) if node.node.kind == "merge" else ():
+            if self._is_missing(name) or self._has_lost_its_branch(name):
+                await self._open_once(name)
+
+    def _is_missing(self, name: str) -> bool:
+        """Whether it has gone, though Plait did not close it."""
+        created, lane = self._state.created, self._state.lanes.get(name)
+        if not (lane and lane.exists and lane.checkpoint) or self._state.graph.is_trial:
+            return False
+        return not is_worktree_of(created.repository, self.path(name))
+
+    def _has_lost_its_branch(self, name: str) -> bool:
+        branch = (lane := self._state.lanes.get(name)) and lane.kept_branch
+        return bool(branch) and not commit_of(self._state.created.repository, f"heads/{branch}")
+
+    async def _open_once(self, name: str) -> None:
         opening = self._opening.get(name)
-        if not opening or (opening.done() and self._state.lanes[name].is_stale):
+        if not opening or (
+            opening.done() and (self._state.lanes[name].is_stale or self._is_missing(name))
+        ):
             self._abandoned.discard(name)
             self._opening[name] = asyncio.create_task(self._open(name))
         try:
@@ -66,12 +93,27 @@ class Lanes:
         if (lane := self._state.lanes[name]).is_stale:
             work = self._git_work("set_lane_aside", name, suffix=f".old{lane.renewals + 1}")
             await self._require(name, "set-aside", work, "cannot be set aside")
-        await self._require(name, "open", self._git_work("open_lane", name), "cannot be opened")
-        setup = self._state.graph.worktree_setup
-        if setup and not self._state.lanes[name].is_set_up:
-            command = Shell(Values(self._state, self._folder).with_inputs(setup))
-            work = Work(command, self.path(name), SETUP_TIMEOUT, {"PLAIT_LANE": name})
-            await self._require(name, "setup", work, "failed its worktree_setup")
+        work = self._git_work("open_lane", name, **self._checkpoint(name))
+        await self._require(name, "open", work, "cannot be opened")
+        graph = self._state.graph
+        # A worker prepares each lane that is new to it.
+        is_needed = graph.worktree_setup or not self._state.flags.get("temporal")
+        if is_needed and not lane.is_set_up:
+            arguments = {
+                "repository": self._state.created.repository,
+                "path": self.path(name),
+                "setup": Values(self._state, self._folder).with_inputs(graph.worktree_setup),
+                "copy": graph.worktree_copy,
+                "with_agent_files": not graph.is_trial,
+            }
+            task = GitTask("prepare_worktree", arguments)
+            work = Work(task, self.path(name), SETUP_TIMEOUT, {"PLAIT_LANE": name})
+            failure = "failed its worktree_setup" if graph.worktree_setup else "cannot be prepared"
+            await self._require(name, "setup", work, failure)
+
+    def _checkpoint(self, name: str) -> dict[str, object]:
+        last = None if self._state.graph.is_trial else self._state.lanes[name].checkpoint
+        return {"checkpoint": (last.head, last.files)} if last else {}
 
     async def _require(self, name: str, role: r.LaneRole, work: Work, otherwise: str) -> None:
         result = None if name in self._abandoned else await self._run(name, role, work)
@@ -103,9 +145,10 @@ class Lanes:
                 commit = Work(GitTask("commit_lane", arguments), self.path(name), GIT_TIMEOUT)
                 await self._run(name, "commit", commit)
             if outcome == "passed" and lane.exists:
-                await self._run(name, "close", self._git_work("close_lane", name))
+                close = self._git_work("close_lane", name, **self._checkpoint(name))
+                await self._run(name, "close", close)
 
-    def _git_work(self, task: str, name: str, **more: str) -> Work:
+    def _git_work(self, task: str, name: str, **more: object) -> Work:
         created = self._state.created
         arguments = {
             "repository": created.repository,
@@ -137,8 +180,14 @@ class Lanes:
 
     def _record(self, started: r.LaneJobStarted, outcome: Outcome) -> r.LaneJobFinished:
         ok = outcome.end == "exited" and not outcome.exit_code
-        output = read_tail(Path(self._job(started).folder, "stdout"), 500).strip()
+        output, *notes = read_tail(Path(self._job(started).folder, "stdout"), 8000).split(
+            f"\n{NOTE}"
+        )
+        output = output[-500:].strip()
+        lane = self._state.lanes[started.lane]
+        if (started.role, output) == ("open", "made") and lane.exists and lane.checkpoint:
+            notes.append(f"lane {started.lane} had gone, and is restored")
         ending = f"exit {outcome.exit_code}" if outcome.end == "exited" else outcome.end
         report = output if ok else outcome.error or f"{ending}: {output}".removesuffix(": ")
-        self._commit(finished := r.LaneJobFinished(started.lane, ok, report))
+        self._commit(finished := r.LaneJobFinished(started.lane, ok, report, notes))
         return finished

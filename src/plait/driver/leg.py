@@ -59,7 +59,7 @@ class Leg:
         self._engine = Engine(self._state)
         self._values = Values(self._state, writer.folder)
         self._lanes = Lanes(self._state, writer.folder, executor, self._commit_now)
-        self._steps = Steps(self._state, writer.folder, executor, self._lanes)
+        self._steps = Steps(self._state, writer.folder, executor, self._lanes, self._commit_now)
         self._inbox = Inbox(self._state.id)
         self._wake = asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -72,6 +72,7 @@ class Leg:
     async def begin(self, start: r.LegStarted, messages: Sequence[Message]) -> None:
         """First ends, and books, the attempts that this leg would make pointless."""
         restore_files(self._state, self._writer.folder)
+        await self._steps.checkpoints.pin_base()
         for node in superseded(self._state, start):
             await self._executor.stop(self._steps.job(node))
             self._commit(await self._steps.adopt(node))
@@ -182,9 +183,11 @@ class Leg:
             self._commit_now(r.LimitsChanged(message.limits, message.flags))
         elif gate := self._asking(message):
             trees = working_trees(state, self._writer.folder, gate).values()
-            snapshots = [await self._executor.git_state(path) for path in trees]
-            seen = [r.GitState(*snapshot) for snapshot in snapshots if snapshot]
-            self._commit_now(r.GateDecided(gate.id, message.approved, message.note, seen))
+            found = [await self._steps.checkpoints.now(path) for path in trees]
+            seen = list(filter(None, found))
+            self._commit_now(
+                r.GateDecided(gate.id, message.approved, message.note, seen, bool(seen))
+            )
 
     def _asking(self, decision: Decision) -> NodeState | None:
         gate = self._state.nodes.get(decision.gate)

@@ -1,16 +1,17 @@
 """Removing old runs without removing anyone's work."""
 
 import os
-import shutil
+from pathlib import Path
 from typing import NamedTuple
 
 from plait.driver.values import branch_of
 from plait.engine.state import RunState
 from plait.errors import PlaitError
-from plait.executor.git_tasks import close_lane, unsaved_work
 from plait.executor.interface import is_sent
-from plait.executor.local import is_running
-from plait.process.git import git
+from plait.executor.local import end_services, is_running
+from plait.lanes import checkpoints
+from plait.lanes.lifecycle import close_lane, unsaved_work
+from plait.lanes.worktrees import git_folder, is_being_removed, main_worktree, remove_folder
 from plait.runs.catalog import read_run
 from plait.runs.folder import RunFolder
 from plait.runs.lock import try_lock
@@ -50,23 +51,46 @@ def prune(folder: RunFolder, before: float, *, dry_run: bool) -> Pruned | None:
 def _prune(folder: RunFolder, state: RunState, dry_run: bool) -> Pruned:
     if living_jobs(folder, state):
         return Pruned(folder.id, "its agents are still at work")
-    lanes = sorted(folder.worktrees.iterdir()) if folder.worktrees.is_dir() else []
-    lanes = [lane for lane in lanes if lane.is_dir() and any(lane.iterdir())]
-    for lane in lanes:
-        if not (lane / ".git").exists():
+    found = sorted(folder.worktrees.iterdir()) if folder.worktrees.is_dir() else []
+    lanes = [lane for lane in found if lane.is_dir() and any(lane.iterdir())]
+    remains = [lane for lane in lanes if _is_half_removed(state, lane)]
+    for lane in (lane for lane in lanes if lane not in remains):
+        if not git_folder(str(lane)):
             return Pruned(folder.id, f"{lane} holds files that git does not know")
         if work := unsaved_work(str(lane)):
             return Pruned(folder.id, f"{lane} has {work}")
     if dry_run:
         return Pruned(folder.id)
-    branches = []
-    for lane in lanes:
-        repository = git(str(lane), "rev-parse", "--path-format=absolute", "--git-common-dir")
-        branch = branch_of(state, lane.name)
-        branches.append(close_lane(repository, str(lane), branch, state.created.base_commit))
+    end_services(str(folder.path))  # Once the run is gone, `plait stop` cannot.
+    for lane in remains:
+        remove_folder(str(lane))
+    branches = _close_lanes(folder, state, [lane.name for lane in lanes if lane not in remains])
     # Renamed first, so that a run is either whole or gone.
     doomed = folder.path.with_name(f".pruned-{folder.id}")
     os.rename(folder.path, doomed)
-    shutil.rmtree(doomed)
+    remove_folder(str(doomed))
     forget(folder.id)
     return Pruned(folder.id, "", tuple(filter(None, branches)))
+
+
+def _is_half_removed(state: RunState, path: Path) -> bool:
+    """`git worktree remove` forgets a worktree even when it cannot delete all of it."""
+    lane = state.lanes.get(path.name)
+    has_failed = lane and lane.kept_because.startswith("git worktree:")
+    return is_being_removed(str(path)) or bool(has_failed and not git_folder(str(path)))
+
+
+def _close_lanes(folder: RunFolder, state: RunState, present: list[str]) -> list[str]:
+    """Also those whose folders were deleted by hand. Gives the branches that are kept."""
+    repository, base = state.created.repository, state.created.base_commit
+    repository = repository if repository and git_folder(repository) else ""
+    names = [*present, *(name for name, lane in state.lanes.items() if lane.exists)]
+    branches = []
+    for name in dict.fromkeys(names):
+        path = str(folder.lane(name))
+        # A run that oh-my-graph began names no repository.
+        if home := repository or (main_worktree(path) if name in present else ""):
+            branches.append(close_lane(home, path, branch_of(state, name), base))
+    if repository:
+        checkpoints.forget(repository, state.id)
+    return branches

@@ -11,7 +11,6 @@ from plait.driver.replies import EVERY_NODE, Json, names_for
 from plait.executor.interface import Executor, Job, Outcome, Shell, Work, WorkAt
 from plait.files import make_folder, read_tail, write_file
 from plait.money import dollars
-from plait.process.git import Snapshot
 from plait.runtimes.interface import Answer, Request
 from plait.text import encode, parse_duration
 
@@ -55,7 +54,7 @@ class RehearsalExecutor:
         outcome = Outcome("timeout" if reply.get("timeout") else "exited", reply.get("exit", 0))
         stop = self._stops.setdefault(job.folder, asyncio.Event())
         if "do" in reply and not stop.is_set():
-            action = Work(Shell(reply["do"]), work.cwd, work.timeout, work.env)
+            action = Work(Shell(reply["do"]), work.cwd, work.timeout, work.env, work.worktree)
             done = await self._real.start(_doing(job), lambda _: action)
             if done.end != "exited" or done.exit_code:
                 output = done.error or read_tail(folder / "do/stdout", 500)
@@ -100,9 +99,6 @@ class RehearsalExecutor:
 
     def current_tool(self, job: Job) -> str:
         return "scripted" if job.role == "agent" else ""
-
-    async def git_state(self, folder: str) -> Snapshot | None:
-        return await self._real.git_state(folder)
 
     def close(self) -> None:
         self._real.close()

@@ -1,10 +1,12 @@
 """Builds the work for a node's next job: its request, its command, or its git task."""
 
 import os
+import re
 
 import msgspec
 
 from plait.driver import prompts
+from plait.driver.changes import spans_to_merge
 from plait.driver.staging import AGENTS_PLUGIN, SKILLS_PLUGIN, Stage
 from plait.driver.values import TOO_LONG, Values, branch_of
 from plait.engine.nodes import Attempt, NodeState
@@ -17,6 +19,8 @@ from plait.graph.shell import build_command, check_variable
 from plait.runs.folder import RunFolder
 from plait.runtimes.interface import Request, ToolCeiling
 from plait.text import Span, encode, one_line
+
+_ENTERS_LANE = re.compile(r"""\bcd +["']?(\{\{ *lanes\.[^}]*\.path *\}\})""")
 
 
 class Requests:
@@ -49,7 +53,18 @@ class Requests:
         env = {name: self._values.text(template, node) for name, template in node.node.env.items()}
         for name, value in env.items():
             check_variable(value, f"the value of {name}")
-        return env | {"PLAIT_RUN_ID": self._state.id, "PLAIT_NODE_ID": node.id}
+        env |= {"PLAIT_RUN_ID": self._state.id, "PLAIT_NODE_ID": node.id}
+        if node.node.worktree:
+            env["PLAIT_LANE"] = node.node.worktree
+        elif self._state.created.repository and not self._state.flags.get("temporal"):
+            env["PLAIT_REPO"] = self._state.created.repository
+        return env
+
+    def _lane_around(self, path: str) -> str:
+        """Located. Empty for a path that is in no lane."""
+        if not path.startswith(top := f"{self._folder.worktrees}/"):
+            return ""
+        return self._locate(top + path.removeprefix(top).partition("/")[0])
 
     def _shell(self, node: NodeState, template: str, cwd: str, timeout: float) -> Work:
         command = build_command(self._values.pieces(template, node))
@@ -57,33 +72,45 @@ class Requests:
         if node.rejected:
             output = prompts.failure_output(self._folder, node.rejected)
             env["PLAIT_LAST_OUTPUT"] = output.replace("\0", "")
-        return Work(Shell(command.text), cwd, timeout, env)
+        entered = {self._here.text(token, node) for token in _ENTERS_LANE.findall(template)}
+        lane = self._lane_around(entered.pop() if len(entered) == 1 else cwd)
+        return Work(Shell(command.text), self._locate(cwd), timeout, env, lane)
 
     def work(self, node: NodeState, attempt: Attempt) -> Work:
-        spec, cwd = node.node, self._locate(self.cwd(node))
+        spec, cwd = node.node, self.cwd(node)
         if spec.kind == "command":
             return self._shell(node, spec.run, cwd, spec.timeout)
         if spec.kind == "merge":
-            lanes = [
-                {
-                    "name": name,
-                    "path": self._locate(str(self._folder.lane(name))),
-                    "branch": branch_of(self._state, name),
-                }
-                for name in self._state.lanes_above(node)
-                if name != spec.worktree
-            ]
-            return self._in_lane(node, "merge_lanes", spec.timeout, lanes=lanes)
-        return Work(self._request(node, attempt), cwd, spec.timeout, self._env(node))
+            return self._merge(node)
+        request, lane = self._request(node, attempt), self._lane_around(cwd)
+        return Work(request, self._locate(cwd), spec.timeout, self._env(node), lane)
+
+    def _merge(self, node: NodeState) -> Work:
+        names = [name for name in self._state.lanes_above(node) if name != node.node.worktree]
+        lanes = [
+            {
+                "name": name,
+                "path": self._locate(str(self._folder.lane(name))),
+                "branch": branch_of(self._state, name),
+                "spans": spans,
+            }
+            for name, spans in spans_to_merge(self._state, names).items()
+        ]
+        message = self._message(node)
+        return self._in_lane(node, "merge_lanes", node.node.timeout, lanes=lanes, message=message)
+
+    def _message(self, node: NodeState) -> str:
+        return self._values.text(node.node.commit_message, node).replace("\0", "").strip()
 
     def check(self, node: NodeState) -> Work:
         verify = node.node.check.verify
         assert verify
-        return self._shell(node, verify.command, self._locate(self.check_cwd(node)), verify.timeout)
+        return self._shell(node, verify.command, self.check_cwd(node), verify.timeout)
 
     def commit(self, node: NodeState) -> Work:
         subject = f"{node.id}: {as_text(node.item)}" if node.group else f"Changes from {node.id}"
-        message = f"{one_line(subject.replace(chr(0), ''), 72)}\n\nPlait-Run: {self._state.id}"
+        message = self._message(node) or one_line(subject.replace("\0", ""), 72)
+        message += f"\n\nPlait-Run: {self._state.id}"
         return self._in_lane(node, "commit_lane", GIT_TIMEOUT, message=message)
 
     def _in_lane(self, node: NodeState, task: str, timeout: float, **arguments: object) -> Work:

@@ -1,23 +1,32 @@
 """Carries out the job that a running node is at, and says what came of it."""
 
+import asyncio
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from plait.driver.changes import is_changed
+from plait.driver.checkpointing import Checkpoints
 from plait.driver.lanes import CutOff, Lanes
+from plait.driver.leftovers import subagent_worktrees, superseded_attempts
 from plait.driver.matching import file_matches
 from plait.driver.needs import Needs
 from plait.driver.requests import Requests
-from plait.driver.values import Values
 from plait.engine import records as r
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
 from plait.executor.interface import Executor, Job, Locate, Outcome, Work
+from plait.executor.missing_programs import missing_program
 from plait.files import read_tail
 from plait.graph.outputs import answer_error
 from plait.graph.placeholders import Unresolved
+from plait.lanes.checkpoints import snapshot
 from plait.money import FREE, ZERO, Cost, Usage
+from plait.process.git import repository_root
 from plait.runs.folder import RunFolder
 from plait.text import encode, one_line
 
@@ -26,14 +35,21 @@ _SHORT_REPLY_BYTES = 2048
 
 class Steps:
     def __init__(
-        self, state: RunState, folder: RunFolder, executor: Executor, lanes: Lanes
+        self,
+        state: RunState,
+        folder: RunFolder,
+        executor: Executor,
+        lanes: Lanes,
+        commit: Callable[[r.Record], None],
     ) -> None:
+        """`commit` must have synced the record when it returns."""
+        self.checkpoints = Checkpoints(state, folder)
+        self._commit = commit
         self._state = state
         self._folder = folder
         self._needs = Needs(state)
         self._executor = executor
         self._lanes = lanes
-        self._values = Values(state, folder)
         self._requests = Requests(state, folder)
 
     def job(self, node: NodeState) -> Job:
@@ -57,8 +73,12 @@ class Steps:
     async def start(self, node: NodeState) -> r.Record:
         job = self.job(node)
         try:
-            for lane in self._values.lanes_needed(node):
-                await self._lanes.open(lane)
+            await self._lanes.open_for(node)
+            if not node.attempts[-1].steps:
+                if earlier := superseded_attempts(self._state, self._folder, node):
+                    job = replace(job, supersedes=earlier)
+                if root := self._root(node):
+                    self._commit(await self.checkpoints.before(node, root))
             outcome = await self._executor.start(job, partial(self._work, node, job))
         except Unresolved as error:
             return not_begun(node, "unprepared", _clean(str(error)))
@@ -79,13 +99,46 @@ class Steps:
             return requests.commit(node)
         return requests.work(node, node.attempts[-1])
 
-    async def _files_seen(self, node: NodeState, job: Job, outcome: Outcome) -> r.GitState | None:
-        snapshot = outcome.git
+    def _root(self, node: NodeState) -> str:
+        with suppress(Unresolved):
+            if self.checkpoints.is_on:
+                return self.checkpoints.root_of(node, self._requests.cwd(node))
+        return ""
+
+    async def _files_seen(
+        self, node: NodeState, job: Job, outcome: Outcome, after: r.GitState | None
+    ) -> r.GitState | None:
+        """Evidence can come from another folder than the node's, and from another repository."""
+        found = outcome.git
         if not outcome.worker:
             with suppress(Unresolved):
                 where = self._requests.check_cwd if job.role == "check" else self._requests.cwd
-                snapshot = await self._executor.git_state(where(node))
-        return r.GitState(*snapshot) if snapshot else None
+                root = repository_root(where(node))
+                if after and after.root == root:
+                    return after
+                is_astray = self.checkpoints.is_on and node.node.worktree and not after
+                found = await asyncio.to_thread(snapshot, root) if root and not is_astray else None
+        return r.GitState(*found) if found else None
+
+    async def _note_files(
+        self, node: NodeState, job: Job, outcome: Outcome, record: r.StepFinished | r.WorkFinished
+    ) -> None:
+        if outcome.worker:
+            record.after = await self.checkpoints.from_worker(outcome.git)
+            return
+        record.after = await self.checkpoints.now(root := self._root(node))
+        if not (node.node.worktree and isinstance(record, r.WorkFinished)):
+            return
+        if not root and record.end == "exited" and not record.problem:
+            record.end = "lane_lost"
+            record.message = f"lane '{job.lane}' was no longer a git worktree when the work ended"
+        elif job.role == "agent":
+            since, repository = node.attempts[-1].started.at, self._state.created.repository
+            record.other_worktrees = subagent_worktrees(repository, job.folder, since)
+
+    def _missing_program(self, job: Job, outcome: Outcome, after: r.GitState | None) -> str:
+        output = f"{read_tail(Path(job.folder, 'stdout'), 2000)}\n{outcome.error}"
+        return missing_program(outcome.exit_code, output, partial(is_changed, self._state, after))
 
     async def _report(self, node: NodeState, job: Job, outcome: Outcome) -> r.Record:
         attempt = node.attempts[-1]
@@ -94,13 +147,17 @@ class Steps:
             record = _step_record(node, job, outcome)
         else:
             record = _work_record(node, job, outcome, self._folder.reply(attempt))
+        if self.checkpoints.is_on and outcome.end != "unstarted":
+            await self._note_files(node, job, outcome, record)
+        if job.role in ("check", "command") and outcome.end == "exited" and outcome.exit_code:
+            record.missing_program = self._missing_program(job, outcome, record.after)
         verify = node.node.check.verify
         wanted = verify.expect_exit if verify and job.role == "check" else 0
         is_evidence = job.role == "check" or (job.role == "command" and not verify)
         # After a job that ended unwatched, the files may no longer be those that it saw.
         is_fresh = outcome.was_watched and not outcome.is_scripted
         if is_evidence and is_fresh and record.exit_code == wanted:
-            record.git = await self._files_seen(node, job, outcome)
+            record.git = await self._files_seen(node, job, outcome, record.after)
         return record
 
 

@@ -93,14 +93,11 @@ class Values:
             return Piece(_read(path) if path else "", "data")
         return Piece(self._locate(str(path)) if path else os.devnull, "path")
 
-    def lanes_needed(self, node: NodeState) -> list[str]:
-        """Its own, and those whose path it is given and that an earlier leg has closed."""
+    def lanes_named(self, node: NodeState) -> list[str]:
+        """Those whose path it is given, if they have been made."""
         named = (t for _, text in node.node.templates() for t in tokens(text) if t.kind == "lanes")
         names = (self._lane_name(token, node) for token in named if token.name.endswith(".path"))
-        closed = [
-            name for name in names if (lane := self._state.lanes.get(name)) and not lane.exists
-        ]
-        return [name for name in (node.node.worktree, *closed) if name]
+        return [name for name in names if name in self._state.lanes]
 
     def _lane(self, token: Token, node: NodeState) -> str:
         name, is_branch = self._lane_name(token, node), token.name.endswith(".branch")

@@ -121,6 +121,7 @@ def _essence(state: RunState, node: NodeState) -> Any:
         budget_usd=0,
         feedback=None,
         runs_on="",
+        commit_message="",
         loop="",
         waits_for=(),
     )

@@ -23,6 +23,7 @@ End = Literal[
     "unstarted",  # It was never started, and now never will be.
     "cannot_start",
     "program_missing",
+    "no_room",  # The disk was full, so its output may be cut.
 ]
 Role = Literal[
     "agent",
@@ -55,6 +56,8 @@ class Job(Struct, frozen=True):
     needs: tuple[str, ...] = ()
     session_worker: str = ""
     has_check: bool = False  # A check of its files is still to come.
+    # The folder names of attempts beside its own, whose processes must end before it starts.
+    supersedes: tuple[str, ...] = ()
 
 
 class Shell(Struct, frozen=True, tag=True):
@@ -73,6 +76,7 @@ class Work(Struct, frozen=True):
     cwd: str
     timeout: float
     env: dict[str, str] = {}
+    worktree: str = ""  # The prepared worktree whose code it is to use.
 
 
 # Gives what a path on the driver's machine is called where the job runs.
@@ -129,7 +133,5 @@ class Executor(Protocol):
         """Whatever is being stopped gets no more grace."""
 
     def current_tool(self, job: Job) -> str: ...
-
-    async def git_state(self, folder: str) -> Snapshot | None: ...
 
     def close(self) -> None: ...

@@ -13,8 +13,9 @@ from plait.errors import PlaitError
 from plait.executor.interface import GitTask, Job, Outcome, Shell, WorkAt
 from plait.executor.outcomes import no_room, read_outcome
 from plait.files import make_folder, write_file
+from plait.lanes.environment import variables
 from plait.process.environment import child_environment, python_module
-from plait.process.git import Snapshot, repository_root, snapshot
+from plait.process.git import repository_root
 from plait.process.jobs import Jobs, Order
 from plait.process.status import Status, is_disk_full, note_ending, read_status
 from plait.runtimes import RUNTIMES
@@ -70,13 +71,18 @@ class _Follower:
 
 class LocalExecutor:
     def __init__(self, *, keep_api_keys: bool = False) -> None:
-        self._jobs = Jobs(child_environment(keep_api_keys=keep_api_keys))
+        self._environment = child_environment(keep_api_keys=keep_api_keys)
+        self._jobs = Jobs(self._environment)
         self._followers: dict[str, _Follower] = {}
         self._following: asyncio.Task[None] | None = None
 
     async def start(self, job: Job, work_at: WorkAt) -> Outcome:
         work = work_at(str)
-        action, files = work.action, {}
+        action, files, env = work.action, {}, work.env
+        if work.worktree:
+            env = variables(work.worktree, self._environment) | env
+        if job.supersedes:
+            await asyncio.to_thread(_end_superseded, job, work.cwd)
         if isinstance(action, Shell):
             argv, files = ["sh", "-c", action.command], {"command": encode(action.command)}
         elif isinstance(action, GitTask):
@@ -99,7 +105,7 @@ class LocalExecutor:
             job.folder,
             argv,
             work.cwd,
-            work.env,
+            env,
             work.timeout,
             has_stdin="stdin" in files,
             merges_output=job.role in ("check", "setup"),
@@ -160,13 +166,21 @@ class LocalExecutor:
         follower = self._followers.get(job.folder)
         return follower.transcript.current_tool if follower else ""
 
-    async def git_state(self, folder: str) -> Snapshot | None:
-        return await asyncio.to_thread(snapshot, folder) if repository_root(folder) else None
-
     def close(self) -> None:
         if self._following:
             self._following.cancel()
         self._jobs.close()
+
+
+def _end_superseded(job: Job, cwd: str) -> None:
+    """Or a round would test the server that the round before it started."""
+    from plait.process.tree import end_daemons, end_groups
+
+    attempts = (Path(job.folder).with_name(name) for name in job.supersedes)
+    folders = (str(path.parent) for attempt in attempts for path in attempt.rglob("status"))
+    jobs = {folder: read_status(folder) for folder in folders}
+    end_groups(jobs)
+    end_daemons(jobs, os.path.realpath(repository_root(cwd) or cwd))
 
 
 def is_running(folder: str) -> bool:

@@ -37,13 +37,19 @@ def read_outcome(job: Job, status: Status, was_watched: bool) -> Outcome:
         _read_answer(job, status, outcome)
     elif outcome.end == "exited" and (status.exit_code is None or -status.exit_code in _KILLS):
         outcome.end = "lost"
-    has_failed = outcome.answer.problem == "malformed" if outcome.answer else outcome.exit_code
-    if status.lacked_room and has_failed and job.role in ("agent", "check") and not status.ended_by:
+    if status.lacked_room and not status.ended_by and _may_be_cut(job, outcome):
         # That is no verdict on it. The leg ends here, and the next one does it again.
         if was_watched:
             raise no_room(job.folder)
-        outcome.end = "lost"
+        outcome.end = "no_room" if job.role == "command" else "lost"
     return outcome
+
+
+def _may_be_cut(job: Job, outcome: Outcome) -> bool:
+    """An agent's answer shows that it is whole. A command's output does not."""
+    if outcome.answer:
+        return outcome.answer.problem == "malformed"
+    return job.role in ("command", "check") or (job.role == "merge" and bool(outcome.exit_code))
 
 
 def no_room(folder: str) -> OSError:

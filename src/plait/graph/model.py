@@ -104,6 +104,7 @@ class Node(NamedTuple):
     survives_halt: bool
     fan_out: FanOut | None
     data: Json
+    commit_message: str = ""
     # The target of the feedback loop that it is part of.
     loop: str = ""
     # Its parents, and every node that could still send one of them back.
@@ -129,6 +130,8 @@ class Node(NamedTuple):
         if hidden := self.proving.hidden:
             yield ("hidden_tests", "from"), hidden.source
             yield ("hidden_tests", "command"), hidden.command
+        if self.commit_message:
+            yield ("commit",), self.commit_message
         if self.fan_out:
             yield from ((("for_each",), text) for text in _texts(self.fan_out.source))
 
@@ -161,6 +164,9 @@ class Graph:
         self.max_calls: int = data.get("max_calls") or 0
         self.is_planned = bool(data.get("planned"))
         self.worktree_setup: str = data.get("worktree_setup") or ""
+        self.worktree_copy: list[str] = data.get("worktree_copy") or []
+        # A trial removes each lane itself, and decides what its agents are to load.
+        self.is_trial = "x-trial" in data
         self.nodes = _nodes(data.get("nodes") or [])
         # With the nodes inside fan-outs.
         self.by_id = {node.id: node for node in _walk(self.nodes)}
@@ -287,6 +293,7 @@ def _node(data: Json) -> Node:
         worktree=get("worktree") or "",
         runs_on=get("runs_on") or "",
         commit=bool(get("commit")),
+        commit_message=data["commit"] if isinstance(get("commit"), str) else "",
         output_schema=get("output_schema"),
         check=_check(check) if check and kind != "gate" else _NO_CHECK,
         proving=_proving(data),

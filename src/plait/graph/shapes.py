@@ -181,6 +181,24 @@ class Flag(Shape):
         return {"type": "boolean"}
 
 
+class FlagOrText(Shape):
+    def decode(self, value: Value, key: str, report: Report) -> Any:
+        is_word = isinstance(value, Scalar) and value.text in (*_YES, *_NO, *_TRUE, *_FALSE)
+        is_text = isinstance(value, Scalar) and value.text.strip() and not is_word
+        return (Text() if is_text else Flag()).decode(value, key, report)
+
+    def schema(self) -> Json:
+        return {"type": ["boolean", "string"]}
+
+
+class InnerPath(Text):
+    def decode(self, value: Value, key: str, report: Report) -> Any:
+        path = super().decode(value, key, report)
+        if path is not None and (path[:1] in "/~" or ".." in path.split("/")):
+            return _mismatch(value, key, "a path inside the repository, from its top", report)
+        return path
+
+
 class ListOf(Shape):
     def __init__(self, item: Shape) -> None:
         self.item = item

@@ -65,6 +65,7 @@ POLICY: dict[Fields, dict[str, KeyPolicy]] = {
             "it is a list of names, with no defaults", lambda v, _: isinstance(v, list)
         ),
         "worktree_setup": _SHELL,
+        "worktree_copy": _PLACE,
         "defaults": _SHAPE,
     },
     keys.NODE: {

@@ -21,15 +21,18 @@ def run_command(
     *,
     cwd: str | None = None,
     env: dict[str, str] | None = None,
+    stdin: bytes = b"",
     timeout: float | None = 60,
 ) -> Finished:
     """A program that cannot start or takes too long is reported like any other failure."""
     # Files, since a pipe would stay open for as long as any daemon that the command starts.
-    with TemporaryFile() as stdout, TemporaryFile() as stderr:
+    with TemporaryFile() as given, TemporaryFile() as stdout, TemporaryFile() as stderr:
+        given.write(stdin)
+        given.seek(0)
         try:
             process = subprocess.Popen(
                 argv,
-                stdin=subprocess.DEVNULL,
+                stdin=given,
                 stdout=stdout,
                 stderr=stderr,
                 cwd=cwd,
@@ -44,6 +47,12 @@ def run_command(
         stdout.seek(0)
         stderr.seek(0)
         return Finished(exit_code, os.fsdecode(stdout.read()), os.fsdecode(stderr.read()))
+
+
+def run_attached(argv: list[str], *, cwd: str, env: dict[str, str]) -> int:
+    """For use inside a job, whose output and environment it shares. Gives a shell's exit code."""
+    code = subprocess.call(argv, stdin=subprocess.DEVNULL, cwd=cwd, env=os.environ | env)
+    return code if code >= 0 else 128 - code
 
 
 def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> int | None:

@@ -1,8 +1,6 @@
 """Calling git, and asking it about a working tree."""
 
 import os
-import shutil
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from plait.errors import PlaitError
@@ -10,16 +8,29 @@ from plait.process.commands import run_command
 
 
 class GitError(PlaitError):
-    pass
+    def __init__(self, message: str = "", *, was_killed: bool = False) -> None:
+        super().__init__(message)
+        self.was_killed = was_killed
 
 
-def git(cwd: str, *arguments: str, env: dict[str, str] | None = None, slow: bool = False) -> str:
+# By default git syncs neither new objects nor refs, and a power cut then corrupts the repository.
+_DURABLE = ("-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=batch")
+
+
+def git(
+    cwd: str,
+    *arguments: str,
+    env: dict[str, str] | None = None,
+    stdin: bytes = b"",
+    slow: bool = False,
+) -> str:
     """A slow call has no time limit of its own: it runs inside a job, which has one."""
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
-    argv = ["git", "-C", cwd, "-c", "core.quotePath=false", *arguments]
-    done = run_command(argv, env=quiet | (env or {}), timeout=None if slow else 60)
+    argv = ["git", "-C", cwd, "-c", "core.quotePath=false", *(_DURABLE * slow), *arguments]
+    done = run_command(argv, env=quiet | (env or {}), stdin=stdin, timeout=None if slow else 60)
     if done.exit_code:
-        raise GitError(f"git {arguments[0]}: {(done.stderr or done.stdout).strip()}")
+        said = (done.stderr or done.stdout).strip()
+        raise GitError(f"git {arguments[0]}: {said}", was_killed=done.exit_code < 0)
     return done.stdout.removesuffix("\n")
 
 
@@ -64,28 +75,3 @@ class Snapshot(NamedTuple):
     head: str
     files: str  # The same files give the same hash, committed or not.
     is_dirty: bool
-
-
-def snapshot(folder: str) -> Snapshot | None:
-    """The working tree as it stands. Nothing is written to the repository."""
-    if not (root := repository_root(folder)):
-        return None
-    try:
-        places = ("--path-format=absolute", "--git-path", "index", "--git-path", "objects")
-        head, tree, index, objects = git(root, "rev-parse", "HEAD", "HEAD^{tree}", *places).split(
-            "\n"
-        )
-        if not any(uncommitted(root)):
-            return Snapshot(root, head, tree, False)
-        with TemporaryDirectory() as scratch:
-            shutil.copy2(index, f"{scratch}/index")
-            aside = {
-                "GIT_INDEX_FILE": f"{scratch}/index",
-                "GIT_OBJECT_DIRECTORY": scratch,
-                "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects,
-            }
-            git(root, "add", "--all", env=aside)
-            files = git(root, "write-tree", env=aside)
-        return Snapshot(root, head, files, files != tree)
-    except (GitError, OSError, ValueError):
-        return None

@@ -8,7 +8,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 
 import psutil
@@ -191,6 +191,15 @@ def end_groups(jobs: Mapping[str, Status]) -> None:
     }
     if groups:
         _terminate(lambda process: _group_of(process) in groups, set(), threading.Event())
+
+
+def end_daemons(jobs: Collection[str], folder: str) -> None:
+    """Ends those of these jobs that work in this folder. One that is shared leaves it at once."""
+
+    def belongs(process: psutil.Process) -> bool:
+        return _job_of(process) in jobs and f"{process.cwd()}/".startswith(f"{folder}/")
+
+    _terminate(belongs, set(), threading.Event())
 
 
 def jobs_under(folder: str) -> set[str]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from tempfile import NamedTemporaryFile
 
 from plait.errors import PlaitError
-from plait.executor.git_tasks import close_lane
+from plait.lanes.lifecycle import close_lane
 from plait.process.git import git, repository_root
 
 _PATHS_AT_ONCE = 200

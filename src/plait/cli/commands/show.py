@@ -1,4 +1,5 @@
 from argparse import Namespace
+from collections.abc import Iterator
 
 from plait.app.reports import details, status_text
 from plait.cli.arguments import Parser
@@ -6,8 +7,11 @@ from plait.cli.definitions import describe_skills
 from plait.cli.ledger import print_ledger
 from plait.cli.next_steps import next_steps
 from plait.cli.output import out, out_json
+from plait.driver.changes import changes_of
+from plait.engine.state import RunState
 from plait.errors import EXIT_DONE
 from plait.runs.catalog import find_run, read_run
+from plait.text import counted, listed
 
 EXAMPLES = """
 plait show last
@@ -28,5 +32,13 @@ def execute(arguments: Namespace) -> int:
     graph = f' of graph "{name}"' if (name := run.state.graph.name) else ""
     out(f"Run {run.state.id}{graph}: {status_text(run)}", "")
     print_ledger(run.state, in_full=True)
-    out(*describe_skills(run.state.definition), *next_steps(run))
+    out(*_changes(run.state), *describe_skills(run.state.definition), *next_steps(run))
     return EXIT_DONE
+
+
+def _changes(state: RunState) -> Iterator[str]:
+    for node in state.in_order():
+        if found := changes_of(state, node):
+            added, removed = sum(c.added or 0 for c in found), sum(c.removed or 0 for c in found)
+            names = listed((change.path for change in found), 5)
+            yield f"{node.id} changed {counted(len(found), 'file')} (+{added} -{removed}): {names}"

@@ -1,6 +1,5 @@
 """A worker's copies of a run's lanes and checkouts. Each is a worktree of its own clone."""
 
-import shutil
 from pathlib import Path
 
 import msgspec
@@ -10,9 +9,10 @@ from msgspec.structs import replace
 from plait.cluster import checkpoints
 from plait.cluster.messages import Copy, Project
 from plait.errors import PlaitError
-from plait.executor.git_tasks import alone_in
 from plait.files import make_folder, replacing
-from plait.process.git import ask, git, snapshot
+from plait.lanes.checkpoints import checkpoint, restore
+from plait.lanes.worktrees import add_worktree, alone_in, remove_worktree
+from plait.process.git import ask, git
 
 
 class _Held(Struct):
@@ -46,20 +46,16 @@ class WorkingCopy:
     def create(self, branch: str) -> None:
         """At the base commit, where `worktree_setup` expects to run."""
         self._record.unlink(missing_ok=True)
-        with alone_in(self._repository):
-            if Path(self.path).exists():
-                shutil.rmtree(self.path)
+        if Path(self.path).exists():
+            remove_worktree(self._repository, self.path)
+        if branch:
+            with alone_in(self._repository):
+                listing = git(self._repository, "worktree", "list", "--porcelain")
             # The driver, or another worker, may share this clone and have the branch.
-            listing = git(self._repository, "worktree", "list", "--porcelain") if branch else ""
             others = (part for part in listing.split("\n\n") if f" {self.path}\n" not in part)
             if any(f"branch refs/heads/{branch}" in part.splitlines() for part in others):
                 branch += f".{Path(self.path).parents[3].name}"
-            if branch:
-                ask(self._repository, "worktree", "remove", "--force", "--force", self.path)
-            head = ("--no-track", "-B", branch) if branch else ("--detach", "--force", "--force")
-            git(
-                self._repository, "worktree", "add", *head, self.path, self._project.base, slow=True
-            )
+        add_worktree(self._repository, self.path, self._project.base, branch)
 
     def become(self, copy: Copy, *, is_new: bool) -> None:
         if not copy.checkpoint:
@@ -71,13 +67,12 @@ class WorkingCopy:
         else:
             raise PlaitError(f"{self._project.remote} no longer has the files of {copy.name}")
         if copy.checkpoint or not is_new:
-            checkpoints.restore(self.path, head, files)
+            restore(self.path, head, files)
         self._hold(_Held(copy, copy.checkpoint))
 
     def _now(self, held: _Held) -> tuple[Copy, bool]:
         """How it stands, and whether that is a change."""
-        if not (now := snapshot(self.path)):
-            raise PlaitError(f"git cannot read {self.path}")
+        now = checkpoint(self.path)
         copy = replace(held.copy, head=now.head, files=now.files, is_dirty=now.is_dirty)
         if held.copy.head:
             return copy, (now.head, now.files) != (held.copy.head, held.copy.files)
@@ -92,7 +87,6 @@ class WorkingCopy:
         if is_changed:
             copy.number += 1
             if self._project.remote:
-                copy.files = checkpoints.write_files(self.path) if copy.is_dirty else copy.files
                 copy.checkpoint = checkpoints.make(self.path, copy.head, copy.files)
             self._hold(held := _Held(copy, held.pushed))
             self._push(held)
@@ -119,7 +113,7 @@ class WorkingCopy:
         held = self._held()
         branch = ask(self.path, "branch", "--show-current") if held and held.copy.branch else ""
         self._record.unlink(missing_ok=True)
-        with alone_in(self._repository):
-            ask(self._repository, "worktree", "remove", "--force", "--force", self.path)
-            if held and branch and branch.startswith(held.copy.branch):
+        remove_worktree(self._repository, self.path)
+        if held and branch and branch.startswith(held.copy.branch):
+            with alone_in(self._repository):
                 ask(self._repository, "branch", "--delete", "--force", branch)

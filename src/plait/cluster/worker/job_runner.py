@@ -15,9 +15,10 @@ from plait.cluster.messages import Copy, Order, Progress, Project, Result
 from plait.cluster.worker.copies import WorkingCopy
 from plait.cluster.worker.store import Store
 from plait.errors import PlaitError
-from plait.executor.interface import SETUP_TIMEOUT, Job, Outcome, Shell, Work
+from plait.executor.interface import SETUP_TIMEOUT, GitTask, Job, Outcome, Work
 from plait.executor.local import LocalExecutor, has_services
 from plait.files import read_tail
+from plait.lanes.preparation import Preparation
 
 _POLL_SECONDS = 0.02
 _PUSH_WAITS = (1, 4, 15)
@@ -118,15 +119,26 @@ class JobRunner:
                         await self.stop(other)
                 if is_new := tenure is None or tenure < copy.first_tenure:
                     await asyncio.to_thread(own.create, copy.branch)
-                    if copy.branch and task.order.setup:
-                        await self._set_up(task, own)
+                    if copy.branch and task.job.role != "setup":
+                        await self._set_up(task, own, task.order.setup)
                 await asyncio.to_thread(own.become, copy, is_new=is_new)
-        return await asyncio.to_thread(task.store.unpack, task.order)
+        work = await asyncio.to_thread(task.store.unpack, task.order)
+        if isinstance(work.action, GitTask) and task.job.role == "setup":
+            work.action.arguments.update(repository=self.repository, path=work.cwd)
+        elif task.job.role == "check" and not work.worktree and task.order.copies:
+            # A node without a lane has a checkout here, whose code its check must see too.
+            own = self._copy(task.order.project, task.order.copies[0].name)
+            if not Preparation.of(own.path).repository:
+                await self._set_up(task, own, "")
+            work = replace(work, worktree=own.path)
+        return work
 
-    async def _set_up(self, task: Task, copy: WorkingCopy) -> None:
+    async def _set_up(self, task: Task, copy: WorkingCopy, setup: str) -> None:
         lane = Path(copy.path).name
         task.current = Job(f"{task.job.folder}.setup-{lane}", "setup")
-        work = Work(Shell(task.order.setup), copy.path, SETUP_TIMEOUT, {"PLAIT_LANE": lane})
+        arguments = {"repository": self.repository, "path": copy.path, "setup": setup}
+        action = GitTask("prepare_worktree", arguments | {"copy": task.order.copy})
+        work = Work(action, copy.path, SETUP_TIMEOUT, {"PLAIT_LANE": lane})
         if task.is_stopped:
             await self.stop(task)
         outcome = await self._executor.start(task.current, lambda _: work)

@@ -1,0 +1,63 @@
+"""What a node changed, from its checkpoints."""
+
+from functools import lru_cache
+from os.path import normpath
+
+from plait.engine.nodes import Attempt, NodeState
+from plait.engine.records import GitState
+from plait.engine.state import RunState
+from plait.errors import PlaitError
+from plait.lanes.checkpoints import Change, changes
+
+
+def _spans(attempts: list[Attempt]) -> list[tuple[GitState, GitState]]:
+    return [(a.before, after) for a in attempts if a.before and (after := a.after)]
+
+
+def span_of(node: NodeState) -> tuple[GitState, GitState] | None:
+    """The checkpoints from before its first attempt and after its last."""
+    spans = _spans(node.attempts)
+    return (spans[0][0], spans[-1][1]) if spans else None
+
+
+@lru_cache(maxsize=256)
+def _between(repository: str, before: str, after: str) -> list[Change]:
+    return [] if before == after else changes(repository, before, after)
+
+
+def changes_of(state: RunState, node: NodeState) -> list[Change] | None:
+    """Over all its attempts. None if it has no checkpoints, or the repository has lost them."""
+    if not (spans := _spans(node.attempts)):
+        return None
+    repository = state.created.repository
+    try:
+        # Other nodes of a loop work in its lane between its attempts.
+        own = {c.path for start, end in spans for c in _between(repository, start.files, end.files)}
+        whole = _between(repository, spans[0][0].files, spans[-1][1].files)
+    except PlaitError:
+        return None
+    return [change for change in whole if change.path in own]
+
+
+def is_changed(state: RunState, now: GitState | None, path: str) -> bool:
+    """Whether the run has added, changed or deleted this file. It may be named from any folder."""
+    base = state.created.base_commit
+    try:
+        found = _between(state.created.repository, base, now.files) if now and base else []
+    except PlaitError:
+        return False
+    wanted = normpath(path).removeprefix(f"{now.root}/" if now else "")
+    return any(f"/{change.path}".endswith(f"/{wanted}") for change in found)
+
+
+def spans_to_merge(state: RunState, lanes: list[str]) -> dict[str, list[tuple[str, str]]]:
+    """By lane: the trees around work that an agent did, or that a check passed.
+
+    What a plain command or a check leaves lying about is no such work.
+    """
+    found: dict[str, list[tuple[str, str]]] = {name: [] for name in lanes}
+    for node in state.nodes.values():
+        if node.node.worktree in found and (node.node.kind == "agent" or node.node.check.verify):
+            pairs = ((attempt.before, attempt.after_work) for attempt in node.attempts)
+            found[node.node.worktree] += ((a.files, b.files) for a, b in pairs if a and b)
+    return found

@@ -1,0 +1,1 @@
+"""Git worktrees that are ready to work in, and checkpoints of their files."""
