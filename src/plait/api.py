@@ -72,6 +72,7 @@ class _Keywords(TypedDict, total=False):
     wait: bool
     detach: bool
     use_api_key: bool
+    allow_extra_usage: bool
     temporal: str | None
     git_remote: str | None
     progress: bool

@@ -12,6 +12,8 @@ from plait.text import did_you_mean
 class Settings(msgspec.Struct, frozen=True):
     max_concurrency: Annotated[int, msgspec.Meta(ge=1)] = 10
     use_api_key: bool = False
+    allow_extra_usage: bool = False
+    keep_awake: bool = True
     notify: str = ""
     allow_tools: list[str] = []
     temporal: str = ""

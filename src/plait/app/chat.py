@@ -26,7 +26,8 @@ class Chat:
         self._flags = options.remembered()
         self._choices = plan_options(options, cwd, self._settings)
         drivers = call_drivers(listener, use_api_key=options.use_api_key)
-        self._conversation = Conversation(self._runtime, cwd, drivers)
+        limits = r.Limits(allows_extra_usage=self._settings.allow_extra_usage)
+        self._conversation = Conversation(self._runtime, cwd, limits, drivers)
 
     @property
     def cost(self) -> Cost:

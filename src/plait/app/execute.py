@@ -1,7 +1,7 @@
 """Running a leg, here or in the background, and any cycles of a goal that follow it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from plait.home import run_roots
 from plait.invocation import command
 from plait.process.background import start_detached
 from plait.process.environment import current_environment, python_module
+from plait.process.wakefulness import staying_awake
 from plait.runs.catalog import Run, status_of, trusted_records
 from plait.runs.folder import RunFolder
 from plait.runs.inbox import Message
@@ -126,12 +127,13 @@ def _drive(driver: Driver, lock: Lock, settings: Settings, listener: Listener) -
     state = driver.writer.state
     lock.sign()
     listener.leg_began(state)
-    if state.created.goal:
-        from plait.planner.goals import run_cycle
+    with staying_awake() if settings.keep_awake else nullcontext():
+        if state.created.goal:
+            from plait.planner.goals import run_cycle
 
-        finished = run_cycle(driver, settings, lambda plan: listener.planned(state, plan))
-    else:
-        finished = driver.drive()
+            finished = run_cycle(driver, settings, lambda plan: listener.planned(state, plan))
+        else:
+            finished = driver.drive()
     driver.record(finished)
     return Run(driver.writer.folder, state, status_of(finished))
 

@@ -16,7 +16,14 @@ Count = Annotated[int, Meta(ge=0)]
 Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
 
 # Later legs keep these, unless they are given again.
-_REMEMBERED = ("concurrency", "budget_usd", "max_calls", "reserve", "use_api_key")
+_REMEMBERED = (
+    "concurrency",
+    "budget_usd",
+    "max_calls",
+    "reserve",
+    "use_api_key",
+    "allow_extra_usage",
+)
 _FLAG_OF = {"rerun": "--from", "inputs": "--input", "is_from_server": "", "times_asked": ""}
 
 
@@ -28,6 +35,7 @@ class LegOptions(Struct, frozen=True, kw_only=True):
     wait: bool = False
     detach: bool = False
     use_api_key: bool = False
+    allow_extra_usage: bool = False
     temporal: str | None = None
     git_remote: str | None = None
 

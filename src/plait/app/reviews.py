@@ -7,6 +7,7 @@ from plait.capabilities import capabilities_of
 from plait.context.review import Batch, Outcome, discard, discard_old, review
 from plait.engine import records as r
 from plait.money import FREE, dollars, total
+from plait.settings import load_settings
 
 
 def review_batches(
@@ -26,7 +27,8 @@ def review_batches(
         if left is not None and left <= 0 and not batch.is_answered:
             ending = r.LegFinished("paused", f"the budget of ${budget:g} is spent")
             return [*outcomes, Outcome([], 0, FREE, ending)]
-        outcomes.append(review(batch, r.Limits(budget_usd=left), drivers))
+        limits = r.Limits(budget_usd=left, allows_extra_usage=load_settings().allow_extra_usage)
+        outcomes.append(review(batch, limits, drivers))
         if outcomes[-1].ending:
             break
     return outcomes

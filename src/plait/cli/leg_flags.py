@@ -23,9 +23,10 @@ def add_leg_flags(parser: Parser) -> None:
         help="pause after N agent calls; 0 for no limit",
     )
     add("--reserve", metavar="PERCENT", type=_percent, help="leave this much of the usage window")
-    parser.switch("--wait", help="wait out usage limits and gates, and go on")
+    parser.switch("--wait", help="wait out limits, outages and gates, and go on")
     parser.switch("--detach", help="run in the background, and print the run's id")
     parser.switch("--use-api-key", help="keep API keys in the agents' environment")
+    parser.switch("--allow-extra-usage", help="go on, at a charge, once the plan is used up")
     parser.switch("--no-web", help="open no web view")
     parser.switch("--json", help="print the finished run as JSON, in place of the ledger")
 

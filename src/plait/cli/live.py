@@ -73,7 +73,7 @@ class LiveTable:
         budget = f" of ${state.limits.budget_usd:.2f}" if state.limits.budget_usd else ""
         waits = [f"waiting for {gate}" for gate in list(state.waiting_gates)[:3]]
         waits += (
-            f"{h.runtime} held until {clock(h.until)}" for h in state.holds.values() if h.until
+            f"{name} held until {clock(h.until)}" for name, h in state.holds.items() if h.until
         )
         return " · ".join([f"{done} of {state.live_nodes} done", spent + budget, *waits])
 

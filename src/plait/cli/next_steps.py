@@ -70,19 +70,22 @@ def _offer(reason: str, state: RunState, *flags: str) -> list[str]:
 
 
 def _hold(state: RunState, hold: HoldPlaced) -> Iterator[str]:
+    paused = f"Paused: {describe_hold(hold)}."
     if hold.reason == "logged_out":
-        login = RUNTIMES[hold.runtime].login_hint
-        yield from _offer(f"Paused: {describe_hold(hold)}. Log in with `{login}`, then:", state)
-    elif hold.until:
-        yield from _offer(f"Paused: {describe_hold(hold)}. To go on then:", state)
-        yield from (
-            "Or, to wait for it and go on unattended:",
-            f"  {command('resume', state.id, '--wait')}",
-        )
-    else:
         yield from _offer(
-            f"Paused: {describe_hold(hold)}. To go on anyway:", state, "--reserve", "0"
+            f"{paused} Log in with `{RUNTIMES[hold.runtime].login_hint}`, then:", state
         )
+    elif hold.until:
+        yield from _offer(f"{paused} To go on then:", state)
+        yield from _offer("Or, to wait for it and go on unattended:", state, "--wait")[1:]
+    elif hold.reason == "reserve":
+        yield from _offer(f"{paused} To go on anyway:", state, "--reserve", "0")
+    elif hold.reason == "billing":
+        yield from _offer(f"{paused} Waiting will not help. Once the account can pay:", state)
+    else:
+        yield from _offer(f"{paused} To try again:", state)
+    if hold.reason == "extra_usage":
+        yield from _offer("Or, to pay for extra usage:", state, "--allow-extra-usage")[1:]
 
 
 def raising_bounds(state: RunState) -> list[str]:

@@ -14,9 +14,10 @@ Json = dict[str, Any]
 _SETBACKS = {
     "lost": "its process died, at an unknown cost",
     "overload": "the service is overloaded",
+    "outage": "the service failed to answer",
     "rate_limit": "the service is limiting requests",
     "program_missing": "the agent CLI cannot be started",
-    "budget": "it used up what was left of the run's budget",
+    "budget": "it used up its share of the run's budget",
     "no_session": "its session is gone",
 }
 

@@ -13,6 +13,7 @@ from plait.cli.ledger import print_ledger
 from plait.cli.next_steps import gate_briefings, raising_bounds
 from plait.cli.output import err, out
 from plait.cli.viewing import open_view
+from plait.driver.providers import billing_note
 from plait.engine import records as r
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
@@ -70,15 +71,26 @@ class Terminal(Notes):
         """Of a single call it tells only what holds that call up."""
         is_told = not is_call or isinstance(record, r.Interrupted | r.HoldPlaced)
         lines = progress.describe(state, record, events) if is_told else []
-        if isinstance(record, r.WorkFinished) and record.api_key_source and "key" not in self._said:
-            self._said.add("key")
-            runtime = state.nodes[record.node].node.runtime
-            lines.append(
-                f"! {runtime} bills an API key ({record.api_key_source}), not a subscription"
-            )
+        if isinstance(record, r.WorkFinished):
+            lines += self._who_charges(state, record)
         self._lines += lines
         if self._lines and not self._table:
             self._print()
+
+    def _who_charges(self, state: RunState, work: r.WorkFinished) -> list[str]:
+        """Each is said once, and a cloud provider may have been named before the leg began."""
+        runtime, lines = state.nodes[work.node].node.runtime, []
+        if work.api_key_source:
+            lines.append(
+                f"! {runtime} bills an API key ({work.api_key_source}), not a subscription"
+            )
+        if work.provider:
+            lines.append(f"warning: {billing_note(runtime, work.provider)}")
+        if work.is_extra_usage and state.limits.allows_extra_usage:
+            lines.append(f"! {runtime} has used up the plan's usage, and is charging extra usage")
+        unsaid = [line for line in lines if line not in self._said]
+        self._said.update(unsaid)
+        return unsaid
 
     def tick(self, state: RunState, tool_of: Callable[[NodeState], str]) -> None:
         if not self._table and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":

@@ -145,7 +145,10 @@ def review(batch: Batch, limits: r.Limits, driver_for: Callable[[RunWriter], Dri
         before = fold(trusted_records(folder, must_be_anchored=True)[0]).cost
     else:
         question = Question(
-            "reviewer", batch.prompt(fenced(batch.quotes)), _SCHEMA, ceilings.ASSESSOR
+            "reviewer",
+            batch.prompt(fenced(batch.quotes)),
+            _SCHEMA,
+            ceilings.for_assessor(batch.runtime),
         )
         # Not in the project, whose AGENTS.md would then instruct the reviewer.
         create_call(folder, question, batch.runtime, str(folder.path.parent))

@@ -14,6 +14,7 @@ from plait.engine.state import fold
 from plait.errors import PlaitError
 from plait.executor.interface import Executor
 from plait.executor.local import LocalExecutor
+from plait.executor.versions import require_recent
 from plait.files import make_folder
 from plait.graph.model import Graph
 from plait.money import dollars
@@ -55,6 +56,7 @@ def require_repository(graph: Graph, cwd: str, base_commit: str) -> None:
 def require_program(runtime: str) -> None:
     if not shutil.which(RUNTIMES[runtime].program, path=current_environment().get("PATH")):
         raise PlaitError(f"`{runtime}` is not on PATH; {RUNTIMES[runtime].install_hint}")
+    require_recent(RUNTIMES[runtime])
 
 
 def describe_run(
@@ -102,6 +104,7 @@ def limits_of(graph: Graph, flags: Mapping[str, Any], settings: Settings, wait: 
         flags.get("reserve", 0),
         wait,
         is_spread and not wish,
+        settings.allow_extra_usage or bool(flags.get("allow_extra_usage")),
     )
 
 

@@ -68,7 +68,9 @@ def _question(
     prompt = prompt_from(
         "assessor", goal=goal.text, outcome=finished.outcome, evidence=fenced(quotes)
     )
-    return Question("assessor", prompt, VERDICT_SCHEMA, ceilings.ASSESSOR)
+    return Question(
+        "assessor", prompt, VERDICT_SCHEMA, ceilings.for_assessor(state.created.runtime)
+    )
 
 
 def _verdict(reply: Reply) -> r.Assessed | None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from plait.capabilities import capabilities_of
+from plait.driver.providers import needs_user_settings
 
 Json = dict[str, Any]
 
@@ -13,7 +14,11 @@ DENY = (
 _ISOLATED = {"setting_sources": "", "strict_mcp_config": True}
 _READING = ("Read", "Glob", "Grep")
 
-ASSESSOR: Json = {"tools": [], "disallowed_tools": [*DENY, *_READING], **_ISOLATED}
+
+def for_assessor(runtime: str) -> Json:
+    """It has no tools, and loads the user's own settings only if they say who is called."""
+    own = {"setting_sources": "user"} if needs_user_settings(runtime) else {}
+    return {"tools": [], "disallowed_tools": [*DENY, *_READING], **_ISOLATED, **own}
 
 
 def for_planner(loads_user_config: bool) -> Json:

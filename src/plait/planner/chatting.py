@@ -36,10 +36,13 @@ class Turn(NamedTuple):
 
 
 class Conversation:
-    def __init__(self, runtime: str, cwd: str, driver_for: Callable[[RunWriter], Driver]) -> None:
+    def __init__(
+        self, runtime: str, cwd: str, limits: r.Limits, driver_for: Callable[[RunWriter], Driver]
+    ) -> None:
         self.cost = FREE
         self._runtime = runtime
         self._cwd = cwd
+        self._limits = limits
         self._driver_for = driver_for
         self._history: list[str] = []
 
@@ -52,7 +55,7 @@ class Conversation:
         folder = RunFolder(home() / "chats" / new_run_id())
         question = Question("assistant", prompt, _SCHEMA, ceilings.for_planner(False))
         create_call(folder, question, self._runtime, self._cwd)
-        reply = finish_call(folder, r.Limits(), self._driver_for)
+        reply = finish_call(folder, self._limits, self._driver_for)
         self.cost += reply.state.cost
         shutil.rmtree(folder.path)
         forget(folder.id)

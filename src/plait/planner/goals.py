@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from plait.driver.calls import ask
 from plait.driver.leg import Driver
+from plait.driver.providers import require_same_provider
 from plait.driver.starting import describe_run, limits_of, require_program
 from plait.driver.values import branch_of
 from plait.engine import records as r
@@ -19,7 +20,7 @@ from plait.planner.planning import make_plan
 from plait.planner.plans import LANE
 from plait.process.git import commit_of
 from plait.runs.inbox import Stop
-from plait.settings import Settings
+from plait.settings import Settings, load_settings
 from plait.text import one_line
 
 
@@ -33,6 +34,9 @@ def first_cycle(
     continue_on_fail: bool = False,
 ) -> r.RunCreated:
     require_program(runtime)
+    if not (goal.options.loads_user_config or flags.get("temporal")):
+        keeps_keys = load_settings().use_api_key or bool(flags.get("use_api_key"))
+        require_same_provider(runtime, keeps_keys=keeps_keys)
     graph = Graph({"name": one_line(goal.text, 60), "nodes": []})
     definition = r.Definition(graph.data, "", "", inputs)
     created = describe_run(

@@ -7,7 +7,16 @@ from typing import Any
 
 from plait.money import Usage, dollars
 from plait.runtimes import schemas
-from plait.runtimes.interface import NO_FINAL_ANSWER, Answer, Json, Launch, Problem, Request, Step
+from plait.runtimes.interface import (
+    NO_FINAL_ANSWER,
+    Answer,
+    Json,
+    Launch,
+    Oldest,
+    Problem,
+    Request,
+    Step,
+)
 from plait.runtimes.resets import reset_time
 from plait.runtimes.stream import (
     LongText,
@@ -41,6 +50,12 @@ class Claude:
     install_hint = "install it with: npm install -g @anthropic-ai/claude-code"
     login_hint = "claude auth login"
     login_check: tuple[str, ...] = ("auth", "status")
+    version_pattern = r"(\d+\.\d+\.\d+)\S* \(Claude Code\)"
+    oldest = Oldest("2.1.248", "sends the model any file that another node's output names as @path")
+    account_variables: tuple[str, ...] = (
+        *("CLAUDE_CONFIG_DIR", "ANTHROPIC_BASE_URL"),
+        *(f"CLAUDE_CODE_USE_{cloud}" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY")),
+    )
 
     def launch(self, request: Request, folder: str, cwd: str) -> Launch:
         ceiling, schema, budget = request.ceiling, request.output_schema, request.budget_usd

@@ -7,7 +7,16 @@ from collections.abc import Iterator
 from plait.errors import PlaitError
 from plait.money import Usage
 from plait.runtimes import schemas
-from plait.runtimes.interface import NO_FINAL_ANSWER, Answer, Json, Launch, Problem, Request, Step
+from plait.runtimes.interface import (
+    NO_FINAL_ANSWER,
+    Answer,
+    Json,
+    Launch,
+    Oldest,
+    Problem,
+    Request,
+    Step,
+)
 from plait.runtimes.resets import reset_time
 from plait.runtimes.stream import (
     LongText,
@@ -50,6 +59,9 @@ class Codex:
     install_hint = "install it with: npm install -g @openai/codex"
     login_hint = "codex login"
     login_check: tuple[str, ...] = ("login", "status")
+    version_pattern = r"codex-cli (\d+\.\d+\.\d+)"
+    oldest = Oldest("0.148.0", "cannot fork a session")
+    account_variables: tuple[str, ...] = ("CODEX_HOME", "OPENAI_BASE_URL")
 
     def launch(self, request: Request, folder: str, cwd: str) -> Launch:
         files = {"stdin": encode("".join(span.text for span in request.prompt))}
@@ -58,6 +70,7 @@ class Codex:
         argv += ("--config", 'approval_policy="never"')
         if request.ceiling and request.ceiling.setting_sources == "":
             argv += _ISOLATION
+            argv += (word for one in request.provider_settings for word in ("--config", one))
         argv += _without_skills_named_in_data(request.prompt)
         if request.model:
             argv += ("--model", request.model)

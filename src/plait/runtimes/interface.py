@@ -56,6 +56,7 @@ class Request(Struct, frozen=True, tag=True):
     ceiling: ToolCeiling | None = None
     plugin_folders: tuple[str, ...] = ()
     readable_folders: tuple[str, ...] = ()
+    provider_settings: tuple[str, ...] = ()  # Of the user's settings, where a ceiling drops those.
 
 
 class Launch(NamedTuple):
@@ -120,11 +121,21 @@ class Transcript(Protocol):
     def reply(self, schema: Json | None) -> str | LongText: ...
 
 
+class Oldest(NamedTuple):
+    """The oldest version of a CLI on which Plait's promises hold."""
+
+    version: str
+    fault: str  # What earlier ones do.
+
+
 class Runtime(Protocol):
     program: str
     install_hint: str
     login_hint: str
     login_check: tuple[str, ...]
+    version_pattern: str
+    oldest: Oldest
+    account_variables: tuple[str, ...]  # Those that choose whose usage a call counts against.
 
     def launch(self, request: Request, folder: str, cwd: str) -> Launch:
         """Raises `PlaitError` for a request that this CLI cannot be given safely."""

@@ -10,6 +10,7 @@ from plait import __version__
 from plait.cli.arguments import Parser
 from plait.cli.output import command, out, out_json
 from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
+from plait.executor.versions import too_old, version_in
 from plait.home import home
 from plait.hosts.install.health import check_hosts
 from plait.process.commands import run_command
@@ -69,7 +70,13 @@ def check_agent(runtime: Runtime, settings: Settings) -> Iterator[Finding]:
     if version.exit_code:
         yield Finding(name, "warning", f"{path} does not start: {one_line(version.stderr, 200)}")
         return
-    yield Finding(name, "ok", f"{one_line(version.stdout, 60)} at {path}")
+    number = version_in(runtime, version.stdout)
+    if reason := too_old(runtime, number):
+        yield Finding(name, "error", reason)
+        return
+    # A wrapper script may print lines of its own first.
+    named = next((line for line in version.stdout.splitlines() if version_in(runtime, line)), None)
+    yield Finding(name, "ok", f"{one_line(named or version.stdout, 60)} at {path}")
     env = child_environment(keep_api_keys=settings.use_api_key)
     login = run_command([name, *runtime.login_check], env=env, timeout=20)
     if login.exit_code:
@@ -82,7 +89,7 @@ def check_agent(runtime: Runtime, settings: Settings) -> Iterator[Finding]:
 def _billing(stdout: str, stderr: str) -> tuple[str, str]:
     """From the CLI's own account of its login. That can hold part of a key, so none is repeated."""
     try:
-        status = dict(json.loads(stdout))
+        status = dict(json.loads(stdout[max(0, stdout.find("\n{")) :]))
     except (ValueError, TypeError):
         status = {}
     if (provider := status.get("apiProvider", "firstParty")) != "firstParty":

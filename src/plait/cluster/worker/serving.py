@@ -63,7 +63,10 @@ async def _connect(dialer: Dialer) -> Client:
         hint = "to try one out, run `temporal server start-dev`"
         raise PlaitError(f"{dialer.describe(error)}; {hint}") from None
     if not answer.namespace_info.capabilities.standalone_activities:
-        raise PlaitError(f"Temporal at {dialer.address} lacks standalone activities; turn them on")
+        raise PlaitError(
+            f"Temporal at {dialer.address} lacks standalone activities. Use server 1.32 or newer, "
+            "or on 1.31 set activity.enableStandalone to true in its dynamic configuration"
+        )
     return client
 
 
