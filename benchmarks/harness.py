@@ -36,7 +36,8 @@ RESULT = {
     "num_turns": 1,
 }
 # Shell built-ins only, so that a call is one process.
-COUNT_CALL = '#!/bin/sh\necho >>"$CALLS"\n'
+SCRIPT = '#!/bin/sh\n[ "$1" = --version ] && exit\n'
+COUNT_CALL = SCRIPT + 'echo >>"$CALLS"\n'
 ANSWER = f"printf '%s\\n' '{json.dumps(INIT)}' '{json.dumps(RESULT)}'\n"
 
 

@@ -13,13 +13,15 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from signal import SIGKILL
 from typing import NamedTuple
 
-from harness import HERE, PLAIT, Report, Sandbox, require
+from harness import HERE, PLAIT, SCRIPT, Report, Sandbox, require
 
-STUB = f'#!/bin/sh\nexec "{sys.executable}" -IS "{HERE}/kills_stub.py" "$@"\n'
+STUB = f'{SCRIPT}exec "{sys.executable}" -IS "{HERE}/kills_stub.py" "$@"\n'
 GRAPH = """\
 name: kills
 concurrency: 4
@@ -59,7 +61,7 @@ nodes:
 """
 # Twelve nodes, one retry, and a second round of the loop's two.
 CALLS = 15
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 300
 
 
 class Call(NamedTuple):
@@ -152,6 +154,13 @@ def trial(chance: random.Random, span: float, tally: Counter[str]) -> Damage | N
         return damage
 
 
+def one_kill(span: float, seed: str) -> tuple[Damage, Counter[str]]:
+    chance, tally = random.Random(seed), Counter[str]()
+    while (damage := trial(chance, span, tally)) is None:
+        pass
+    return damage, tally
+
+
 def total_of(damages: list[Damage]) -> Damage:
     return Damage(*map(sum, zip(*damages, strict=True)))
 
@@ -160,16 +169,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--at-once", type=int, default=1, help="runs side by side")
     options = parser.parse_args()
-    kills, chance = options.kills, random.Random(options.seed)
+    kills = options.kills
     report = Report(f"{kills} kills of a run with 12 nodes and {CALLS} calls; seed {options.seed}")
 
     time_undisturbed()  # The warm-up, which writes bytecode.
-    span = statistics.median(time_undisturbed() for _ in range(3))
+    with ThreadPoolExecutor(options.at_once) as pool:
+        span = statistics.median(pool.map(lambda _: time_undisturbed(), range(3 * options.at_once)))
     tally, damages = Counter[str](), list[Damage]()
-    while len(damages) < kills:
-        if (damage := trial(chance, span, tally)) is not None:
+    with ThreadPoolExecutor(options.at_once) as pool:
+        seeds = (f"{options.seed}.{number}" for number in range(kills))
+        for damage, counts in pool.map(partial(one_kill, span), seeds):
             damages.append(damage)
+            tally += counts
             if len(damages) % 10 == 0:
                 print(f"After {len(damages)}: {total_of(damages)}", file=sys.stderr, flush=True)
 
