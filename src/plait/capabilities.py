@@ -8,6 +8,7 @@ class Capabilities(NamedTuple):
     reports_cost: bool = False
     holds_budget: bool = False  # It stops a call at a given number of dollars.
     takes_schema: bool = False  # It can be made to answer in a JSON Schema.
+    needs_strict_schema: bool = False  # Each part of it must state a type.
     forks_sessions: bool = False
     takes_session_id: bool = False  # Plait names a session before it starts.
     takes_tool_list: bool = False  # Otherwise a planned node's ceiling is the CLI's own sandbox.
@@ -42,6 +43,7 @@ CAPABILITIES = {
     ),
     "codex": Capabilities(
         takes_schema=True,
+        needs_strict_schema=True,
         forks_sessions=True,
         skills_folder=".agents/skills",
         skills_host="codex",

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plait.runtimes import RUNTIMES, schemas, stream
+from plait import schemas
+from plait.runtimes import RUNTIMES, stream
 from plait.runtimes.resets import reset_time
 from plait.text import encode
 

@@ -110,6 +110,21 @@ def _check_work(draft: Draft, node: Node) -> None:
         if fault := schema_error(node.output_schema):
             where = place(node, "output_schema", *fault[0])
             draft.error(node, where, f"'output_schema' is not a valid JSON Schema: {fault[1]}")
+        elif node.kind == "agent" and node.can.needs_strict_schema:
+            _check_strict_schema(draft, node)
+
+
+def _check_strict_schema(draft: Draft, node: Node) -> None:
+    from plait.schemas import unfit_place
+
+    if fault := unfit_place(node.output_schema):
+        path, key = fault
+        part = ".".join(map(str, ("output_schema", *path)))
+        message = f"'{part}' has no '{key}', and {node.runtime} refuses such a schema"
+        example = "items: {type: string}" if key == "items" else "type: string"
+        draft.error(
+            node, draft.place(node, "output_schema", *path), message, f"add '{example}', say"
+        )
 
 
 def _check_lane(draft: Draft, node: Node) -> None:

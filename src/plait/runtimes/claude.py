@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from plait import schemas
 from plait.money import Usage, dollars
-from plait.runtimes import schemas
 from plait.runtimes.interface import (
     NO_FINAL_ANSWER,
     Answer,

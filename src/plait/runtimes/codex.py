@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
+from plait import schemas
 from plait.errors import PlaitError
 from plait.money import Usage
-from plait.runtimes import schemas
 from plait.runtimes.interface import (
     NO_FINAL_ANSWER,
     Answer,

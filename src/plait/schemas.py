@@ -6,14 +6,31 @@ What is sent is only a guide for the model. The answer is checked against the us
 from typing import Any
 
 Json = dict[str, Any]
+Path = tuple[str | int, ...]
 
 _WRAPPER = "value"
 _DEFINITIONS = ("$defs", "definitions")
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _STRICT_KEYWORDS = (
     *("type", "description", "title", "enum", "const", "$ref", "pattern"),
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *_BOUNDS,
     *("minItems", "maxItems"),
 )
+_TYPE_OF_VALUE = {
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    type(None): "null",
+    list: "array",
+    dict: "object",
+}
+_TYPE_OF_KEYWORD = {
+    "properties": "object",
+    **dict.fromkeys(("items", "minItems", "maxItems"), "array"),
+    **dict.fromkeys(("pattern", "format", "minLength", "maxLength"), "string"),
+    **dict.fromkeys(_BOUNDS, "number"),
+}
 
 
 def _needs_wrapper(schema: Json) -> bool:
@@ -52,6 +69,7 @@ def strict(schema: Any) -> Any:
     """Strict mode wants closed objects with every field required, so optional becomes nullable."""
     if not isinstance(schema, dict):
         return schema
+    schema = _typed(schema)
     fitted = {key: schema[key] for key in _STRICT_KEYWORDS if key in schema}
     for key in _DEFINITIONS:
         if key in schema:
@@ -60,7 +78,7 @@ def strict(schema: Any) -> Any:
         fitted["items"] = strict(schema["items"])
     if choices := schema.get("anyOf") or schema.get("oneOf"):
         fitted["anyOf"] = [strict(choice) for choice in choices]
-    if "properties" in schema or schema.get("type") == "object":
+    if "object" in _types(schema):
         required = schema.get("required", [])
         fields = {
             name: strict(child)
@@ -68,9 +86,41 @@ def strict(schema: Any) -> Any:
             else {"anyOf": [strict(child), {"type": "null"}]}
             for name, child in schema.get("properties", {}).items()
         }
-        closed = {"properties": fields, "required": list(fields), "additionalProperties": False}
-        fitted = {"type": "object", **fitted, **closed}
+        fitted |= {"properties": fields, "required": list(fields), "additionalProperties": False}
     return fitted
+
+
+def unfit_place(schema: Any, path: Path = ()) -> tuple[Path, str] | None:
+    """The first part of a valid schema that strict mode cannot express, and what it lacks."""
+    schema = _typed(schema) if isinstance(schema, dict) else {}
+    if not (_types(schema) or schema.keys() & {"$ref", "anyOf", "oneOf"}):
+        return path, "type"
+    if "array" in _types(schema) and not isinstance(schema.get("items"), dict):
+        return path, "items"
+    children: list[tuple[Path, Any]] = [(("items",), schema["items"])] if "items" in schema else []
+    for key in ("properties", *_DEFINITIONS):
+        children += (((key, name), child) for name, child in schema.get(key, {}).items())
+    for key in ("anyOf", "oneOf"):
+        children += (((key, index), child) for index, child in enumerate(schema.get(key, ())))
+    return next(filter(None, (unfit_place(child, path + at) for at, child in children)), None)
+
+
+def _types(schema: Json) -> list[str]:
+    stated = schema.get("type", [])
+    return stated if isinstance(stated, list) else [stated]
+
+
+def _typed(schema: Json) -> Json:
+    """With the type that its other keywords imply, and a lone `allOf` opened."""
+    if len(parts := schema.get("allOf", ())) == 1 and isinstance(parts[0], dict):
+        schema = parts[0] | {key: value for key, value in schema.items() if key != "allOf"}
+    if "type" in schema or "$ref" in schema:
+        return schema
+    values = [schema["const"]] if "const" in schema else schema.get("enum", ())
+    implied = [_TYPE_OF_VALUE[type(value)] for value in values]
+    implied = implied or [kind for key, kind in _TYPE_OF_KEYWORD.items() if key in schema]
+    kinds = list(dict.fromkeys(implied))
+    return {"type": kinds if kinds[1:] else kinds[0], **schema} if kinds else schema
 
 
 def without_strict_nulls(value: Any, schema: Json) -> Any:
