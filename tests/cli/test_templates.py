@@ -43,6 +43,8 @@ case "$*" in
   "pr create"*) echo {URL} ;;
   "pr list"*headRefOid*) remote for-each-ref --format='%(objectname)' ;;
   "pr checkout"*) git switch -q topic ;;
+  "auth status"*) echo 'Another account is broken.'; exit 1 ;;
+  "pr checks"*bucket) echo pass; echo skipping; [ ! -e "$HOME/cancelled-ci" ] || echo cancel ;;
   "pr checks"*) echo build; [ ! -e "$HOME/red-ci" ] ;;
   "pr merge"*) touch "$HOME/merged" ;;
   *"--jq .state") [ -e "$HOME/merged" ] && echo MERGED || echo OPEN ;;
@@ -300,7 +302,10 @@ def test_merge_shepherd_merges_only_a_green_and_approved_commit(project):
     run(project, "merge-shepherd", 1, repo=".", pr="7")
     assert project.nodes()["recheck"] == "FAIL"
 
-    (project.root / "red-ci").unlink()
+    (project.root / "red-ci").rename(project.root / "cancelled-ci")
+    assert "ended as 'cancel'" in project.plait("resume last --retry-failed", 1).stdout
+
+    (project.root / "cancelled-ci").unlink()
     project.plait("resume last --retry-failed", 2)
     assert not gh_calls(project, "pr merge")
 

@@ -22,7 +22,7 @@ nodes:
       fi
       case $CHECKS in *[![:space:]]*) ;; *) echo 'checks_command is blank.' >&2; exit 1 ;; esac
       git remote get-url origin >/dev/null
-      gh auth status >&2
+      gh repo view --json nameWithOwner >&2
 
   - id: a
     depends_on: [ready]

@@ -18,7 +18,7 @@ nodes:
     with:
       checkout: |
         git remote get-url origin
-        gh auth status
+        gh repo view --json nameWithOwner
         git switch --create "plait/$PLAIT_RUN_ID/work"
 
   - id: dev

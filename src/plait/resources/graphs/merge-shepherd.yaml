@@ -90,6 +90,11 @@ nodes:
         sleep 10
       done
       gh pr checks "$PR" --watch >&2
+      # gh exits 0 for a check that was cancelled.
+      buckets=$(gh pr checks "$PR" --json bucket --jq '.[].bucket')
+      for bucket in $buckets; do
+        case $bucket in pass|skipping) ;; *) echo "A check ended as '$bucket'." >&2; exit 1 ;; esac
+      done
       is_tip || { echo "The pull request is not at $commit, which was tested." >&2; exit 1; }
       decision=$(gh pr view "$PR" --json reviewDecision --jq .reviewDecision)
       case $decision in CHANGES_REQUESTED|REVIEW_REQUIRED)
