@@ -124,6 +124,7 @@ class Rpc:
                 task_queue=TaskQueue(name=ROSTER_QUEUE),
                 task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
                 # The plain mode sees only one of the queue's partitions, and so misses workers.
+                # This one is deprecated, so docs/cluster.md names the servers that it is tested on.
                 api_mode=DescribeTaskQueueMode.DESCRIBE_TASK_QUEUE_MODE_ENHANCED,
                 task_queue_types=[TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY],
                 report_pollers=True,
