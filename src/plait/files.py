@@ -44,17 +44,29 @@ def replacing(path: AnyPath, *, sync: bool = False) -> Iterator[BinaryIO]:
             yield file
             if sync:
                 file.flush()
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
         os.replace(draft, path)
     except BaseException:
         remove_file(draft)
         raise
 
 
+def sync_file(descriptor: int) -> None:
+    """Returns once its content would survive a power cut."""
+    import fcntl
+
+    # On macOS `fsync` leaves it in the drive's cache. Some file systems there can do no more.
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    getattr(os, "fdatasync", os.fsync)(descriptor)
+
+
 def sync_path(path: AnyPath) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_file(descriptor)
     finally:
         os.close(descriptor)
 

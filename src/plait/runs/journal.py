@@ -7,10 +7,10 @@ import msgspec
 
 from plait.engine.records import FORMAT, AnyRecord, Record
 from plait.errors import PlaitError
+from plait.files import sync_file
 
 _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(AnyRecord)
 _encoder = msgspec.json.Encoder()
-_sync = getattr(os, "fdatasync", os.fsync)
 
 
 class _Header(msgspec.Struct):
@@ -76,7 +76,7 @@ class Appender:
             while self._pending:
                 del self._pending[: os.write(self._descriptor, self._pending)]
             if sync:
-                _sync(self._descriptor)
+                sync_file(self._descriptor)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self._path)) from None
 
