@@ -73,3 +73,10 @@ def test_the_machine_is_kept_awake_for_as_long_as_the_driver_lives(
     wait_until(lambda: awake.exists() == is_held)
     driver.kill()
     wait_until(lambda: not awake.exists())
+
+
+def test_a_resume_checks_the_version_again(box):
+    box.run("nodes: [{id: g, type: gate}, {id: a, depends_on: [g], prompt: '[[a]]'}]", expect=2)
+    claude_that_says(box, "2.0.0")
+    assert "too old" in box.plait("resume last --approve g", expect=1).stderr
+    assert (box.show()["status"], box.calls()) == ("PAUSED", [])

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import time
 
 import pytest
@@ -164,18 +163,14 @@ def test_bundled_files_can_be_read_and_codex_gets_the_same_skill(box, api):
 
 
 def test_a_goal_on_codex(box, api):
-    # A planned node ignores the user's settings, where the mock's address is.
-    provider = f'{{name="mock",base_url="{api.url}/v1",wire_api="responses"}}'
-    settings = [
-        'model_provider="mock"',
-        f"model_providers.mock={provider}",
-        "analytics.enabled=false",
-        "features.plugins=false",
-    ]
-    flags = shlex.join(word for setting in settings for word in ("-c", setting))
+    # A planned node ignores the user's settings, but for the provider that they choose.
+    # So those that keep codex off the network are given as flags.
+    flags = "-c analytics.enabled=false -c features.plugins=false"
     real = (box.bin / "codex").resolve()
     (box.bin / "codex").unlink()
-    (box.bin / "codex").write_text(f'#!/bin/sh\nshift\nexec {real} exec {flags} "$@"\n')
+    (box.bin / "codex").write_text(
+        f'#!/bin/sh\n[ "$1" = exec ] || exit\nshift\nexec {real} exec {flags} "$@"\n'
+    )
     (box.bin / "codex").chmod(0o755)
     box.write("AGENTS.md", "PROJECT-DOC")
     nulls = dict.fromkeys(("depends_on", "success_check", "retry", "feedback"))

@@ -3,12 +3,15 @@
 import os
 
 from plait.app.events import Listener
+from plait.driver.providers import billing_note, cloud_in_environment
 from plait.engine import records as r
 from plait.engine.state import RunState
 from plait.errors import PlaitError
+from plait.executor.versions import require_recent
 from plait.graph.model import display_id
 from plait.process.environment import api_keys
 from plait.process.git import uncommitted
+from plait.runtimes import RUNTIMES
 from plait.settings import Settings
 from plait.text import listed
 
@@ -58,6 +61,14 @@ def check_leg(state: RunState, start: r.LegStarted, settings: Settings, listener
             listener.warn(f"node '{display_id(node.id)}' runs with bypassPermissions")
     if agents or state.created.goal:
         note_removed_keys(listener, keeps_api_keys(settings, start.flags))
+    runtimes = {node.runtime for node in agents} | (
+        {state.created.runtime} if state.created.goal else set()
+    )
+    for runtime in sorted(runtimes) if not start.flags.get("temporal") else ():
+        if state.legs:  # A new run has been checked, before it was given a folder.
+            require_recent(RUNTIMES[runtime])
+        if cloud := cloud_in_environment(runtime):
+            listener.warn(billing_note(runtime, cloud))
     unpriced = sorted({node.runtime for node in agents if not node.can.reports_cost})
     if unpriced and limits.budget_usd and not limits.max_calls:
         listener.warn(

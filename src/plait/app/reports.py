@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from plait.driver.changes import changes_of
+from plait.engine.holds import scope
 from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.records import Definition, HoldPlaced, Outfit
 from plait.engine.state import RunState
@@ -28,7 +29,7 @@ def describe_hold(hold: HoldPlaced) -> str:
     if hold.reason == "logged_out":
         return f"{hold.runtime} is not logged in ({hold.message})"
     again = f"; it can be tried again at {clock(hold.until)}" if hold.until else ""
-    return f"{hold.runtime}: {hold.message}{again}"
+    return f"{scope(hold)}: {hold.message.removesuffix('.')}{again}"
 
 
 def living_agents(run: Run) -> int:

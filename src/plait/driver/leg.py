@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from plait.driver.gates import can_decide, working_trees
 from plait.driver.lanes import Lanes
 from plait.driver.results import restore_files, save_files
+from plait.driver.shared_limits import SharedLimits
 from plait.driver.starting import executor_for
 from plait.driver.steps import Steps, not_begun
 from plait.driver.values import Values
@@ -51,11 +52,14 @@ class Observer(Protocol):
 
 
 class Leg:
-    def __init__(self, writer: RunWriter, executor: Executor, observer: Observer) -> None:
+    def __init__(
+        self, writer: RunWriter, executor: Executor, observer: Observer, shared: SharedLimits
+    ) -> None:
         self._writer = writer
         self._state = writer.state
         self._executor = executor
         self._observer = observer
+        self._shared = shared
         self._engine = Engine(self._state)
         self._values = Values(self._state, writer.folder)
         self._lanes = Lanes(self._state, writer.folder, executor, self._commit_now)
@@ -121,6 +125,8 @@ class Leg:
                 loop.call_at(next_tick + 0.001, self._wake.set)
                 for message in self._inbox.take():
                     await self._receive(message)
+                for hold in self._shared.news():
+                    self._commit(hold)
             if self._state.limits.follows_slots and not self._stalled_by:
                 self._allow(max(1, self._executor.slots()))
             self._advance()
@@ -223,6 +229,7 @@ class Leg:
 
     def _commit(self, record: r.Record) -> None:
         self._observer.recorded(record, self._writer.append(record))
+        self._shared.publish(record)
 
     def _commit_now(self, record: r.Record) -> None:
         self._commit(record)
@@ -256,7 +263,8 @@ class Driver:
             executor = executor_for(
                 self.writer, self.observer.note, keep_api_keys=self.keep_api_keys
             )
+            shared = SharedLimits(self.writer, keeps_keys=self.keep_api_keys)
             with closing(executor), closing(self.observer):
-                return await part(Leg(self.writer, executor, self.observer))
+                return await part(Leg(self.writer, executor, self.observer, shared))
 
         return asyncio.run(run())

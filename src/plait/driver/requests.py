@@ -7,6 +7,7 @@ import msgspec
 
 from plait.driver import prompts
 from plait.driver.changes import spans_to_merge
+from plait.driver.providers import provider_settings
 from plait.driver.staging import AGENTS_PLUGIN, SKILLS_PLUGIN, Stage
 from plait.driver.values import TOO_LONG, Values, branch_of
 from plait.engine.nodes import Attempt, NodeState
@@ -134,6 +135,7 @@ class Requests:
         readable_folders = tuple(map(stage.restore, readable)) + plugin_folders * outfit.has_library
         # A session that is taken up again has its skills already.
         prompt += [] if node.unfinished else prompts.skills(outfit, stage)
+        is_here = not self._state.flags.get("temporal")
         return Request(
             prompt + prompts.additions(self._folder, node),
             started.session_id,
@@ -149,4 +151,6 @@ class Requests:
             ceiling=ceiling,
             plugin_folders=plugin_folders,
             readable_folders=readable_folders,
+            # A worker's provider is its own business.
+            provider_settings=provider_settings(spec.runtime) if ceiling and is_here else (),
         )

@@ -1,7 +1,6 @@
 """Carries out the job that a running node is at, and says what came of it."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -21,7 +20,7 @@ from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
 from plait.executor.interface import Executor, Job, Locate, Outcome, Work
 from plait.executor.missing_programs import missing_program
-from plait.files import read_tail
+from plait.files import read_tail, sync_file
 from plait.graph.outputs import answer_error
 from plait.graph.placeholders import Unresolved
 from plait.lanes.checkpoints import snapshot
@@ -233,7 +232,7 @@ def _secure(reply: Path) -> str | None:
         with suppress(UnicodeDecodeError):
             if len(data := file.read(_SHORT_REPLY_BYTES + 1)) <= _SHORT_REPLY_BYTES:
                 return data.decode()
-        os.fsync(file.fileno())
+        sync_file(file.fileno())
     return None
 
 

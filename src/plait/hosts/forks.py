@@ -34,7 +34,7 @@ def _named_on_command_line() -> Session | None:
     """As in `claude --resume ID --fork-session`."""
     import psutil
 
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, SystemError):  # psutil 7.2 can raise that on macOS.
         # The host is this process's parent, or that of the shell in between.
         for process in psutil.Process().parents()[:2]:
             if "--fork-session" in (words := process.cmdline()):

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from temporalio import activity
@@ -14,6 +15,7 @@ from plait.cluster import messages as m
 from plait.cluster.worker.job_runner import JobRunner
 from plait.cluster.worker.store import Store
 from plait.errors import PlaitError
+from plait.executor.versions import require_recent
 from plait.runtimes import RUNTIMES
 from plait.text import encode
 
@@ -51,7 +53,7 @@ class Activities:
     async def _hello(self, project: m.Project) -> m.Greeting:
         shop = self._runner
         offers = [f"label {label}" for label in self._labels]
-        offers += (name for name, runtime in RUNTIMES.items() if shutil.which(runtime.program))
+        offers += await _beating(asyncio.to_thread(_usable_runtimes))
         problem = await _beating(asyncio.to_thread(self._problem_with, project))
         return m.Greeting(shop.slots, offers, str(Store(shop.runs, project.run_id).folder), problem)
 
@@ -92,6 +94,15 @@ class Activities:
     async def _release(self, release: m.Release) -> bool:
         await _beating(self._runner.release(release.project, release.has_passed))
         return True
+
+
+def _usable_runtimes() -> list[str]:
+    usable = []
+    for name, runtime in RUNTIMES.items():
+        with suppress(PlaitError):
+            require_recent(runtime)
+            usable += [name] if shutil.which(runtime.program) else []
+    return usable
 
 
 async def _beating(work: Awaitable[m.Message]) -> m.Message:
