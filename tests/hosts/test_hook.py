@@ -142,17 +142,6 @@ def test_large_skills_come_whole_in_parts_and_past_that_by_path(user, box, host,
     assert "large, huge, small" in reminder and not any(others)
 
 
-def test_a_skill_that_grows_large_in_mid_session_arrives_whole(user, box):
-    user.skill("style")
-    user.choose("style")
-    box.plait("install claude")
-    user.start()
-    path = user.skill("style", body := lines("grown", 25_000))
-    assert str(path) in user.prompt("first", part="1/6")
-    whole = "".join(user.installed_hooks("UserPromptSubmit", prompt="second"))
-    assert all(whole.count(line) == 1 for line in body.splitlines())
-
-
 def test_a_skill_is_sent_again_if_one_of_its_hooks_never_ran(user):
     user.skill("large", lines("large", 15_000))
     user.choose("large")

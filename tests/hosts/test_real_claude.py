@@ -64,9 +64,9 @@ def test_a_copy_that_no_prompt_followed_is_given_again(user, box, claude):
         assert sorted(re.findall(r"large-\d{5}", request)) == re.findall(r"large-\d{5}", body)
 
 
-def test_a_30_kb_skill_reaches_the_agent_and_its_subagent_whole(user, api, claude):
+def test_a_30_kb_skill_reaches_the_agent_and_its_subagent_whole(user, box, api, claude):
     user.skill("large", body := lines("large", 30_000, 'é "x"'))
-    user.choose("large")
+    box.plait("skills pin large")
     task = {"description": "Look", "prompt": "SUB-TASK", "run_in_background": False}
     api.script.append(Reply(tool="Agent", input=task))
     claude("MAIN-TASK")

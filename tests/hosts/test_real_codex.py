@@ -87,7 +87,7 @@ def test_a_resume_that_no_prompt_follows_loses_no_copy(user, box, codex):
 
 def test_a_large_skill_that_is_not_ascii_arrives_whole(user, box, codex):
     user.skill("large", body := lines("large", 16_000, "你好世界你好世界"), host="codex")
-    user.choose("large")
+    box.plait("skills pin large")
     trust_hooks(box)
     request = codex("go")
     assert sorted(re.findall(r"large-\d{5}", request)) == re.findall(r"large-\d{5}", body)

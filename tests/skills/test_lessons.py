@@ -94,6 +94,12 @@ def test_what_a_description_disowns_does_not_attract(stocked):
     assert stocked.route(scattered).skill == "retouch"
 
 
+def test_a_refusal_in_the_skills_own_words_rules_nothing_out(stocked):
+    stocked.add("upgrade", "Upgrade Node 20 to Node 22. Not for Node 18, or Node 22 to Node 20.")
+    assert stocked.route("upgrade from Node 20 to 22").skill == "upgrade"
+    assert stocked.route("upgrade from Node 18").skill is None
+
+
 @pytest.mark.parametrize(
     "asked", ["what a splendid morning", "make it splendid", "do not use splendid for the party"]
 )

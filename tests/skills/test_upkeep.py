@@ -9,6 +9,7 @@ from plait.errors import PlaitError
 from plait.skills.bootstrapping import bootstrap
 from plait.skills.registry import REGISTRY, Root
 from plait.skills.validating import validate
+from tests.skills.shelf import write_skill
 
 
 def snapshot(folder):
@@ -26,9 +27,39 @@ def check(box):
 
 def test_an_empty_folder_works(box):
     assert ask(box, "validate")["ok"]
-    assert ask(box, "bootstrap")["changed"] == [REGISTRY, "agent.md"]
+    assert ask(box, "bootstrap")["changed"] == [] and not list(box.work.iterdir())
     assert ask(box, "sync")["skills_checked"] == 0
     assert ask(box, "route hello --root .")["status"] == "no_match"
+
+
+@pytest.mark.parametrize(
+    ("folder", "root", "existing", "guide"),
+    [
+        (".claude", ".", "", "CLAUDE.md"),
+        (".claude", ".claude", "", "CLAUDE.md"),
+        (".claude", ".", ".claude/CLAUDE.md", ".claude/CLAUDE.md"),
+        (".claude", ".", "AGENTS.md", "AGENTS.md"),
+        (".agents", ".", "CLAUDE.md", "AGENTS.md"),
+    ],
+)
+def test_a_hosts_folder_is_found_and_its_own_instructions_are_written(
+    box, folder, root, existing, guide
+):
+    write_skill(box.work / folder / "skills/docker", "Build Docker images.")
+    if existing:
+        box.write(existing, "Our rules.\n")
+    assert check(box).skills_checked == 1
+    bootstrap(str(box.work / root), force=False)
+    guides = [path for path in box.work.rglob("*.md") if "plait:skills" in path.read_text()]
+    assert guides == [box.work / guide] and "--root" not in guides[0].read_text()
+    assert bootstrap(str(box.work / root), force=False) == [] and check(box).errors == []
+
+
+def test_a_skill_that_two_hosts_share_is_no_clash(box):
+    for folder in (".claude", ".codex"):
+        file = write_skill(box.work / folder / "skills/docker", "Build Docker images.")
+    (box.work / ".dsh").symlink_to(file.parents[2])
+    assert check(box) == ([], [], 2, 0)
 
 
 def test_a_second_run_changes_no_byte_and_the_folder_can_move(box, stocked):
@@ -77,7 +108,7 @@ def test_force_drafts_again_only_what_nobody_has_reviewed(box, shelf):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_the_section_is_merged_into_an_existing_agents_file(box, encoding):
+def test_the_section_is_merged_into_an_existing_agents_file(box, stocked, encoding):
     real, guide = box.work / "CLAUDE.md", box.work / "AGENTS.md"
     real.write_bytes(own := "# Café\r\nOur rules.".encode(encoding))
     real.chmod(0o640)

@@ -2,12 +2,13 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from plait.cli.arguments import Parser
 from plait.cli.output import out, out_json
 from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
-from plait.skills import Library, Router
+from plait.skills import Answer, Library, Router
 from plait.skills.places import HOSTS
 from plait.skills.tuning import DEFAULT_MODEL
 from plait.text import counted
@@ -30,13 +31,14 @@ def library_flags(parser: Parser) -> None:
 
 def router_flags(parser: Parser) -> None:
     library_flags(parser)
+    parser.switch("--suggest", help="answer as the prompt hook would in a new session")
     parser.switch("--semantic", help="match by meaning too; needs the [semantic] extra")
     help = f"a folder or a Hugging Face name; implies --semantic (default: {DEFAULT_MODEL})"
     parser.add_argument("--model", metavar="MODEL", help=help)
 
 
 def root_flag(parser: Parser) -> None:
-    help = "the folder that holds skills/ (default: this one)"
+    help = "the folder that holds skills/ or a host's, such as .claude/skills (default: this one)"
     parser.add_argument("--root", metavar="DIR", default=".", help=help)
 
 
@@ -60,7 +62,25 @@ def chosen_library(arguments: Namespace) -> Library:
 
 def chosen_router(arguments: Namespace, *, auto_refresh: bool = True) -> Router:
     model = arguments.model or (DEFAULT_MODEL if arguments.semantic else None)
-    return Router(chosen_library(arguments), model=model, auto_refresh=auto_refresh)
+    library = chosen_library(arguments)
+    if arguments.suggest and model:
+        raise PlaitError("the prompt hook uses no embedding model; --suggest cannot take one")
+    if arguments.suggest and not arguments.skills_dir and arguments.root is None:
+        from plait.hosts.disk import library_for
+
+        library = library_for(arguments.host or "claude", os.getcwd())
+    return Router(library, model=model, auto_refresh=auto_refresh)
+
+
+def chosen_verb(arguments: Namespace, router: Router) -> Callable[[str], Answer]:
+    if not arguments.suggest:
+        return router.route
+    from plait.hosts.selection import load_selection
+    from plait.hosts.suggesting import answer_as_hook
+
+    selection, _ = load_selection()
+    silent = {*selection.pins_in(os.getcwd()), *selection.muted}
+    return lambda prompt: answer_as_hook(router, arguments.host or "claude", prompt, silent)
 
 
 def wants_json(arguments: Namespace) -> bool:

@@ -11,7 +11,7 @@ from plait.context.page import trimmed
 from plait.hosts import messages
 from plait.hosts.agents import Agent, find_agents
 from plait.hosts.disk import library_for, refresh
-from plait.hosts.packing import HOOKS_PER_EVENT, Parcel
+from plait.hosts.packing import HOOKS_PER_EVENT, HookTexts
 from plait.hosts.pins import copies_of
 from plait.hosts.selection import EACH_PROMPT, load_selection
 from plait.hosts.sessions import new_session
@@ -97,10 +97,10 @@ def _injected(
     if selection.suggest:
         uncounted.append("the skills that Plait suggests, which depend on the prompts")
     session, library = new_session(cwd), library_for(host, cwd)
-    refresh(session, selection.selected, library, force=True)
+    refresh(session, selection.pins_in(cwd), library, force=True)
     if not (copies := copies_of(session)):
         return [], 0, uncounted
-    whole, _ = Parcel(host, HOOKS_PER_EVENT).add_pinned(copies)
+    whole, _ = HookTexts(host, HOOKS_PER_EVENT).add_pinned(copies)
     entries = []
     for copy in copies:
         text = messages.pinned(copy) if copy in whole else messages.pinned_by_path(copy)

@@ -11,6 +11,7 @@ from plait.graph.model import Node, display_id
 from plait.graph.placeholders import Piece, fill
 from plait.skills import Router, Skill
 from plait.skills.request import Request
+from plait.skills.skill import needs_invoking
 from plait.text import MIB, did_you_mean, encode, listed, tokens_in
 
 MAX_ROUTED_BYTES = 64 * 1024
@@ -25,9 +26,11 @@ def _can_be_offered(skill: Skill) -> bool:
 
 
 def _check_routed(skill: Skill) -> None:
-    if not (body := skill.read().body).strip():
+    if not (document := skill.read()).body.strip():
         raise PlaitError("it holds no instructions")
-    if (size := len(encode(body))) > MAX_ROUTED_BYTES:
+    if needs_invoking(document):
+        raise PlaitError("it takes arguments, runs commands or forks, so it must be invoked")
+    if (size := len(encode(document.body))) > MAX_ROUTED_BYTES:
         raise PlaitError(f"its {size:,} bytes are over 64 KiB")
 
 
@@ -62,11 +65,11 @@ class Chooser:
         request = "".join(piece.text for piece in pieces)
         if by_planner:
             request = self._without_names(request)
-        answer = self._router.route(request, allow=_can_be_offered)
+        answer = self._router.suggest(request, allow=_can_be_offered)
         if answer.status == "ambiguous":
-            return Outfit(
-                skill_note=f"ambiguous between {listed(c.skill for c in answer.candidates)}"
-            )
+            names = [candidate.skill for candidate in answer.candidates]
+            doubt = "ambiguous between" if len(names) > 1 else "too little points to"
+            return Outfit(skill_note=f"{doubt} {listed(names)}")
         if answer.status != "matched":
             return Outfit(skill_note=f"no match: {answer.reason}")
         choices, notes = [], []

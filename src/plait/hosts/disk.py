@@ -5,14 +5,14 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from plait.errors import PlaitError
-from plait.hosts.pins import Copy, Listing, settle
+from plait.hosts.pins import Copy, Listing, update_states
 from plait.hosts.sessions import Session
 from plait.skills import Library, Skill
 from plait.skills.document import Document, read_cached_document
 from plait.skills.library import distinct
 from plait.skills.places import HOSTS
 from plait.skills.scanning import Found, Scan, stamp_of
-from plait.skills.skill import load
+from plait.skills.skill import load, needs_invoking
 
 _HEADER_BYTES = 8192
 
@@ -29,7 +29,9 @@ def copy_of(skill: Skill, document: Document) -> Copy:
     if not document.body.strip():
         raise PlaitError(f"{skill.path} holds no instructions")
     folder = os.path.dirname(skill.path)
-    return Copy(skill.name, document.body.strip("\n"), folder, skill.path, skill.host)
+    is_for_claude = skill.host == "claude" and not skill.is_manual_only
+    body, must_invoke = document.body.strip("\n"), is_for_claude and needs_invoking(document)
+    return Copy(skill.name, body, folder, skill.path, skill.host, must_invoke)
 
 
 def refresh(session: Session, names: Sequence[str], library: Library, *, force: bool) -> None:
@@ -43,21 +45,21 @@ def refresh(session: Session, names: Sequence[str], library: Library, *, force: 
         scan = Scan(library.places)
     except PlaitError as error:
         session["watched"] = {}
-        settle(session, names, Listing({}, {}, str(error)))
+        update_states(session, names, Listing({}, {}, str(error)))
         return
     gap = next((note for note in scan.notes if note.startswith("cannot read")), "")
     listing, files = Listing({}, {}, gap), list(distinct(scan.found))
-    bystanders = {path for found in files for path in _paths_of(found)}
+    unrelated = {path for found in files for path in _paths_of(found)}
     for name in names:
         known = Copy(*session["copies"][name]).path if name in session["copies"] else ""
         for found in _candidates(name, files, known):
-            bystanders.difference_update(_paths_of(found))
+            unrelated.difference_update(_paths_of(found))
             if _try_loading(name, found, known, listing):
                 break
         if name not in listing.loaded and (path := _unlisted_file(name, library, files)):
             listing.failed.setdefault(name, f"{path} is not a file that can be read")
-    settle(session, names, listing)
-    stamps = {path: stamp for path, stamp in scan.stamps.items() if path not in bystanders}
+    update_states(session, names, listing)
+    stamps = {path: stamp for path, stamp in scan.stamps.items() if path not in unrelated}
     session["watched"] = {"subject": subject, "stamps": stamps}
 
 

@@ -14,7 +14,7 @@ from plait.hosts import messages
 from plait.hosts.history import INVOKED
 from plait.hosts.log import log
 from plait.hosts.packing import ROOM
-from plait.hosts.pins import Copy, Listing, copies_of, settle
+from plait.hosts.pins import Copy, Listing, copies_of, update_states
 from plait.hosts.selection import EACH_PROMPT, Selection
 from plait.hosts.sessions import MAIN_AGENT, Session, is_first_mention, new_session, open_session
 from plait.hosts.status import respond, save_config, snapshot_of
@@ -24,8 +24,9 @@ Json = dict[str, Any]
 
 def answer_plugin(request: Json, selection: Selection) -> Json:
     action, catalog = request.get("action"), request.get("catalog")
+    pins = selection.pins_in(cwd := request.get("cwd") or "")
     if action == "save":
-        status, body = respond(lambda: save_config(request["body"])._asdict())
+        status, body = respond(lambda: save_config(request["body"], cwd).as_json())
         return {
             "selected": body.get("selected", selection.selected),
             "status": status,
@@ -33,13 +34,13 @@ def answer_plugin(request: Json, selection: Selection) -> Json:
         }
     if action not in ("section", "messages", "status"):
         raise PlaitError("the action must be section, messages, status or save")
-    reply: Json = {"selected": selection.selected}
-    if catalog and not set(selection.selected) <= set(catalog["asked"]):
+    reply: Json = {"selected": pins}
+    if catalog and not set(pins) <= set(catalog["asked"]):
         return reply | {"again": True}
     session_id = request.get("session_id")
     with open_session("dsh", session_id) if session_id else nullcontext(new_session()) as session:
-        session["cwd"], session["watched"] = request.get("cwd") or "", {}
-        settle(session, selection.selected, _listing(catalog) if catalog else None)
+        session["cwd"], session["watched"] = cwd, {}
+        update_states(session, pins, _listing(catalog) if catalog else None)
         if action == "section":
             copies = copies_of(session) if selection.mode == EACH_PROMPT else []
             reply["text"] = "\n\n".join(map(messages.block, copies))
@@ -76,13 +77,14 @@ def _suggestions(request: Json, selection: Selection, session: Session) -> Itera
 
     given = session["given"][MAIN_AGENT]
     live = {name for name, _ in request["catalog"]["available"]}
-    matches, tie = suggest("dsh", session["cwd"], request["prompt"], {*selection.selected, *given})
+    silent = {*selection.pins_in(session["cwd"]), *given, *selection.muted}
+    matches, candidates = suggest("dsh", session["cwd"], request["prompt"], silent)
     for copy in matches:
         if copy.name in live and len(text := messages.suggested(copy)) <= ROOM:
             given[copy.name] = copy.version
             yield {"name": copy.name, "text": text}
         elif copy.name in live and is_first_mention(session, f"path {copy.name}"):
             yield {"text": messages.suggested_by_path(copy)}
-    tie = {name: path for name, path in tie.items() if name in live}
-    if tie and is_first_mention(session, f"tie {sorted(tie)}"):
-        yield {"text": messages.near_tie(tie)}
+    candidates = {name: path for name, path in candidates.items() if name in live}
+    if candidates and is_first_mention(session, f"named {next(iter(candidates))}"):
+        yield {"text": messages.candidates(candidates)}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from plait.hosts.pins import Copy
 
 # Finds a skill's name and version in a transcript.
-LABEL_PATTERN = r"\[Plait\] (?:Pinned|Suggested) skill (\S+), version ([0-9a-f]{8})\."
+LABEL_PATTERN = r"\[Plait\] (?:Pinned|Suggested) skill ([^\n]{1,300}?), version ([0-9a-f]{8})\."
 
 
 def block(copy: Copy, part: str = "") -> str:
@@ -47,13 +47,21 @@ def suggested_by_path(copy: Copy) -> str:
     return f"[Plait] Suggested skill {_escaped(copy.name)}. {advice}"
 
 
-def near_tie(paths: dict[str, str]) -> str:
+def suggested_by_name(copy: Copy) -> str:
+    advice = "If it suits the request, invoke it with the Skill tool, and pass it the arguments."
+    return f"[Plait] Suggested skill {_escaped(copy.name)}. {advice}"
+
+
+def candidates(paths: dict[str, str]) -> str:
     choices = ", ".join(f"{_escaped(name)} ({_path(path)})" for name, path in paths.items())
-    return f"[Plait] One of these skills may suit the request; read it if so: {choices}"
+    subject = "One of these skills" if len(paths) > 1 else "This skill"
+    return f"[Plait] {subject} may suit the request; load it only if so: {choices}"
 
 
 def _pinned_label(copy: Copy) -> str:
-    return f"{_label('Pinned', copy)} The user wants it followed, in place of any earlier version."
+    label = f"{_label('Pinned', copy)} The user wants it followed, in place of any earlier version."
+    advice = " To carry it out, invoke it with the Skill tool if you have that."
+    return label + advice * copy.needs_invoking
 
 
 def _label(kind: str, copy: Copy) -> str:

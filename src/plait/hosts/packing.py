@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 
-from plait.files import make_folder, write_file
 from plait.hosts import messages
 from plait.hosts.pins import Copy
-from plait.hosts.sessions import sessions_folder
 from plait.text import encode
 
-HOOKS_PER_EVENT = 6
+HOOKS_PER_EVENT = 6  # At most.
 ROOM = 9_950
 
 # Both cap at 10,000: Claude Code in UTF-16 units (here less the byte order mark), Codex in bytes.
@@ -21,25 +19,20 @@ _GAP = "\n\n"
 _SMALLEST_PART = 500
 
 
-def overflow_flag() -> str:
-    """While this file is absent, a prompt runs only its first hook: each other costs a start."""
-    return f"{sessions_folder()}/overflow"
+def hooks_needed(host: str, copies: list[Copy]) -> int:
+    """The fewest hooks for each event that deliver as many of these whole as any number could."""
+
+    def delivered(hooks: int) -> int:
+        texts = HookTexts(host, hooks)
+        texts.add(messages.reminder(copy.name for copy in copies))
+        return len(texts.add_pinned(copies)[0])
+
+    if delivered(1) == len(copies):
+        return 1
+    return max(range(1, HOOKS_PER_EVENT + 1), key=delivered)
 
 
-def wake_hooks_for(copies: list[Copy]) -> bool:
-    """Raises the flag if these might need more than one hook, and says whether it did."""
-    texts = [*map(messages.pinned, copies), messages.reminder(copy.name for copy in copies)]
-    if len(encode(_GAP.join(texts))) <= ROOM:
-        return False
-    try:
-        make_folder(sessions_folder())
-        write_file(overflow_flag(), b"")
-    except OSError:
-        return False
-    return True
-
-
-class Parcel:
+class HookTexts:
     """The texts of an event's hooks, and the skills that have a share in each."""
 
     def __init__(self, host: str, hooks: int) -> None:

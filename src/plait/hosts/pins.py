@@ -18,6 +18,7 @@ class Copy(NamedTuple):
     path: str = ""
     host: str = ""
     """In whose folders it was found."""
+    needs_invoking: bool = False
 
     @property
     def version(self) -> str:
@@ -34,7 +35,7 @@ class Listing(NamedTuple):
     """Why the listing is incomplete, if it is."""
 
 
-def settle(session: Session, names: Iterable[str], listing: Listing | None) -> None:
+def update_states(session: Session, names: Iterable[str], listing: Listing | None) -> None:
     """Brings the session's copies and states up to date. Without a listing there is no scope."""
     last_good = session["copies"]
     session["copies"], session["unresolved"] = {}, {}

@@ -7,8 +7,9 @@ the texts of all: that is a round. Each hook then takes its own text from it.
 from typing import Any
 
 from plait.hosts.events import EVENTS, Event
+from plait.hosts.pins import copies_of
 from plait.hosts.selection import Selection
-from plait.hosts.sessions import MAIN_AGENT, OWED, Session, open_session
+from plait.hosts.sessions import MAIN_AGENT, UNDELIVERED, Session, open_session
 from plait.hosts.turn import Turn
 from plait.text import encode
 
@@ -19,7 +20,7 @@ def answer(
     event: Event, selection: Selection, signature: int, part: int, parts: int
 ) -> dict[str, Any] | None:
     """`signature` is the same for all hooks of one event, and `part` counts from 0."""
-    is_idle = not (selection.selected or selection.suggest)
+    is_idle = not (selection.pins_in(event.cwd) or selection.suggest)
     # A compaction must be noted even then, for a skill that is pinned again later.
     if event.name not in EVENTS or (is_idle and event.source != "compact"):
         return None
@@ -31,6 +32,8 @@ def answer(
         round_["taken"].append(part)
         text, _ = round_["waiting"].pop(str(part), ("", []))
         notice = round_.pop("notice", "") if part == 0 else ""
+        if parts > 1 and event.agent == MAIN_AGENT:
+            _note_whether_complete(event, session)
     output: dict[str, Any] = {}
     if text:
         context = {"hookEventName": event.name, "additionalContext": encode(text).decode()}
@@ -40,16 +43,24 @@ def answer(
     return output or None
 
 
+def _note_whether_complete(event: Event, session: Session) -> None:
+    from plait.hosts.overflow import mark_complete
+
+    is_owed = UNDELIVERED in session["given"].get(MAIN_AGENT, {}).values()
+    is_open = is_owed or session["is_guess"] or session["rounds"][MAIN_AGENT]["waiting"]
+    mark_complete(event.host, event.session_id, None if is_open else copies_of(session))
+
+
 def _plan_round(event: Event, selection: Selection, session: Session, hooks: int) -> dict[str, Any]:
     given = session["given"].get(event.agent, {})
     # A hook of the last round that never came has left these skills incomplete.
     for _, names in session["rounds"].pop(event.agent, {"waiting": {}})["waiting"].values():
-        given |= dict.fromkeys(names, OWED)
+        given |= dict.fromkeys(names, UNDELIVERED)
     for agent in [agent for agent in session["given"] if agent != MAIN_AGENT][:-_KEPT_SUBAGENTS]:
         del session["given"][agent]
         session["rounds"].pop(agent, None)
     turn = Turn(event, selection, session, hooks)
     turn.plan()
-    shares = enumerate(zip(turn.parcel.texts(), turn.parcel.names(), strict=True))
+    shares = enumerate(zip(turn.output.texts(), turn.output.names(), strict=True))
     waiting = {str(part): share for part, share in shares if share[0]}
     return {"taken": [], "waiting": waiting, "notice": turn.notice()}

@@ -15,7 +15,7 @@ from plait.locks import locked
 KEPT_SESSIONS = 200
 MAIN_AGENT = ""
 # In place of a version: it never arrived whole, or it did and was then compacted away.
-OWED, COMPACTED = "owed", "compacted"
+UNDELIVERED, COMPACTED = "owed", "compacted"
 
 
 class Session(TypedDict):
@@ -71,6 +71,10 @@ def _lock_of(path: str) -> str:
     return path.removesuffix(".json") + ".lock"
 
 
+def complete_mark_of(path: str) -> str:
+    return path.removesuffix(".json") + ".complete"
+
+
 def read_session(path: str) -> Session | None:
     try:
         with open(path, "rb") as file:
@@ -124,5 +128,5 @@ def open_session(host: str, session_id: str) -> Iterator[Session]:
 def _evict() -> None:
     if len(os.listdir(sessions_folder())) > KEPT_SESSIONS:
         for path in _newest_first("*")[KEPT_SESSIONS:]:
-            remove_file(path)
-            remove_file(_lock_of(path))
+            for file in (path, _lock_of(path), complete_mark_of(path)):
+                remove_file(file)

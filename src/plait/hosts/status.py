@@ -2,25 +2,29 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from plait.errors import PlaitError
 from plait.files import remove_file
-from plait.hosts.packing import overflow_flag, wake_hooks_for
-from plait.hosts.pins import copies_of, settle
+from plait.hosts.overflow import flag_overflow, overflow_flag
+from plait.hosts.pins import copies_of, update_states
 from plait.hosts.selection import (
     START_ONLY,
     InvalidSelection,
     Selection,
     change_selection,
     load_selection,
+    not_a_name,
     parse_selection,
 )
-from plait.hosts.sessions import MAIN_AGENT, OWED, Session, new_session, recent_sessions
+from plait.hosts.sessions import MAIN_AGENT, UNDELIVERED, Session, new_session, recent_sessions
 
 Json = dict[str, Any]
 Response = tuple[int, Json]
+
+_USUAL_NAME = "[a-z0-9]+(?:[-_:][a-z0-9]+)*"
 
 
 def snapshot_of(
@@ -28,6 +32,7 @@ def snapshot_of(
 ) -> Json:
     """`available` has names and descriptions, and is None while there is no scope."""
     given = session["given"].get(MAIN_AGENT, {}) if selection.mode == START_ONLY else {}
+    later = {"muted": selection.muted, "project_selected": selection.project_pins(session["cwd"])}
     return {
         "ok": True,
         "mode": selection.mode,
@@ -39,21 +44,23 @@ def snapshot_of(
             for name, (state, reason) in session["unresolved"].items()
         ],
         "missing": list(session["unresolved"]),
-        "injected": [name for name, version in given.items() if version != OWED],
+        "injected": [name for name, version in given.items() if version != UNDELIVERED],
         "canRemove": available is not None,
+        **{key: list(names) for key, names in later.items() if names},
     }
 
 
-def look(selection: Selection, cwd: str | None, host: str = "claude") -> Session:
+def preview_session(selection: Selection, cwd: str | None, host: str = "claude") -> Session:
     """The latest session's record, as its next prompt would leave it if it came in `cwd`."""
     session = next(recent_sessions(), None) or new_session()
-    if selection.selected and cwd and os.path.isdir(cwd):
+    names, session["cwd"] = selection.pins_in(cwd), cwd or ""
+    if names and cwd and os.path.isdir(cwd):
         from plait.hosts.disk import library_for, refresh
 
-        refresh(session, selection.selected, library_for(host, cwd), force=False)
-        wake_hooks_for(copies_of(session))
+        refresh(session, names, library_for(host, cwd), force=False)
+        flag_overflow(copies_of(session))
     else:
-        settle(session, selection.selected, None)
+        update_states(session, names, None)
     return session
 
 
@@ -68,21 +75,32 @@ def snapshot(cwd: str | None, host: str = "claude") -> Json:
         with Router(library_for(host, cwd), Thresholds()) as router:
             skills = router.skills()
         available = [(s.name, s.description) for s in skills if not s.is_manual_only]
-    return snapshot_of(selection, look(selection, cwd, host), available)
+    return snapshot_of(selection, preview_session(selection, cwd, host), available)
 
 
-def save(change: Callable[[Selection], Selection]) -> Selection:
-    selection = change_selection(change)
+def save(change: Callable[[Selection], Selection], cwd: str | None) -> Selection:
+    def checked(before: Selection) -> Selection:
+        after = parse_selection(change(before)._asdict())
+        new = {*after.pins_in(cwd), *after.muted} - {*before.pins_in(cwd), *before.muted}
+        # A usual name may be pinned before its skill is installed. Any other must be listed.
+        if odd := {name for name in new if not re.fullmatch(_USUAL_NAME, name)}:
+            from plait.skills import Library
+
+            if unlisted := odd - Library.installed(cwd or "/").read().skills.keys():
+                raise not_a_name(min(unlisted))
+        return after
+
+    selection = change_selection(checked)
     remove_file(overflow_flag())  # The next look at the pins raises it again if need be.
     return selection
 
 
-def save_config(body: bytes | str) -> Selection:
+def save_config(body: bytes | str, cwd: str | None) -> Selection:
     try:
         data = json.loads(body)
     except (ValueError, RecursionError) as error:
         raise InvalidSelection(f"the body is not JSON: {error}") from None
-    return save(lambda before: parse_selection(data, suggest=before.suggest))
+    return save(lambda before: parse_selection(data, before), cwd)
 
 
 def respond(action: Callable[[], Json]) -> Response:
@@ -102,7 +120,7 @@ def put_config(body: bytes | str, cwd: str | None) -> Response:
     """`PUT /skill-injector/api/config`."""
 
     def save_then_look() -> Json:
-        save_config(body)
+        save_config(body, cwd)
         return snapshot(cwd)
 
     return respond(save_then_look)

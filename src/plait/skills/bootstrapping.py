@@ -8,7 +8,7 @@ from typing import Any
 from plait.errors import PlaitError
 from plait.skills.description import understand
 from plait.skills.manifest import PHRASE_LISTS
-from plait.skills.registry import REGISTRY, Root, json_bytes, write_if_changed
+from plait.skills.registry import HOST_FOLDERS, REGISTRY, Root, json_bytes, write_if_changed
 from plait.skills.skill import Loaded
 from plait.skills.terms import terms_of
 from plait.text import decode
@@ -24,14 +24,24 @@ Before a task, run `plait skills route --root . --json "<the request>"` in this 
 - `ambiguous`: ask the user which of the `candidates` they mean.
 - `no_match`: go on without a skill.
 {_END}"""
+_SECTION_FOR_HOSTS = f"""{_BEGIN}
+## Choosing a skill
+
+Before a task, run `plait skills route --json "<the request>"`.
+
+- `matched`: use each skill in `skills`, in order. Use a command only if the answer gives it.
+- `ambiguous`: ask the user which of the `candidates` they mean.
+- `no_match`: go on without a skill.
+{_END}"""
 
 
 def bootstrap(path: str, *, force: bool) -> list[str]:
     """The files that it changed, relative to `path`."""
     root, changed = Root(path), []
-    guide = _guide_in(root.path)
-    merged = _with_section(guide)  # First, so that a refusal leaves everything as it was.
-    (root.path / "skills").mkdir(exist_ok=True)
+    if not root.skills:
+        return []
+    # First, so that a refusal leaves everything as it was.
+    guides = {guide: _with_section(guide, section) for guide, section in _guides(root).items()}
     for loaded in root.skills:
         manifest, target = loaded.manifest, Path(loaded.skill.path).with_name("manifest.json")
         is_unreviewed = bool(manifest and manifest.is_drafted and manifest.needs_review)
@@ -40,8 +50,9 @@ def bootstrap(path: str, *, force: bool) -> list[str]:
             changed.append(root.relative(str(target)))
     if Root(path).write_registry():
         changed.append(REGISTRY)
-    if write_if_changed(guide, merged):
-        changed.append(guide.name)
+    for guide, merged in guides.items():
+        if write_if_changed(guide, merged):
+            changed.append(root.relative(str(guide)))
     return changed
 
 
@@ -64,13 +75,29 @@ def _draft(loaded: Loaded) -> dict[str, Any]:
     }
 
 
-def _guide_in(root: Path) -> Path:
-    existing = [path for name in ("AGENTS.md", "agent.md") if (path := root / name).exists()]
-    marked = [path for path in existing if _BEGIN in decode(path.read_bytes()).text]
-    return next(iter(marked + existing), root / "agent.md")
+def _guides(root: Root) -> dict[Path, str]:
+    """The section for each file that a host with skills here loads, however it is linked."""
+    guides: dict[Path, tuple[Path, str]] = {}
+    for folder in root.folders:
+        owner = (root.path / folder).parent
+        project = owner.parent
+        if owner.name == ".claude":
+            # Claude Code reads AGENTS.md only while there is no CLAUDE.md, so none is added.
+            choices = [project / "CLAUDE.md", owner / "CLAUDE.md", project / "AGENTS.md"]
+            choices = [owner / "CLAUDE.md"] if project == Path.home() else choices
+        elif owner.name in HOST_FOLDERS:
+            choices = [(owner if project == Path.home() else project) / "AGENTS.md"]
+        else:
+            choices = [owner / "AGENTS.md", owner / "agent.md"]
+        existing = [path for path in choices if path.exists()]
+        marked = [path for path in existing if _BEGIN in decode(path.read_bytes()).text]
+        is_hosts = owner.name in HOST_FOLDERS
+        guide = [*existing, choices[0]][0] if is_hosts else [*marked, *existing, choices[1]][0]
+        guides.setdefault(guide.resolve(), (guide, _SECTION_FOR_HOSTS if is_hosts else _SECTION))
+    return dict(guides.values())
 
 
-def _with_section(path: Path) -> bytes:
+def _with_section(path: Path, section: str) -> bytes:
     """Every byte outside the markers is kept, whatever the encoding and line ends."""
     data = path.read_bytes() if path.exists() else b""
     text, encoding, has_bom = decode(data)
@@ -80,7 +107,7 @@ def _with_section(path: Path) -> bytes:
         encoding += "_be" if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "_le"
     bom = "\ufeff" * has_bom
     newline = "\r\n" if "\r\n" in text else "\n"
-    section = _SECTION.replace("\n", newline)
+    section = section.replace("\n", newline)
     if _BEGIN not in text and _END not in text:
         gap = newline * (2 - text.endswith(newline)) if text else ""
         return (bom + text + gap + section + newline).encode(encoding)

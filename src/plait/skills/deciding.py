@@ -25,11 +25,11 @@ def decide(
 ) -> Decision:
     if calls := [candidate for candidate in ranked if candidate.is_called]:
         if len({call.mention for call in calls}) < len(calls):
-            return _settle_shared_call(calls)
+            return _resolve_shared_call(calls)
         calls.sort(key=lambda call: call.mention.position if call.mention else 0)
         if len(calls) > 1:
             return Decision("matched", calls[: tuning.MOST_JOBS])
-    elif claimants := _claimants_of_vague(request, ranked):
+    elif claimants := _claimants_of_vague(ranked):
         return Decision("ambiguous", claimants)
     decision = _choose_one(ranked, thresholds)
     if decision.status != "no_match" and len(ranked) > 1:
@@ -39,27 +39,42 @@ def decide(
     return decision
 
 
-def _settle_shared_call(calls: list[Candidate]) -> Decision:
+def restrict_to_suggestion(
+    decision: Decision, ranked: list[Candidate], thresholds: Thresholds
+) -> Decision:
+    """Nobody asked for a skill, so one that is not certain is only named, with its runners-up."""
+    if decision.status == "no_match" or ranked[0].confidence < thresholds.floor:
+        return Decision("no_match", [])
+    leader = ranked[0]
+    if decision.status == "matched" and leader.cautious_confidence >= thresholds.suggest:
+        sure = [job for job in decision.chosen if job.cautious_confidence >= thresholds.suggest]
+        return Decision("matched", sure or [leader])
+    close = [other for other in ranked if other.score >= thresholds.conflict * leader.score]
+    return Decision("ambiguous", close[: tuning.MOST_NAMED])
+
+
+def _resolve_shared_call(calls: list[Candidate]) -> Decision:
     """A skill's own name beats another's alias, command or name within a plugin."""
     owners = [c for c in calls if c.mention and c.mention.word.lstrip("/$") == c.skill.name]
     return Decision("matched", owners) if len(owners) == 1 else Decision("ambiguous", calls)
 
 
-def _claimants_of_vague(request: Request, ranked: list[Candidate]) -> list[Candidate]:
-    """Those that share its object, if it says nothing but objects and verbs that several share."""
+def _claimants_of_vague(ranked: list[Candidate]) -> list[Candidate]:
+    """Those that claim the request's object, if none of its words tells them apart."""
     claims = Counter(
         term
         for candidate in ranked
         for term in {term for hit in candidate.hits_of("object", "action") for term in hit.terms}
     )
-    if not claims or any(claims[term] < 2 and not is_everyday(term) for term in request.weights):
+    telling = {term for candidate in ranked for term in candidate.own_terms if claims[term] < 2}
+    if not claims or not all(map(is_everyday, telling)):
         return []
-    claimants = [candidate for candidate in ranked if candidate.objects and candidate.strength]
-    return claimants if len(claimants) > 1 and not ranked[0].anchors() else []
+    claimants = [candidate for candidate in ranked if candidate.objects and candidate.score]
+    return claimants if len(claimants) > 1 and not ranked[0].specific_hits() else []
 
 
 def _choose_one(ranked: list[Candidate], thresholds: Thresholds) -> Decision:
-    if not ranked or not ranked[0].strength or ranked[0].confidence < thresholds.floor:
+    if not ranked or not ranked[0].score or ranked[0].confidence < thresholds.floor:
         return Decision("no_match", [])
     leader, *others = ranked
     if leader.is_called:
@@ -67,7 +82,7 @@ def _choose_one(ranked: list[Candidate], thresholds: Thresholds) -> Decision:
     close = [
         other
         for other in others
-        if other.strength / leader.strength
+        if other.score / leader.score
         >= (thresholds.conflict if leader.competes_with(other) else thresholds.tie)
     ]
     is_clear = not close and leader.confidence >= thresholds.match and not leader.foreign_object
@@ -83,10 +98,10 @@ def _plan(
         ranked = rank_clause(clause)
         status, chosen = _choose_one(ranked, thresholds)
         if status == "matched" and _is_a_job(leader := chosen[0], thresholds):
-            shares = {other.skill.name: other.strength / leader.strength for other in ranked}
+            shares = {other.skill.name: other.score / leader.score for other in ranked}
             jobs.setdefault(leader.skill.name, (leader, clause, shares))
     plan: list[tuple[Candidate, Request, dict[str, float]]] = []
-    for job in sorted(jobs.values(), key=lambda job: -job[0].strength):
+    for job in sorted(jobs.values(), key=lambda job: -job[0].score):
         leader, _, shares = job
         if not any(
             leader.competes_with(other) or shares.get(other.skill.name, 0) >= tuning.OTHER_JOB
@@ -100,5 +115,6 @@ def _plan(
 
 def _is_a_job(candidate: Candidate, thresholds: Thresholds) -> bool:
     """An item in a list of details is no job: that takes a name, or two of the skill's terms."""
-    is_claimed = candidate.mention or candidate.objects or len(candidate.own_terms) > 1
-    return candidate.confidence >= thresholds.plan and bool(is_claimed or candidate.has_whole_name)
+    own, name = candidate.own_terms, set(candidate.entry.name_terms)
+    is_claimed = candidate.mention or candidate.objects or len(own) > 1 or own == name
+    return candidate.confidence >= thresholds.plan and bool(is_claimed)

@@ -21,30 +21,22 @@ _LONGEST = 4000
 
 class Description(NamedTuple):
     purpose: str
-    elsewhere: str
-    """Neighbouring jobs that it disowns or leaves to other skills."""
+    """Without the jobs that it disowns or leaves to other skills."""
     triggers: list[str]
     refusals: list[str]
 
 
-def sentences_of(text: str) -> list[str]:
-    return _SENTENCE_END.split(text)
-
-
 def understand(text: str) -> Description:
     purpose: list[str] = []
-    elsewhere, refusals = [], []
-    for sentence in sentences_of(text[:_LONGEST]):
+    refusals = []
+    for sentence in _SENTENCE_END.split(text[:_LONGEST]):
         if refusal := _REFUSAL.search(sentence):
             purpose.append(sentence[: refusal.start()])
-            elsewhere.append(sentence[refusal.end() :])
-            refusals += _LIST_BREAK.split(_ASIDE.sub("", elsewhere[-1]))
-        elif purpose and _REFERRAL.search(sentence):
-            elsewhere.append(sentence)
-        else:
+            refusals += _LIST_BREAK.split(_ASIDE.sub("", sentence[refusal.end() :]))
+        elif not (purpose and _REFERRAL.search(sentence)):
             purpose.append(sentence)
     kept = " ".join(purpose)
-    return Description(kept, " ".join(elsewhere), _tidy(_QUOTED.findall(kept)), _tidy(refusals))
+    return Description(kept, _tidy(_QUOTED.findall(kept)), _tidy(refusals))
 
 
 def _tidy(phrases: list[str]) -> list[str]:

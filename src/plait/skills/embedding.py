@@ -1,9 +1,7 @@
 """A small sentence-embedding model in ONNX form, from a folder or the Hugging Face Hub."""
 
 import os
-from itertools import pairwise
-from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -11,22 +9,12 @@ import tokenizers
 
 from plait.errors import PlaitError
 from plait.skills.scanning import stamp_of
-from plait.skills.terms import terms_of
 from plait.text import encode, one_line
 
 Vectors = np.ndarray[Any, np.dtype[np.float32]]
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _MOST_TOKENS = 256
-
-
-class Reading(NamedTuple):
-    """Every vector has length 1."""
-
-    whole: Vectors
-    terms: list[str]
-    words: Vectors
-    """A row for each of `terms`: that word in its context."""
 
 
 class Model:
@@ -43,43 +31,19 @@ class Model:
             self._tokenizer = editable.compile()
             self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
             self._inputs = [given.name for given in self._session.get_inputs()]
-            _, self.width = self._run("a trial")[1].shape
+            (self.width,) = self.embed("a trial").shape
         except Exception as error:  # ONNX Runtime's errors share no other base class.
             reason = one_line(str(error), 200)
             raise PlaitError(f"{name} is not a usable embedding model: {reason}") from None
 
-    def _run(self, text: str) -> tuple[list[int], Vectors]:
-        # One text at a time: in a quantised model, a batch's other texts would change the result.
-        tokens = list(self._tokenizer.encode(encode(text).decode()).ids)
-        ids = np.array([tokens], np.int64)
-        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        return tokens, self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-
     def embed(self, text: str) -> Vectors:
-        return _unit(self._run(text)[1].mean(axis=0))
-
-    def read(self, text: str, fading: float = inf) -> Reading:
-        """In `whole`, the token `fading` places in counts half as much as the first."""
-        ids, vectors = self._run(text)
-        tokens = [self._tokenizer.id_to_token(token) or "" for token in ids]
-        # WordPiece marks the pieces that go on with a word; other tokenizers, those that begin one.
-        marks_beginnings = any(token.startswith(("▁", "Ġ")) for token in tokens)
-        starts = [
-            at
-            for at, token in enumerate(tokens[1:-1], 1)
-            if (token.startswith(("▁", "Ġ")) if marks_beginnings else not token.startswith("##"))
-        ]
-        terms, rows = [], []
-        for start, end in pairwise([*starts, len(tokens) - 1]):
-            if found := terms_of("".join(token.lstrip("#▁Ġ") for token in tokens[start:end])):
-                terms.append(found[0])
-                rows.append(vectors[start:end].mean(axis=0))
-        words = _unit(np.array(rows, np.float32).reshape(len(rows), self.width))
-        return Reading(_unit(1 / (1 + np.arange(len(ids)) / fading) @ vectors), terms, words)
-
-
-def _unit(vectors: np.ndarray[Any, Any]) -> Vectors:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32)
+        """A vector of length 1."""
+        # One text at a time: in a quantised model, a batch's other texts would change the result.
+        ids = np.array([list(self._tokenizer.encode(encode(text).decode()).ids)], np.int64)
+        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        mean = tokens.mean(axis=0)
+        return np.asarray(mean / np.linalg.norm(mean), np.float32)
 
 
 def _files_of(model: str) -> tuple[str, str]:

@@ -14,7 +14,7 @@ _SHOWN = 5
 def answer_for(text: str, request: Request, ranked: list[Candidate], decision: Decision) -> Answer:
     spellings = request.spellings()
     # A skill that is ruled out stays in view, with the reason, if there is room.
-    best = [candidate for candidate in ranked if candidate.strength or candidate.factors][:_SHOWN]
+    best = [candidate for candidate in ranked if candidate.score or candidate.factors][:_SHOWN]
     ranking = tuple(_describe(candidate, spellings) for candidate in best)
     chosen = tuple(_describe(candidate, spellings) for candidate in decision.chosen[:_SHOWN])
     if decision.status == "matched":
@@ -34,13 +34,13 @@ def _describe(candidate: Candidate, spellings: dict[str, str]) -> Ranked:
     skill, command = candidate.skill, _command(candidate)
     terms = sorted(candidate.words.keys() & spellings, key=lambda t: (-candidate.words[t], t))
     words = f"shares {listed(dict.fromkeys(spellings[term] for term in terms), 5)}"
-    gains = sorted(candidate.gains, key=lambda gain: -gain[1])
-    gains = [(words if why == "words" else why, gain) for why, gain in gains]
+    gains = [(words if why == "words" else why, gain) for why, gain in candidate.gains]
+    gains.sort(key=lambda gain: -gain[1])
     reasons = [why for why, gain in gains[:3] if gain > 0]
     reasons += (f"but {why}" for why, _ in candidate.factors)
     steps = [f"{gain:+.2f} {why}" for why, gain in gains]
     steps += (f"x{factor:.2f} {why}" for why, factor in candidate.factors)
-    steps.append(f"={candidate.strength:.2f} against a bar of {candidate.bar:.2f}")
+    steps.append(f"={candidate.score:.2f} against a bar of {candidate.bar:.2f}")
     intent = max(candidate.hits_of("intent"), key=lambda hit: len(hit.terms), default=None)
     return Ranked(
         skill=skill.name,

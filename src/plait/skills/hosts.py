@@ -22,7 +22,7 @@ _BUILD_OUTPUT = frozenset({"build", "dist", "target", "vendor", "venv", *NEVER_S
 
 
 def claude_settings(cwd: str, *, trusts_project: bool = True) -> ClaudeSettings:
-    return ClaudeSettings(cwd, _git_root(cwd), CLAUDE_MANAGED, trusts_project=trusts_project)
+    return ClaudeSettings(cwd, git_root(cwd), CLAUDE_MANAGED, trusts_project=trusts_project)
 
 
 def claude_places(cwd: str, *, nested: bool, trusts_project: bool = True) -> Iterator[Place]:
@@ -43,7 +43,7 @@ def codex_places(cwd: str) -> Iterator[Place]:
     user, home = host_folder("codex"), os.path.expanduser("~")
     folders = [
         (os.path.join(folder, name), "project")
-        for folder in upwards(cwd, _git_root(cwd) or cwd)
+        for folder in upwards(cwd, git_root(cwd) or cwd)
         if folder != os.path.realpath(home)
         for name in (".codex", ".agents")
     ]
@@ -54,7 +54,7 @@ def codex_places(cwd: str) -> Iterator[Place]:
 
 
 def dsh_places(cwd: str) -> Iterator[Place]:
-    root, home = _git_root(cwd) or cwd, os.path.expanduser("~")
+    root, home = git_root(cwd) or cwd, os.path.expanduser("~")
     if root != os.path.realpath(home):
         for name in (".dsh", ".agents"):
             yield Place(os.path.join(root, name, "skills"), "project", "dsh", "mixed")
@@ -62,7 +62,7 @@ def dsh_places(cwd: str) -> Iterator[Place]:
         yield Place(f"{folder}/skills", "user", "dsh", "mixed")
 
 
-def _git_root(cwd: str) -> str | None:
+def git_root(cwd: str) -> str | None:
     """As the hosts see it: unlike git, they stop at any `.git`, even an empty folder."""
     return next((path for path in upwards(cwd, "/") if os.path.exists(f"{path}/.git")), None)
 

@@ -9,18 +9,18 @@ from contextlib import contextmanager, suppress
 
 from plait import __version__
 from plait.home import home, in_home
+from plait.skills.entry import Entry
 from plait.skills.library import Library
 from plait.skills.places import Place
 from plait.skills.scanning import stamp_of
-from plait.skills.structure import Structure
 
-# A posting is a skill's number above 8 bits of worth, so a term's postings sort by skill.
-WORTH_BITS, WORTH_MASK, WORTH_STEP = 8, 255, 0.0125
+# A posting is a skill's number above 8 bits of score, so a term's postings sort by skill.
+SCORE_BITS, SCORE_MASK, SCORE_STEP = 8, 255, 0.0125
 
 _KEPT_INDEXES = 40
 _INDEXING_CODE = (
-    "description document index indexing library manifest profile request scanning skill"
-    " stop_words structure terms tuning"
+    "description document entry examples fields index indexing library manifest request scanning"
+    " skill stop_words terms tuning"
 )
 
 
@@ -85,7 +85,7 @@ class Index:
         with self.transaction():
             if not self.is_built():
                 return False
-            query = "SELECT paths, stamps FROM watched WHERE NOT (? AND is_own_folder)"
+            query = "SELECT paths, stamps FROM watched WHERE is_quick OR NOT ?"
             rows = self.db.execute(query, (quick,)).fetchall()
         return bool(rows) and all(
             array("q", map(stamp_of, paths.split(b"\0") if paths else ())).tobytes() == stamps
@@ -108,18 +108,16 @@ class Index:
         rows = self.db.execute("SELECT fault FROM faults ORDER BY path, fault")
         return [fault.decode(errors="surrogatepass") for (fault,) in rows]
 
-    def structure(self, number: int) -> Structure:
-        row = self.db.execute("SELECT structure FROM skills WHERE id = ?", (number,)).fetchone()
-        return Structure.decode(row[0])
+    def entry(self, number: int) -> Entry:
+        row = self.db.execute("SELECT entry FROM skills WHERE id = ?", (number,)).fetchone()
+        return Entry.decode(row[0])
 
-    def named(self, name: str) -> Structure | None:
-        row = self.db.execute("SELECT structure FROM skills WHERE name = ?", (ascii(name),))
-        return next((Structure.decode(text) for (text,) in row.fetchall()), None)
+    def named(self, name: str) -> Entry | None:
+        row = self.db.execute("SELECT entry FROM skills WHERE name = ?", (ascii(name),))
+        return next((Entry.decode(text) for (text,) in row.fetchall()), None)
 
-    def structures(self) -> Iterator[Structure]:
-        return (
-            Structure.decode(text) for (text,) in self.db.execute("SELECT structure FROM skills")
-        )
+    def entries(self) -> Iterator[Entry]:
+        return (Entry.decode(text) for (text,) in self.db.execute("SELECT entry FROM skills"))
 
 
 def _code_stamp() -> int:

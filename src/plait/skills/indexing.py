@@ -5,33 +5,36 @@ import zlib
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from plait.errors import PlaitError
-from plait.skills.index import WORTH_BITS, WORTH_MASK, WORTH_STEP, Index
+from plait.skills.examples import Examples, examples_path, load_examples
+from plait.skills.fields import index_fields
+from plait.skills.index import SCORE_BITS, SCORE_MASK, SCORE_STEP, Index
 from plait.skills.library import distinct, free_name
-from plait.skills.profile import profile_of
+from plait.skills.places import upwards
 from plait.skills.scanning import Found, Scan
 from plait.skills.skill import Loaded, load
 
 _TABLES = {
     "state": "(identity TEXT, skills INTEGER)",
-    # The second row has the skills' own folders, which change only as files come and go in them.
-    "watched": "(paths BLOB, stamps BLOB, is_own_folder INTEGER)",
+    "watched": "(paths BLOB, stamps BLOB, is_quick INTEGER)",
     # Every readable file, shadowed or not, so that names can be settled without reading again.
     "files": "(path BLOB PRIMARY KEY, version TEXT, name BLOB, skill INTEGER) WITHOUT ROWID",
     "faults": "(path BLOB, fault BLOB, PRIMARY KEY (path, fault) ON CONFLICT IGNORE)",
-    "skills": "(id INTEGER PRIMARY KEY, name TEXT UNIQUE, structure TEXT, summary, terms)",
+    "skills": "(id INTEGER PRIMARY KEY, name TEXT UNIQUE, entry TEXT, summary, terms)",
     "terms": "(term TEXT PRIMARY KEY, postings BLOB)",
     "vectors": "(skill INTEGER PRIMARY KEY, model TEXT, vector BLOB)",
 }
 _LAST_NUMBER = 1 << 23
+_QUICKLY_CHECKED = 100
 
 
 def update(index: Index) -> None:
     with index.transaction(writes=True):
         # Scanned under the lock: an older view of the folders never replaces a newer one.
         scan = Scan(index.places)
+        scan.watch(examples_path())
         if not index.is_built() or _last_number(index) > _LAST_NUMBER:
             for table, columns in _TABLES.items():
                 index.db.execute(f"DROP TABLE IF EXISTS {table}")
@@ -44,10 +47,20 @@ def update(index: Index) -> None:
 
 
 def _watched(scan: Scan) -> Iterator[tuple[bytes, bytes, bool]]:
-    own_folders = {found.own_folder for found in scan.found}
-    for is_own in (False, True):
-        stamps = {path: it for path, it in scan.stamps.items() if (path in own_folders) == is_own}
-        yield b"\0".join(map(os.fsencode, stamps)), array("q", stamps.values()).tobytes(), is_own
+    """A quick look covers the folders that hold skills, and the skills that were edited last."""
+    newest_first = sorted(scan.found, key=lambda found: -_modified(found.path))
+    older = {found.own_folder or found.path for found in newest_first[_QUICKLY_CHECKED:]}
+    slow = {path for path in scan.stamps if not older.isdisjoint(upwards(path, "/"))}
+    for is_quick in (True, False):
+        stamps = {path: it for path, it in scan.stamps.items() if (path not in slow) == is_quick}
+        yield b"\0".join(map(os.fsencode, stamps)), array("q", stamps.values()).tobytes(), is_quick
+
+
+def _modified(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return 0
 
 
 def _last_number(index: Index) -> int:
@@ -67,6 +80,11 @@ class _Update:
         self._taken: set[str] = set()
         self._added: defaultdict[str, array[int]] = defaultdict(lambda: array("I"))
         self._removed: defaultdict[str, list[int]] = defaultdict(list)
+        try:
+            self._examples, faults = load_examples(), []
+        except PlaitError as error:
+            self._examples, faults = Examples({}, {}), [str(error)]
+        self._keep_faults(b"", faults)
 
     def run(self) -> int:
         for found in distinct(self._scan.found):
@@ -83,7 +101,7 @@ class _Update:
         return len(self._taken)
 
     def _visit(self, found: Found) -> None:
-        path, version = os.fsencode(found.path), self._scan.version_of(found)
+        path, version = os.fsencode(found.path), self._scan.version_of(found, examples_path())
         old_version, old_name, number = self._known.get(path, (None, b"", None))
         loaded = None if version and version == old_version else load(found)
         own_name = loaded.skill.name if loaded else old_name.decode(errors="surrogatepass")
@@ -98,7 +116,7 @@ class _Update:
         if name:
             self._taken.add(name)
 
-    def _keep_faults(self, path: bytes, faults: tuple[str, ...]) -> None:
+    def _keep_faults(self, path: bytes, faults: Iterable[str]) -> None:
         self._db.execute("DELETE FROM faults WHERE path = ?", (path,))
         rows = [(path, _encode(fault)) for fault in faults]
         self._db.executemany("INSERT INTO faults VALUES (?, ?)", rows)
@@ -106,13 +124,14 @@ class _Update:
     def _add(self, loaded: Loaded, name: str) -> int:
         for (weaker,) in self._db.execute("SELECT id FROM skills WHERE name = ?", [ascii(name)]):
             self._remove(weaker)
-        profile = profile_of(loaded._replace(skill=loaded.skill._replace(name=name)))
+        named = loaded._replace(skill=loaded.skill._replace(name=name))
+        indexed = index_fields(named, self._examples.of(name, loaded.document))
         self._last += 1
-        base, added = self._last << WORTH_BITS, self._added
-        for term, worth in profile.worth.items():
-            added[term].append(base | (round(worth / WORTH_STEP) & WORTH_MASK))
-        terms = zlib.compress("\n".join(profile.worth).encode(), 1)
-        row = (self._last, ascii(name), profile.structure.encode(), _encode(profile.summary), terms)
+        base, added = self._last << SCORE_BITS, self._added
+        for term, score in indexed.scores.items():
+            added[term].append(base | (round(score / SCORE_STEP) & SCORE_MASK))
+        terms = zlib.compress("\n".join(indexed.scores).encode(), 1)
+        row = (self._last, ascii(name), indexed.entry.encode(), _encode(indexed.summary), terms)
         self._db.execute("INSERT INTO skills VALUES (?, ?, ?, ?, ?)", row)
         return self._last
 
@@ -133,7 +152,7 @@ class _Update:
             for term in some:
                 postings = stored.get(term) or array("I")
                 for number in sorted(self._removed.get(term, ()), reverse=True):
-                    del postings[bisect_left(postings, number << WORTH_BITS)]
+                    del postings[bisect_left(postings, number << SCORE_BITS)]
                 postings.extend(self._added.pop(term, ()))
                 if postings:
                     rows.append((term, postings.tobytes()))

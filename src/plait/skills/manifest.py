@@ -15,6 +15,7 @@ PHRASE_LISTS = (
     "objects",
     "actions",
     "conflicts_with",
+    "examples",
 )
 _OWN_KEYS = frozenset({*PHRASE_LISTS, "intents", "commands", "_bootstrap"})
 
@@ -66,7 +67,7 @@ def read_manifest(path: str) -> tuple[Manifest | None, list[str]]:
 def _is_foreign(data: dict[str, Any]) -> bool:
     """Package and extension manifests have `keywords` or `commands` too, among much else."""
     own, others = data.keys() & _OWN_KEYS, data.keys() - _OWN_KEYS - {"name", "description"}
-    if own - {"keywords", "commands", "capabilities", "actions"}:
+    if own - {"keywords", "commands", "capabilities", "actions", "examples"}:
         return False
     return bool(others) and (len(others) > len(own) or not all(type(data[k]) is list for k in own))
 

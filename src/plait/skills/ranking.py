@@ -1,61 +1,59 @@
-"""The second stage: each shortlisted skill is scored by its names, phrases and objects."""
+"""The second stage: a shortlisted skill's score is adjusted by its name and its manifest."""
 
-from collections.abc import Iterable
-from math import fsum
-from typing import NamedTuple
+from collections.abc import Iterator
+from math import fsum, prod
 
 from plait.skills import tuning
+from plait.skills.entry import Entry, Phrase
 from plait.skills.request import Mention, Request
 from plait.skills.retrieval import Query
-from plait.skills.structure import Phrase, Structure
 
-_ANCHORS = ("alias", "intent", "use_when", "trigger")
-
-
-class Similarity(NamedTuple):
-    meaning: float
-    """A cosine."""
-    words: float
-    """The weight of the request's words that have a near neighbour in the description."""
+_STRONG = ("alias", "intent", "use_when", "keyword")
+_WEAK = ("capability", "object", "action")
 
 
 class Candidate:
-    def __init__(self, structure: Structure, query: Query, words: dict[str, float]) -> None:
-        self.structure, self.skill, self.words = structure, structure.skill, words
+    def __init__(self, entry: Entry, query: Query, words: dict[str, float]) -> None:
+        self.entry, self.skill, self.words, self.bar = entry, entry.skill, words, query.bar
         request = query.request
-        self.hits = [phrase for phrase in structure.phrases if _is_in(phrase, request)]
-        mentions = [request.mentions[t] for t in structure.spellings if t in request.mentions]
+        self.hits = [phrase for phrase in entry.phrases if _is_in(phrase, request)]
+        mentions = [request.mentions[t] for t in entry.spellings if t in request.mentions]
         self.mention: Mention | None = max(mentions, key=lambda m: m.is_call, default=None)
+        self.is_called = bool(self.mention and self.mention.is_call)
         self.objects = {" ".join(phrase.terms) for phrase in self.hits_of("object")}
-        name = structure.name_terms
-        self.has_whole_name = bool(name) and all(term in request.weights for term in name)
-        self.foreign_object: str | None = None
-        self.gains: list[tuple[str, float]] = []
-        self.factors: list[tuple[str, float]] = []
-        self.strength, self.bar = 0.0, 1.0
-        self.own_terms = request.weights.keys() & {*name, *structure.purpose_terms}
+        self.own_terms = request.weights.keys() & {*entry.name_terms, *entry.purpose_terms}
         """The request's terms that the skill claims for itself, rather than uses in passing."""
-        self.own_terms.update(term for hit in self.hits_of(*tuning.PHRASES) for term in hit.terms)
+        self.own_terms.update(term for hit in self.hits_of(*_STRONG, *_WEAK) for term in hit.terms)
+        self.foreign_object: str | None = None
+        self.gains: list[tuple[str, float]] = [("words", fsum(words.values()))] if words else []
+        self.factors: list[tuple[str, float]] = []
+        self.score = 0.0
+        self.chance = max(words.values(), default=0) / 2
+        """The part of the score that is in doubt: any one word is often there by chance."""
 
     @property
     def confidence(self) -> float:
-        return round(self.strength**2 / (self.strength**2 + self.bar**2), 3)
+        return self._confidence_at(self.score)
+
+    @property
+    def cautious_confidence(self) -> float:
+        return self._confidence_at(max(0, self.score - self.chance))
+
+    def _confidence_at(self, score: float) -> float:
+        return round(score**2 / (score**2 + self.bar**2), 3)
 
     def hits_of(self, *kinds: str) -> list[Phrase]:
         return [phrase for phrase in self.hits if phrase.kind in kinds]
 
-    @property
-    def is_called(self) -> bool:
-        return bool(self.mention and self.mention.is_call)
-
-    def anchors(self) -> list[Phrase]:
-        return [phrase for phrase in self.hits_of(*_ANCHORS) if len(phrase.terms) > 1]
+    def specific_hits(self) -> list[Phrase]:
+        """The phrases of several words by which its manifest claims this very request."""
+        return [hit for hit in self.hits_of("alias", "intent", "use_when") if len(hit.terms) > 1]
 
     def competes_with(self, other: "Candidate") -> bool:
         """Declared rivals compete only over an object that both claim; a verb is not enough."""
         are_rivals = (
-            other.skill.name.rpartition(":")[2] in self.structure.rivals
-            or self.skill.name.rpartition(":")[2] in other.structure.rivals
+            other.skill.name.rpartition(":")[2] in self.entry.rivals
+            or self.skill.name.rpartition(":")[2] in other.entry.rivals
         )
         return are_rivals and bool(self.objects & other.objects)
 
@@ -68,109 +66,87 @@ def _is_in(phrase: Phrase, request: Request) -> bool:
     return phrase.kind != "refusal" or max(positions) - min(positions) < 2 * len(positions)
 
 
-def rank(
-    query: Query, structures: dict[int, Structure], similarities: dict[int, Similarity] | None
-) -> list[Candidate]:
-    """The best first. Skills that are ruled out come last, with no strength."""
-    candidates = [Candidate(s, query, query.evidence(number)) for number, s in structures.items()]
-    for number, candidate in zip(structures, candidates, strict=True):
-        candidate.gains = [(why, gain / query.scale) for why, gain in _gains(candidate, query)]
-        if similarities:
-            meaning, words = similarities[number]
-            gain = tuning.MEANING * (meaning - tuning.USUAL_MEANING)
-            candidate.gains.append((f"similarity of meaning {meaning:.2f}", gain))
-            candidate.gains.append(("related words", tuning.RELATED_WORDS * words / query.scale))
+def rank(query: Query, entries: dict[int, Entry], cosines: dict[int, float]) -> list[Candidate]:
+    """The best first. Skills that are ruled out come last, with no score."""
+    candidates = [Candidate(entry, query, query.term_scores(n)) for n, entry in entries.items()]
+    for number, candidate in zip(entries, candidates, strict=True):
+        candidate.gains += _phrase_gains(candidate.entry, query)
+        if (cosine := cosines.get(number)) is not None:
+            gain = tuning.MEANING * (cosine - tuning.UNRELATED)
+            candidate.gains.append((f"similarity of meaning {cosine:.2f}", gain))
         if candidate.mention and candidate.is_called:
             candidate.gains.append((f"called as {candidate.mention.word}", tuning.CALLED))
         else:
             candidate.foreign_object = _foreign_object(candidate, candidates)
-            candidate.factors = list(_doubts(candidate, candidates))
-        strength = max(0, fsum(gain for _, gain in candidate.gains))
-        for _, factor in candidate.factors:
-            strength *= factor
-        candidate.strength = strength
-    candidates.sort(key=lambda c: (not c.is_called, -c.strength, c.skill.name))
-    bar = (tuning.SEMANTIC_BAR if similarities else tuning.BAR) * query.crowding
-    if candidates and _rests_on_one_word(candidates[0], query):
-        bar *= tuning.LONE_WORD
-    for candidate in candidates:
-        candidate.bar = bar
+            candidate.factors = list(_penalties(candidate, candidates))
+        total = max(0, fsum(gain for _, gain in candidate.gains))
+        candidate.score = total * prod(factor for _, factor in candidate.factors)
+    candidates.sort(key=lambda c: (not c.is_called, -c.score, c.skill.name))
+    if candidates and _rests_on_one_word(candidates[0], query.request):
+        for candidate in candidates:
+            candidate.bar += candidates[0].chance
     return candidates
 
 
-def _rests_on_one_word(candidate: Candidate, query: Query) -> bool:
-    is_short = len(query.request.weights) <= 2
-    is_declared = candidate.mention or candidate.hits_of("keyword", *_ANCHORS)
-    return len(candidate.own_terms) < 2 and not is_short and not is_declared
+def _rests_on_one_word(candidate: Candidate, request: Request) -> bool:
+    is_declared = candidate.mention or candidate.hits_of(*_STRONG)
+    return len(candidate.own_terms) < 2 < len(request.weights) and not is_declared
 
 
-def _gains(candidate: Candidate, query: Query) -> Iterable[tuple[str, float]]:
-    if candidate.words:
-        yield "words", fsum(candidate.words.values())
-    if candidate.mention and not candidate.is_called:
-        yield f"named as {candidate.mention.word}", tuning.NAMED
-    if candidate.has_whole_name:
-        name = fsum(query.weights[term] for term in candidate.structure.name_terms)
-        yield "every word of its name", tuning.WHOLE_NAME * name
-    yield from _phrase_gains(candidate.structure, query)
-
-
-def _phrase_gains(structure: Structure, query: Query) -> Iterable[tuple[str, float]]:
-    """Each term of the request is paid once, through the best phrase that holds it."""
-    offers = []
-    for phrase in structure.phrases:
-        present = [term for term in phrase.terms if term in query.weights]
-        rate, label = tuning.PHRASES.get(phrase.kind), f"{phrase.kind} '{phrase.text}'"
-        if not rate:
+def _phrase_gains(entry: Entry, query: Query) -> Iterator[tuple[str, float]]:
+    """Each term of the request counts once, through the best phrase that holds it."""
+    matches = []
+    for phrase in entry.phrases:
+        if phrase.kind not in (*_STRONG, *_WEAK):
             continue
+        present = [term for term in phrase.terms if term in query.weights]
+        rate = tuning.PHRASE if phrase.kind in _STRONG else tuning.WEAK_PHRASE
+        label = f"{phrase.kind} '{phrase.text}'"
         if len(present) == len(phrase.terms):
-            offers.append((rate, label, present))
-        elif len(present) > 1 and 2 * len(present) > len(phrase.terms) and phrase.kind != "trigger":
-            offers.append((rate * tuning.PART_OF_PHRASE, f"most of {label}", present))
-    paid: set[str] = set()
-    for rate, label, terms in sorted(offers, key=lambda offer: (-offer[0], -len(offer[2]))):
-        if unpaid := [term for term in terms if term not in paid]:
-            paid.update(unpaid)
-            yield label, rate * fsum(query.weights[term] for term in unpaid)
+            matches.append((rate, label, present))
+        elif len(present) > 1 and 2 * len(present) > len(phrase.terms):
+            matches.append((rate / 2, f"most of {label}", present))
+    counted: set[str] = set()
+    for rate, label, terms in sorted(matches, key=lambda match: (-match[0], -len(match[2]))):
+        if new := [term for term in terms if term not in counted]:
+            counted.update(new)
+            yield label, rate * fsum(query.weights[term] for term in new)
 
 
-def _doubts(candidate: Candidate, everyone: list[Candidate]) -> Iterable[tuple[str, float]]:
-    if refusals := candidate.hits_of("not_when", "refusal"):
-        is_anchored = candidate.mention or candidate.anchors()
-        yield f"not for '{refusals[0].text}'", tuning.OVERRULED_REFUSAL if is_anchored else 0
-    if other := next((other for other in everyone if _name_fits_better(other, candidate)), None):
-        factor = tuning.LONGER_NAME_FITS if candidate.has_whole_name else tuning.SHORTER_NAME_FITS
-        yield f"the name {other.skill.name} fits better", factor
+def _penalties(candidate: Candidate, everyone: list[Candidate]) -> Iterator[tuple[str, float]]:
+    refusals = candidate.hits_of("not_when", "refusal")
+    if refusals and not (candidate.mention or candidate.specific_hits()):
+        yield f"not for '{refusals[0].text}'", 0
+    if other := next((other for other in everyone if _is_enough(other, candidate)), None):
+        yield f"the name {other.skill.name} fits better", tuning.PENALTY
     if _is_only_a_word(candidate):
-        yield "its name is used as an ordinary word", tuning.NAME_AS_WORD
+        yield "its name is used as an ordinary word", tuning.PENALTY
     if candidate.foreign_object:
-        yield f"it does not work on '{candidate.foreign_object}'", tuning.FOREIGN_OBJECT
+        yield f"it does not work on '{candidate.foreign_object}'", tuning.PENALTY
 
 
-def _name_fits_better(other: Candidate, candidate: Candidate) -> bool:
-    """Of two names, one within the other: the longer if all of it is there, else the shorter."""
-    if not other.has_whole_name or (candidate.mention and not other.mention):
+def _is_enough(short: Candidate, long: Candidate) -> bool:
+    """As `tidy` is, if the request has its name and nothing that sets `tidy-review` apart."""
+    name, longer_name = set(short.entry.name_terms), set(long.entry.name_terms)
+    if not name or not name < longer_name or longer_name <= long.own_terms:
         return False
-    own, others = set(candidate.structure.name_terms), set(other.structure.name_terms)
-    if candidate.has_whole_name:
-        return own < others
-    return others < own and candidate.own_terms <= other.own_terms
+    return name <= long.own_terms <= short.own_terms
 
 
 def _is_only_a_word(candidate: Candidate) -> bool:
     """Whether a one-word name is there with nothing of what the skill says it does."""
-    name = candidate.structure.name_terms
+    name = candidate.entry.name_terms
     if candidate.mention or len(name) != 1 or candidate.own_terms != set(name):
         return False
-    return name[0] not in candidate.structure.purpose_terms and not candidate.objects
+    return name[0] not in candidate.entry.purpose_terms and not candidate.objects
 
 
 def _foreign_object(candidate: Candidate, everyone: list[Candidate]) -> str | None:
     """Another skill's object, if the request has neither this one's nor a phrase it claims."""
-    structure = candidate.structure
-    if candidate.objects or candidate.mention or all(p.kind != "object" for p in structure.phrases):
+    entry = candidate.entry
+    if candidate.objects or candidate.mention or all(p.kind != "object" for p in entry.phrases):
         return None
-    if any(set(structure.name_terms).isdisjoint(anchor.terms) for anchor in candidate.anchors()):
+    if any(set(entry.name_terms).isdisjoint(hit.terms) for hit in candidate.specific_hits()):
         return None
     theirs = (hit for other in everyone for hit in other.hits_of("object"))
     return min(

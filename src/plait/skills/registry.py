@@ -1,4 +1,4 @@
-"""A folder with `skills/` in it, and its registry. That is for other tools: routing ignores it."""
+"""A folder that holds skills, and its registry. That is for other tools: routing ignores it."""
 
 import json
 import os
@@ -11,30 +11,46 @@ from plait.skills.skill import Loaded
 
 REGISTRY = "skill-registry/registry.json"
 SCHEMA_VERSION = 1
+HOST_FOLDERS = (".claude", ".agents", ".codex", ".dsh")
 
 
 class Root:
-    """The skills under `path`, as they are when it is made."""
+    """The skills in `skills/` and in the hosts' folders under `path`, as they are now."""
 
     def __init__(self, path: str) -> None:
         self.path = Path(path)
         self.skipped: list[str] = []
-        found = list(Library.of(self.path / "skills").load_all(self.skipped))
-        self.shadowed = [loaded.skill for loaded, is_shadowed in found if is_shadowed]
-        self.skills = sorted(
-            (loaded for loaded, is_shadowed in found if not is_shadowed), key=lambda s: s.skill.name
-        )
+        self.clashes: list[tuple[str, str]] = []
+        """The paths of two skills with one name in one folder."""
+        self.folders: dict[str, list[Loaded]] = {}
+        """Only those with skills. Hosts often share a skill by a link, and it counts once."""
+        self.skills: list[Loaded] = []
+        seen: set[str] = set()
+        for folder in ("skills", *(f"{name}/skills" for name in HOST_FOLDERS)):
+            winners: dict[str, Loaded] = {}
+            for loaded, is_shadowed in Library.of(self.path / folder).load_all(self.skipped):
+                if is_shadowed:
+                    self.clashes.append((loaded.skill.path, winners[loaded.skill.name].skill.path))
+                else:
+                    winners[loaded.skill.name] = loaded
+            if winners:
+                self.folders[folder] = [winners[name] for name in sorted(winners)]
+                files = {os.path.realpath(one.skill.path): one for one in self.folders[folder]}
+                self.skills += (loaded for file, loaded in files.items() if file not in seen)
+                seen.update(files)
 
     def relative(self, path: str) -> str:
         return os.path.relpath(path, self.path)
 
     def registry(self) -> dict[str, Any]:
+        """Its format has room for one folder, so it lists the first that has skills."""
+        folder, skills = next(iter(self.folders.items()), ("skills", []))
         return {
             "schema_version": SCHEMA_VERSION,
-            "skills_dir": "skills",
+            "skills_dir": folder,
             "note": "Written by `plait skills discover`. Edit the skills, not this file.",
-            "skill_count": len(self.skills),
-            "skills": [self._entry(loaded) for loaded in self.skills],
+            "skill_count": len(skills),
+            "skills": [self._entry(loaded) for loaded in skills],
         }
 
     def _entry(self, loaded: Loaded) -> dict[str, Any]:

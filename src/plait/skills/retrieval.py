@@ -1,17 +1,15 @@
 """The first stage: from a request's terms to the few skills that deserve a closer look."""
 
-import sys
 from bisect import bisect_left
 from math import log, sqrt
 
 from plait.skills import tuning
-from plait.skills.index import WORTH_BITS, WORTH_MASK, WORTH_STEP, Index
+from plait.skills.index import SCORE_BITS, SCORE_MASK, SCORE_STEP, Index
 from plait.skills.request import Request
 from plait.skills.terms import is_fragment
 
-_WORTH = [(steps * WORTH_STEP) or tuning.PHRASE_WORD for steps in range(WORTH_MASK + 1)]
-_PERCENT_OF_A_USER = bytes(round(100 * min(1, worth / tuning.IN_PASSING)) for worth in _WORTH)
-_LOW_BYTE = 0 if sys.byteorder == "little" else 3
+# A word of a manifest's phrase has no score of its own, but must bring its skill forward.
+_SCORES = [steps * SCORE_STEP or 1 for steps in range(SCORE_MASK + 1)]
 
 
 class Query:
@@ -21,23 +19,19 @@ class Query:
         self.request = request
         wanted = request.weights | request.pairs
         self._postings = index.postings([*wanted, *request.mentions])
-        size = index.size() + tuning.IMAGINED_SKILLS
-        self.crowding: float = (log(size) / log(tuning.USUAL_LIBRARY)) ** tuning.CROWDING
+        size = index.size() + tuning.EXTRA_SKILLS
+        # The more skills there are, the more of them match by chance.
+        self.bar = tuning.BAR * max(1, log(size) / log(tuning.USUAL_LIBRARY))
         rarest = _rarity(0, size)
-        self.weights: dict[str, float] = {
-            term: weight * (_rarity(self._users(term), size) / rarest) ** tuning.RARITY
+        weights = {
+            term: weight * _rarity(len(self._postings.get(term, ())), size) / rarest
             for term, weight in wanted.items()
         }
-        for term in request.weights.keys() - self._postings.keys():
-            if is_fragment(term):
-                self.weights[term] *= tuning.UNKNOWN_FRAGMENT
-        # Long requests match more by chance, and terms that no skill knows count against all.
-        self.scale = sqrt(max(1, sum(self.weights[term] for term in request.weights)))
-
-    def _users(self, term: str) -> float:
-        """How many skills use a term. One that uses it in passing counts as a fraction."""
-        worths = bytes(self._postings.get(term, b""))[_LOW_BYTE::4]
-        return sum(worths.translate(_PERCENT_OF_A_USER)) / 100
+        for term in filter(is_fragment, request.weights.keys() - self._postings.keys()):
+            weights[term] *= tuning.PENALTY  # It is probably no word at all.
+        # Long requests match more by chance too, and a term that no skill knows counts against all.
+        scale = sqrt(max(1, sum(weights[term] for term in request.weights)))
+        self.weights = {term: weight / scale for term, weight in weights.items()}
 
     def best_first(self) -> list[int]:
         scores: dict[int, float] = {}
@@ -49,23 +43,23 @@ class Query:
             weight = self.weights[term]
             budget -= len(self._postings[term])
             for posting in self._postings[term]:
-                number = posting >> WORTH_BITS
-                scores[number] = get(number, 0) + weight * _WORTH[posting & WORTH_MASK]
+                number = posting >> SCORE_BITS
+                scores[number] = get(number, 0) + weight * _SCORES[posting & SCORE_MASK]
         return sorted(scores, key=scores.__getitem__, reverse=True)
 
     def named(self) -> list[int]:
         """The skills that answer to a word that is written like a name."""
-        return [p >> WORTH_BITS for t in self.request.mentions for p in self._postings.get(t, ())]
+        return [p >> SCORE_BITS for t in self.request.mentions for p in self._postings.get(t, ())]
 
-    def evidence(self, number: int) -> dict[str, float]:
+    def term_scores(self, number: int) -> dict[str, float]:
         """What each term and pair adds for one skill."""
-        found, first = {}, number << WORTH_BITS
+        found, first = {}, number << SCORE_BITS
         for term, postings in self._postings.items():
             at = bisect_left(postings, first)
-            if at < len(postings) and 0 < (steps := postings[at] - first) <= WORTH_MASK:
-                found[term] = self.weights[term] * steps * WORTH_STEP
+            if at < len(postings) and 0 < (steps := postings[at] - first) <= SCORE_MASK:
+                found[term] = self.weights[term] * steps * SCORE_STEP
         return found
 
 
-def _rarity(users: float, size: int) -> float:
+def _rarity(users: int, size: int) -> float:
     return log(1 + (size - users + 0.5) / (users + 0.5))

@@ -3,15 +3,15 @@
 import _thread
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable
 from itertools import islice
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from plait.errors import PlaitError
 from plait.skills import tuning
 from plait.skills.answer import Answer
-from plait.skills.deciding import decide
+from plait.skills.deciding import decide, restrict_to_suggestion
+from plait.skills.entry import Entry
 from plait.skills.explaining import answer_for
 from plait.skills.index import Index, existing_places
 from plait.skills.library import Library
@@ -19,11 +19,10 @@ from plait.skills.ranking import Candidate, rank
 from plait.skills.request import Request
 from plait.skills.retrieval import Query
 from plait.skills.skill import Skill
-from plait.skills.structure import Structure
 from plait.skills.tuning import Thresholds
 
 if TYPE_CHECKING:
-    from plait.skills.semantic import Meanings
+    from plait.skills.semantic import Embeddings
 
 Result = TypeVar("Result")
 
@@ -36,11 +35,11 @@ class IndexBusy(PlaitError):
     pass
 
 
-def _load_model(model: str) -> "Meanings":
+def _load_model(model: str) -> "Embeddings":
     try:
-        from plait.skills.semantic import Meanings
+        from plait.skills.semantic import Embeddings
 
-        return Meanings(model)
+        return Embeddings(model)
     except ImportError:
         from plait.extras import missing_extra
 
@@ -68,7 +67,7 @@ class Router:
         self.library = library
         self.thresholds = thresholds or Thresholds.from_settings()
         self._auto_refresh, self._wait = auto_refresh, wait
-        self._meanings = _load_model(model) if model else None
+        self._embeddings = _load_model(model) if model else None
         self._lock = _thread.allocate_lock()  # `threading` is slow to import.
         self._index = Index(library, wait)
 
@@ -83,17 +82,26 @@ class Router:
 
     def route(self, request: str, *, allow: Callable[[Skill], bool] | None = None) -> Answer:
         """Skills that `allow` turns down take no part."""
-        return self._read(lambda: self._route(request, allow)) or Answer(
-            request, "no_match", "the skills are not indexed yet", (), (), ()
-        )
+        return self._answer(request, allow, is_suggestion=False)
+
+    def suggest(self, request: str, *, allow: Callable[[Skill], bool] | None = None) -> Answer:
+        """For a prompt that asked for no skill: `matched` only if one is clearly wanted.
+
+        Code in the prompt is no evidence, and manual-only skills take no part.
+        """
+
+        def is_allowed(skill: Skill) -> bool:
+            return not skill.is_manual_only and (not allow or allow(skill))
+
+        return self._answer(request, is_allowed, is_suggestion=True)
 
     def skill(self, name: str) -> Skill | None:
-        structure = self._read(lambda: self._index.named(name))
-        return structure.skill if structure else None
+        entry = self._read(lambda: self._index.named(name))
+        return entry.skill if entry else None
 
     def skills(self) -> list[Skill]:
         """All that can be routed to, by name."""
-        skills = self._read(lambda: [structure.skill for structure in self._index.structures()])
+        skills = self._read(lambda: [entry.skill for entry in self._index.entries()])
         return sorted(skills or [])
 
     def faults(self) -> list[str]:
@@ -103,12 +111,12 @@ class Router:
     def is_fresh(self, *, quick: bool = False) -> bool:
         """Whether the index matches the files, so that `refresh` has nothing to do.
 
-        A `quick` look takes half as long, and misses a file that is new in a known skill's folder.
+        A `quick` look sees new and removed skills, but edits only to the 100 that were edited last.
         """
-        return self._mending(lambda: self._is_fresh(quick=quick))
+        return self._repairing(lambda: self._is_fresh(quick=quick))
 
     def refresh(self) -> None:
-        self._mending(self._refresh)
+        self._repairing(self._refresh)
 
     def _is_fresh(self, *, quick: bool = False) -> bool:
         if self._index.places != existing_places(self.library):
@@ -121,19 +129,19 @@ class Router:
             from plait.skills.indexing import update
 
             update(self._index)
-        if self._meanings:
-            self._meanings.embed_new_skills(self._index)
+        if self._embeddings:
+            self._embeddings.embed_new_skills(self._index)
 
     def _read(self, action: Callable[[], Result]) -> Result | None:
-        def attempt(is_mending: bool = False) -> Result | None:
-            if self._auto_refresh or is_mending:
+        def attempt(is_repair: bool = False) -> Result | None:
+            if self._auto_refresh or is_repair:
                 self._refresh()
             with self._index.transaction():
                 return action() if self._index.is_built() else None
 
-        return self._mending(attempt, lambda: attempt(is_mending=True))
+        return self._repairing(attempt, lambda: attempt(is_repair=True))
 
-    def _mending(
+    def _repairing(
         self, action: Callable[[], Result], retry: Callable[[], Result] | None = None
     ) -> Result:
         """A damaged index is built again; one that cannot be written, in memory."""
@@ -151,35 +159,31 @@ class Router:
                     action = retry or action
             return action()
 
-    def _route(self, text: str, allow: Callable[[Skill], bool] | None) -> Answer:
-        request = Request(text)
+    def _answer(
+        self, text: str, allow: Callable[[Skill], bool] | None, *, is_suggestion: bool
+    ) -> Answer:
+        request, thresholds = Request(text, with_code=not is_suggestion), self.thresholds
 
-        @cache
-        def allowed(number: int) -> Structure | None:
-            structure = self._index.structure(number)
-            return structure if not allow or allow(structure.skill) else None
+        def attempt() -> Answer:
+            ranked = self._rank(request, allow)
+            decision = decide(request, ranked, thresholds, lambda part: self._rank(part, allow))
+            if is_suggestion:
+                decision = restrict_to_suggestion(decision, ranked, thresholds)
+            return answer_for(text, request, ranked, decision)
 
-        ranked = self._rank(request, allowed)
-        decision = decide(request, ranked, self.thresholds, lambda part: self._rank(part, allowed))
-        return answer_for(text, request, ranked, decision)
+        unindexed = Answer(text, "no_match", "the skills are not indexed yet", (), (), ())
+        return self._read(attempt) or unindexed
 
-    def _rank(
-        self, request: Request, allowed: Callable[[int], Structure | None]
-    ) -> list[Candidate]:
-        query = Query(request, self._index)
-
-        def first(length: int, numbers: Iterable[int]) -> dict[int, Structure]:
-            return dict(islice(((n, found) for n in numbers if (found := allowed(n))), length))
-
-        length = tuning.SEMANTIC_SHORTLIST if self._meanings else tuning.SHORTLIST
-        shortlist = first(length, query.best_first()) | first(tuning.SHORTLIST, query.named())
-        if not self._meanings or not request.weights:
-            return rank(query, shortlist, None)
-        reading = self._meanings.read(request.text, self._index)
-        shortlist |= first(tuning.NEAREST, self._meanings.nearest_first(reading))
-        return rank(
-            query, shortlist, self._meanings.compare(reading, query, self._index, shortlist)
-        )
+    def _rank(self, request: Request, allow: Callable[[Skill], bool] | None) -> list[Candidate]:
+        query, cosines = Query(request, self._index), {}
+        if self._embeddings and request.weights:
+            cosines = self._embeddings.cosines(request.text, self._index)
+        shortlist: dict[int, Entry] = {}
+        for numbers in (query.best_first(), query.named(), cosines):
+            entries = ((number, self._index.entry(number)) for number in numbers)
+            allowed = (pair for pair in entries if not allow or allow(pair[1].skill))
+            shortlist.update(islice(allowed, tuning.SHORTLIST))
+        return rank(query, shortlist, cosines)
 
 
 def is_known_command(skill: str, command: str, library: Library | None = None) -> bool:

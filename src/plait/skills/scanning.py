@@ -52,12 +52,12 @@ class Scan:
         for place in places:
             self._walk(place)
 
-    def version_of(self, found: Found) -> str | None:
+    def version_of(self, found: Found, *also: str) -> str | None:
         """None for a file so new that another edit might leave its stamp as it is."""
-        stamps = [self.stamps[path] for path in (found.path, found.manifest) if path]
+        stamps = [self.stamps[path] for path in (found.path, found.manifest, *also) if path]
         return None if _TOO_RECENT in stamps else str(stamps)
 
-    def _watch(self, path: str) -> os.stat_result | None:
+    def watch(self, path: str) -> os.stat_result | None:
         try:
             status = os.stat(path)
         except (OSError, ValueError):
@@ -74,9 +74,9 @@ class Scan:
                 f"{found.place.path} takes the library past the limit of {MOST_SKILLS:,} skills;"
                 " name fewer with --skills-dir"
             )
-        self._watch(found.path)
+        self.watch(found.path)
         if found.manifest:
-            self._watch(found.manifest)
+            self.watch(found.manifest)
         self.found.append(found)
 
     def _walk(self, place: Place) -> None:
@@ -88,7 +88,7 @@ class Scan:
         entered: set[tuple[int, int]] = set()
         while queue:
             folder, parts = queue.popleft()
-            if not (status := self._watch(folder)) or (status.st_dev, status.st_ino) in entered:
+            if not (status := self.watch(folder)) or (status.st_dev, status.st_ino) in entered:
                 continue
             entered.add((status.st_dev, status.st_ino))
             files, folders = self._list(folder)
@@ -105,7 +105,7 @@ class Scan:
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if entry.is_symlink() and not self._watch(entry.path):
+                    if entry.is_symlink() and not self.watch(entry.path):
                         self.notes.append(f"{entry.path}: the link leads nowhere")
                     elif entry.is_dir():
                         folders.append(entry.name)

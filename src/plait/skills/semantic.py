@@ -1,37 +1,16 @@
-"""Similarity of meaning. One stored vector finds a skill; the few found are then read closely."""
-
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import lru_cache
-from typing import NamedTuple
+"""Similarity of meaning: the cosine between a request and each skill's name and description."""
 
 import numpy as np
 
-from plait.errors import PlaitError
-from plait.skills import tuning
-from plait.skills.description import sentences_of, understand
-from plait.skills.embedding import Model, Reading, Vectors
+from plait.skills.embedding import Model, Vectors
 from plait.skills.index import Index
-from plait.skills.ranking import Similarity
-from plait.skills.retrieval import Query
 
 _SAVED_TOGETHER = 200
-_KEPT_IN_MEMORY = 1000
 
 
-class _Views(NamedTuple):
-    summary: Reading
-    passages: Vectors
-    """The summary, and each sentence and trigger: a request may be about just one of them."""
-    opening: Vectors
-    """Of its body."""
-
-
-class Meanings:
+class Embeddings:
     def __init__(self, model: str) -> None:
         self._model = Model(model)
-        self._views = lru_cache(_KEPT_IN_MEMORY)(self._read_closely)
         self._loaded_from: object = None
         self._numbers: list[int] = []
         self._matrix: Vectors = np.zeros((0, self._model.width), np.float32)
@@ -53,44 +32,14 @@ class Meanings:
                     index.db.execute(save, (self._model.identity, vector.tobytes(), *row))
             last = rows[-1][0]
 
-    def read(self, text: str, index: Index) -> Reading:
+    def cosines(self, text: str, index: Index) -> dict[int, float]:
+        """For each skill's number, the most similar first."""
         self._load(index)
-        return self._model.read(text, tuning.OPENING_TOKENS)
-
-    def nearest_first(self, request: Reading) -> Iterator[int]:
-        rows = np.argsort(-(self._matrix @ request.whole), kind="stable")
-        return (self._numbers[row] for row in rows)
-
-    def compare(
-        self, request: Reading, query: Query, index: Index, shortlist: Iterable[int]
-    ) -> dict[int, Similarity]:
-        counts = Counter(request.terms)
-        weights = np.array([query.weights.get(term, 0) / counts[term] for term in request.terms])
-        similarities = {}
-        for number in shortlist:
-            views = self._views(index, number)
-            passage, opening = (views.passages @ request.whole).max(), views.opening @ request.whole
-            closest = (request.words @ views.summary.words.T).max(axis=1, initial=0)
-            similarities[number] = Similarity(
-                meaning=float(passage + tuning.OPENING_SHARE * (opening - passage)),
-                words=float(weights @ np.maximum(closest - tuning.UNRELATED_WORDS, 0)),
-            )
-        return similarities
-
-    def _read_closely(self, index: Index, number: int) -> _Views:
-        (text,) = index.db.execute("SELECT summary FROM skills WHERE id = ?", (number,)).fetchone()
-        summary, structure = (
-            self._model.read(text.decode(errors="replace")),
-            index.structure(number),
+        cosines = self._matrix @ self._model.embed(text)
+        order = np.argsort(-cosines, kind="stable")
+        return dict(
+            zip(np.take(self._numbers, order).tolist(), cosines[order].tolist(), strict=True)
         )
-        sentences = sentences_of(understand(structure.skill.description).purpose)
-        phrases = [p.text for p in structure.phrases if p.kind in ("trigger", "use_when", "intent")]
-        texts = sentences[: tuning.MOST_SENTENCES] + phrases[: tuning.MOST_TRIGGERS]
-        passages = np.array([summary.whole, *map(self._model.embed, dict.fromkeys(texts))])
-        body = ""
-        with suppress(PlaitError):
-            body = structure.skill.read().body.strip()[: tuning.OPENING_CHARACTERS]
-        return _Views(summary, passages, self._model.embed(body) if body else summary.whole)
 
     def _load(self, index: Index) -> None:
         db = index.db
@@ -106,4 +55,3 @@ class Meanings:
             len(self._numbers), self._model.width
         )
         self._loaded_from = state
-        self._views.cache_clear()

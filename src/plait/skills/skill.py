@@ -81,5 +81,15 @@ def load(found: Found, read: Callable[[str], Document] = read_document) -> Loade
     return Loaded(found, skill, document, manifest, faults)
 
 
+def needs_invoking(document: Document) -> bool:
+    """Whether it relies on what Claude Code does only when it is invoked."""
+    body = f" {document.body}"
+    takes_arguments = "$ARGUMENTS" in body or "arguments" in document.header
+    if "argument-hint" in document.header:  # Otherwise `$1` is a price or part of a script.
+        takes_arguments = takes_arguments or "$0" in body or "$1" in body
+    runs_commands = any(mark in body for mark in (" !`", "\n!`", "\t!`", "```!\n"))
+    return takes_arguments or runs_commands or document.text_of("context") == "fork"
+
+
 def _first_line(document: Document) -> str:
     return document.body.lstrip("#- \t\n").partition("\n")[0][:_LONGEST_FIRST_LINE].strip()

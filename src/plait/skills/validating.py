@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from plait.errors import PlaitError
-from plait.skills import tuning
 from plait.skills.description import understand
-from plait.skills.registry import REGISTRY, SCHEMA_VERSION, Root
+from plait.skills.registry import HOST_FOLDERS, REGISTRY, SCHEMA_VERSION, Root
 from plait.skills.skill import Loaded
 from plait.skills.terms import terms_of
 from plait.text import MIB, counted, decode, did_you_mean, listed, read_bytes, read_text
@@ -20,6 +19,7 @@ _INSTALL_PATH = re.compile(
     r"|(?<![\w.:/])/(?:home|Users|mnt|opt|root)/(?:[\w.-]+/){0,8}skills/[\w./-]+"
     r"|\b[A-Z]:\\(?:[\w .-]+\\){0,8}skills\\[\w.\\-]+"
 )
+_LOOKALIKE = 0.6  # Two skills would be confused if their descriptions share this much.
 _MOST_LOOKALIKES = 5
 
 
@@ -33,7 +33,7 @@ class Validation(NamedTuple):
 def validate(root: Root) -> Validation:
     errors, warnings = list(root.skipped), list[str]()
     paths = {loaded.skill.name: loaded.skill.path for loaded in root.skills}
-    errors += (f"{skill.path} has the same name as {paths[skill.name]}" for skill in root.shadowed)
+    errors += (f"{path} has the same name as {winner}" for path, winner in root.clashes)
     for loaded in root.skills:
         errors += loaded.manifest_faults
         if loaded.manifest and loaded.manifest.name not in ("", loaded.skill.name):
@@ -47,16 +47,19 @@ def validate(root: Root) -> Validation:
             f"{counted(len(drafts), 'drafted manifest')} to review: {listed(drafts)};"
             " edit each, then set _bootstrap.needs_review to false"
         )
-    if not (root.path / "skills").is_dir():
-        warnings.append("there is no skills/ folder; `plait skills bootstrap` makes one")
-    warnings += (*_shared_phrases(root.skills), *_lookalikes(root.skills))
+    if not root.skills:
+        folders = ", ".join(("skills", *(f"{name}/skills" for name in HOST_FOLDERS)))
+        warnings.append(f"there is no skill in {folders}; see `plait context new --help`")
+    # A copy of a skill for another host is no rival of it.
+    named = list({loaded.skill.name: loaded for loaded in root.skills}.values())
+    warnings += (*_shared_phrases(named), *_lookalikes(named))
     if (root.path / REGISTRY).exists():
         errors += (
             f"{REGISTRY} {fault}; run `plait skills sync`" for fault in _registry_faults(root)
         )
     return Validation(
         [error.replace(f"{root.path}/", "") for error in errors],
-        [warning.replace(f"{root.path}/skills/", "skills/", 1) for warning in warnings],
+        [warning.removeprefix(f"{root.path}/") for warning in warnings],
         len(root.skills),
         sum(len(loaded.skill.commands) for loaded in root.skills),
     )
@@ -124,12 +127,12 @@ def _lookalikes(skills: list[Loaded]) -> Iterator[str]:
     for number, terms in enumerate(said):
         # Two sets that overlap this much must share one of their rarest few terms.
         rarest = sorted(terms, key=lambda term: (users[term], term))
-        rarest = rarest[: int(len(terms) * (1 - tuning.LOOKALIKE)) + 1]
+        rarest = rarest[: int(len(terms) * (1 - _LOOKALIKE)) + 1]
         others = sorted({other for term in rarest for other in earlier[term][-200:]})
         alike = [
             skills[other].skill.name
             for other in others
-            if len(terms & said[other]) >= tuning.LOOKALIKE * len(terms | said[other])
+            if len(terms & said[other]) >= _LOOKALIKE * len(terms | said[other])
         ]
         if alike:
             yield (

@@ -9,7 +9,6 @@ from typing import Literal
 from msgspec import Struct
 
 from plait.errors import PlaitError
-from plait.hosts.suggesting import route_strictly, strict_thresholds
 from plait.process.git import repository_root
 from plait.runs.catalog import newest_runs, read_run
 from plait.runs.feed import timestamp
@@ -128,10 +127,10 @@ def _missed(library: Library, prompts: list[Asked]) -> list[Miss]:
     if not prompts:
         return []
     missed: dict[tuple[str, str], Miss] = {}
-    with Router(library, strict_thresholds(), auto_refresh=False) as router:
+    with Router(library, auto_refresh=False) as router:
         router.refresh()
         for asked in prompts:
-            for job in route_strictly(router, asked.text).plan:
+            for job in router.suggest(asked.text).plan:
                 if job.skill in asked.offered and job.skill not in asked.used:
                     miss = Miss(
                         job.skill, asked.text, job.confidence, asked.session, timestamp(asked.at)

@@ -45,7 +45,9 @@ class SkillCache:
                 else:
                     router = Router(library, auto_refresh=False)
                 router.refresh()
-                snapshot = status.snapshot_of(selection, status.look(selection, self.cwd), ())
+                snapshot = status.snapshot_of(
+                    selection, status.preview_session(selection, self.cwd), ()
+                )
                 self._cached = CachedSkills(router, router.skills(), snapshot, problem)
                 self._taken_for = now
             return self._cached

@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from plait.cli.arguments import Parser
 from plait.cli.output import err, out, out_json, out_table
-from plait.cli.skills import chosen_router, router_flags
+from plait.cli.skills import chosen_router, chosen_verb, router_flags
 from plait.errors import EXIT_DONE
 from plait.skills.gold import FIGURES, figures_of, read_cases
 from plait.text import counted, listed, one_line
@@ -27,7 +27,8 @@ def execute(arguments: Namespace) -> int:
     with chosen_router(arguments, auto_refresh=False) as router:
         router.refresh()
         known = {skill.name for skill in router.skills()}
-        results = [(case, router.route(case.request)) for case in cases]
+        route = chosen_verb(arguments, router)
+        results = [(case, route(case.request)) for case in cases]
     if unknown := sorted({name for case in cases for name in case.skills} - known):
         err(
             f"warning: {arguments.gold} names skills that are not in the library: {listed(unknown)}"

@@ -20,11 +20,11 @@ def configure(parser: Parser) -> None:
 
 def execute(arguments: Namespace) -> int:
     root = Root(existing_folder("--root", arguments.root))
-    changed = root.write_registry()
+    changed, count = root.write_registry(), root.registry()["skill_count"]
     if wants_json(arguments):
-        out_json({"registry": REGISTRY, "skill_count": len(root.skills), "changed": changed})
+        out_json({"registry": REGISTRY, "skill_count": count, "changed": changed})
     else:
         state = "written" if changed else "already up to date"
-        out(f"{root.path / REGISTRY}: {counted(len(root.skills), 'skill')}, {state}")
+        out(f"{root.path / REGISTRY}: {counted(count, 'skill')}, {state}")
     err(*(f"note: {note}" for note in root.skipped))
     return EXIT_DONE

@@ -1,16 +1,18 @@
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 
 from plait.cli.arguments import Parser
 from plait.cli.output import command, err, out, out_json, out_table
-from plait.cli.skills import chosen_router, router_flags, wants_json
+from plait.cli.skills import chosen_router, chosen_verb, router_flags, wants_json
 from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
 from plait.skills import Answer, Router
 from plait.text import one_line
 
 EXAMPLES = """
 plait skills route "proofread this chapter" --explain
+plait skills route "my container exits at once" --suggest
 plait skills route "plot last month's sales" --skills-dir ./skills --json
 echo '{"request": "merge these PDFs"}' | plait skills route --batch
 """
@@ -35,9 +37,10 @@ def execute(arguments: Namespace) -> int:
         if faults := router.faults():
             more = f" (and {len(faults) - 1:,} more in `plait skills list`)" * (len(faults) > 1)
             err(f"note: {one_line(faults[0], 1000)}{more}")
+        route = chosen_verb(arguments, router)
         if arguments.batch:
-            return _answer_lines(router, arguments.explain)
-        answer = router.route(request)
+            return _answer_lines(router, route, arguments.explain)
+        answer = route(request)
         if wants_json(arguments):
             out_json(answer.as_json(explain=arguments.explain))
             return EXIT_DONE
@@ -50,7 +53,7 @@ def execute(arguments: Namespace) -> int:
     return EXIT_DONE
 
 
-def _answer_lines(router: Router, explain: bool) -> int:
+def _answer_lines(router: Router, route: Callable[[str], Answer], explain: bool) -> int:
     """A bad line gets an `error` line, so that the answers stay in step with the requests."""
     code, number, unfinished = EXIT_DONE, 0, bytearray()
     is_open = sys.stdin is not None
@@ -68,7 +71,7 @@ def _answer_lines(router: Router, explain: bool) -> int:
             if not line.strip():
                 continue
             if (request := _request_in(line)) is not None:
-                out_json(router.route(request).as_json(explain=explain), indent=None)
+                out_json(route(request).as_json(explain=explain), indent=None)
                 continue
             problem = f'line {number} of stdin is not UTF-8 JSON like {{"request": "text"}}'
             out_json({"error": problem}, indent=None)

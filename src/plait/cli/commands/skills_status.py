@@ -6,7 +6,7 @@ from plait.cli.pins import status_line, working_folder
 from plait.errors import EXIT_DONE
 from plait.hosts.pins import copies_of
 from plait.hosts.selection import load_selection
-from plait.hosts.status import look, snapshot, snapshot_of
+from plait.hosts.status import preview_session, snapshot, snapshot_of
 from plait.skills.places import HOSTS
 
 EXAMPLES = """
@@ -29,18 +29,21 @@ def execute(arguments: Namespace) -> int:
     if arguments.json:
         out_json(snapshot(working_folder(), arguments.host))
         return EXIT_DONE
-    session = look(selection, working_folder(), arguments.host)
+    session = preview_session(selection, working_folder(), arguments.host)
     out(status_line(selection, len(session["unresolved"])))
     if arguments.line:
         return EXIT_DONE
-    if not selection.selected:
+    if selection.muted:
+        out(f"Never suggested: {', '.join(selection.muted)}")
+    if not (pins := selection.pins_in(working_folder())):
         out(f"`{command('skills', 'list')}` shows what you can pin.")
         return EXIT_DONE
     details = {copy.name: ["ready", copy.path] for copy in copies_of(session)}
     for name, (state, reason) in session["unresolved"].items():
         details[name] = [state, reason + "; its last good copy is used" * (name in details)]
+    rows = [[n if n in selection.selected else f"{n} (this project)", *details[n]] for n in pins]
     out("")
-    out_table([["SKILL", "STATE", "DETAIL"], *([n, *details[n]] for n in selection.selected)], 1)
+    out_table([["SKILL", "STATE", "DETAIL"], *rows], 1)
     if injected := snapshot_of(selection, session, None)["injected"]:
         out("", f"Given in the latest session: {', '.join(injected)}")
     return EXIT_DONE

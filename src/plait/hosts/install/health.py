@@ -8,9 +8,9 @@ from pathlib import Path
 
 from plait.errors import PlaitError
 from plait.files import read_tail
-from plait.hosts.install import plan_install, plan_uninstall
+from plait.hosts.install import count_needed, plan_install, plan_uninstall
 from plait.hosts.install.changes import read_exactly
-from plait.hosts.install.hooks import our_hooks, settings_path
+from plait.hosts.install.hooks import installed_count, our_hooks, settings_path
 from plait.hosts.log import log_path
 from plait.hosts.selection import load_selection
 from plait.skills.hosts import claude_settings, read_codex_config
@@ -31,7 +31,7 @@ def check_hosts(plait: str) -> Iterator[tuple[str, str, str]]:
     selection, problem = load_selection()
     if problem:
         yield "pins", "warning", f"{problem}; nothing is pinned until that is mended"
-    is_needed = bool(selection.selected or selection.suggest)
+    is_needed = bool(selection.selected or selection.projects or selection.suggest)
     for host in HOSTS:
         try:
             level, message = _check_host(host, f"`{plait} install {host}`", is_needed)
@@ -49,8 +49,11 @@ def _check_host(host: str, install: str, is_needed: bool) -> tuple[str, str]:
     if not plan_uninstall(host).changes:
         level = "warning" if is_needed and shutil.which(host) else "ok"
         return level, f"not wired in; {install} adds pinned skills to its sessions"
-    if plan_install(host).changes:
+    count = 0 if host == "dsh" else installed_count(host)
+    if not count and plan_install(host).changes:
         return "warning", f"wired to another version, place or home of Plait; run {install}"
+    if count and count < count_needed(host):
+        return "warning", f"the pinned skills need more hooks than are installed; run {install}"
     if host == "claude":
         settings = claude_settings(os.getcwd())
         if settings.setting("disableAllHooks"):

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ from plait.errors import PlaitError
 from plait.hosts.events import EVENTS, PROMPT
 from plait.hosts.install import json_text
 from plait.hosts.install.changes import Plan, hook_argv, read_exactly
-from plait.hosts.packing import HOOKS_PER_EVENT, overflow_flag
+from plait.hosts.overflow import overflow_flag
+from plait.hosts.sessions import sessions_folder
+from plait.resources import RESOURCES
 from plait.skills.places import host_folder
 
 _TIMEOUT_SECONDS = 10
@@ -20,7 +23,9 @@ def settings_path(host: str) -> Path:
     return Path(host_folder(host), "settings.json" if host == "claude" else "hooks.json")
 
 
-def plan(host: str, *, wanted: bool) -> Plan:
+def plan(host: str, count: int) -> Plan:
+    """For `count` hooks on each event. 0 is an uninstall."""
+    wanted = count > 0
     changes, path = Plan(host, wanted=wanted), settings_path(host)
     before = read_exactly(path)
     is_blank = not (before or "").strip("\ufeff \t\r\n")
@@ -33,7 +38,7 @@ def plan(host: str, *, wanted: bool) -> Plan:
             changes.receipt = {f"found {key}" for key in found if key in ("hooks", *EVENTS)}
             changes.receipt |= {"found blank"} if is_blank else set()
         for event in EVENTS:
-            text = _with_hooks(host, event, text)
+            text = _with_hooks(host, event, text, count)
     else:
         for event in dict.fromkeys(event for event, *_ in our_hooks(host, text)):
             text = _pruned(_without_hooks(host, event, text), event, changes.receipt)
@@ -79,18 +84,41 @@ def _check(path: Path, text: str) -> None:
             raise PlaitError(f'{path}: "hooks.{event}" is not a list, {advice}')
 
 
-def _commands(host: str, event: str) -> list[str]:
-    first, *others = (
-        shlex.join([*hook_argv(host), "--part", f"{part}/{HOOKS_PER_EVENT}"])
-        for part in range(1, HOOKS_PER_EVENT + 1)
-    )
-    guard = f"test ! -e {shlex.quote(overflow_flag())} || " if event == PROMPT else ""
-    return [first, *(guard + command for command in others)]
+def installed_count(host: str) -> int:
+    """How many hooks each event has. 0 unless they are all for this Plait and this home."""
+    text = (read_exactly(path := settings_path(host)) or "").strip("\ufeff \t\r\n") or _NEW_FILE
+    _check(path, text)
+    found = [_installed_commands(host, event, text) for event in EVENTS]
+    count = len(found[0])
+    for guard in (_guarded, _guarded_by_flag):
+        if count and found == [_commands(host, event, count, guard) for event in EVENTS]:
+            return count
+    return 0
 
 
-def _with_hooks(host: str, event: str, text: str) -> str:
-    commands = _commands(host, event)
-    if [hook["command"] for name, _, _, hook in our_hooks(host, text) if name == event] == commands:
+def _installed_commands(host: str, event: str, text: str) -> list[str]:
+    return [hook["command"] for name, _, _, hook in our_hooks(host, text) if name == event]
+
+
+def _guarded(host: str, command: str) -> str:
+    guard = shlex.join(["sh", str(RESOURCES / "hook-guard.sh"), f"{sessions_folder()}/{host}-"])
+    return f"{guard} {command} || :"  # Without the script, some shells exit 2, which blocks.
+
+
+def _guarded_by_flag(_: str, command: str) -> str:
+    """As version 0.1.0 installed them."""
+    return f"test ! -e {shlex.quote(overflow_flag())} || {command}"
+
+
+def _commands(host: str, event: str, count: int, guard: Callable[[str, str], str]) -> list[str]:
+    parts = (f"{part}/{count}" for part in range(1, count + 1))
+    first, *others = (shlex.join([*hook_argv(host), "--part", part]) for part in parts)
+    return [first, *(guard(host, command) if event == PROMPT else command for command in others)]
+
+
+def _with_hooks(host: str, event: str, text: str, count: int) -> str:
+    commands = _commands(host, event, count, _guarded)
+    if _installed_commands(host, event, text) == commands:
         return text
     text = _without_hooks(host, event, text)
     if "hooks" not in json_text.parse(text):

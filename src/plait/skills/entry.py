@@ -1,4 +1,4 @@
-"""The part of a skill that the second stage ranks by, in the form that the index stores."""
+"""What the index stores of a skill besides its terms: all that is needed to rank it."""
 
 import json
 from typing import NamedTuple
@@ -14,10 +14,11 @@ class Phrase(NamedTuple):
     """The intent or command that it stands for."""
 
 
-class Structure(NamedTuple):
+class Entry(NamedTuple):
     skill: Skill
     name_terms: list[str]
     purpose_terms: list[str]
+    """Those of its description and its example requests."""
     spellings: list[str]
     """The call terms of its names, aliases and commands."""
     phrases: list[Phrase]
@@ -27,7 +28,7 @@ class Structure(NamedTuple):
         return json.dumps(self, separators=(",", ":"))
 
     @classmethod
-    def decode(cls, text: str) -> "Structure":
+    def decode(cls, text: str) -> "Entry":
         skill, name, purpose, spellings, phrases, rivals = json.loads(text)
         skill[-1] = tuple(skill[-1])
         return cls(Skill(*skill), name, purpose, spellings, [Phrase(*p) for p in phrases], rivals)
