@@ -1,4 +1,6 @@
+import json
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -31,3 +33,48 @@ def use_node_modules(box):
     if not (TOOLS / "node_modules/.bin/jest").exists():
         pytest.skip("the JavaScript test runners are missing: run scripts/setup dev")
     (box.work / "node_modules").symlink_to(TOOLS / "node_modules")
+
+
+CHECK = "python -B -m unittest discover -s tests"
+FIXED = {"tax.py": "def tax(price):\n    return (price * 7 + 50) // 100\n"}
+TESTS = """import unittest
+
+from tax import tax
+
+
+class Tax(unittest.TestCase):
+    def test_whole(self):
+        self.assertEqual(tax(100), 7)
+
+    def test_rounding(self):
+        self.assertEqual(tax(150), 11)
+"""
+
+
+def project(box, files=(), *, work):
+    """A repository in which test_rounding fails. `work` has the agent's edits, call by call."""
+    start = {"tax.py": "def tax(price):\n    return price * 7 // 100\n", "tests/test_tax.py": TESTS}
+    write_all(box, start | {"README.md": "Tax.\n"} | dict(files))
+    box.init_git()
+    box.sh("echo g.yaml >>.git/info/exclude")
+    for turn, edits in enumerate(work):
+        lines = (
+            f"rm {name}" if text is None else f"printf %s {shlex.quote(text)} >{name}"
+            for name, text in edits.items()
+        )
+        box.give(f"work{turn}", "\n".join(lines))
+
+
+def script(box):
+    return "[[work sh='" + ",".join(f"sh {path}" for path in sorted(box.root.glob("work?"))) + "']]"
+
+
+def graph_of(box, command=CHECK, **keys):
+    node = {"id": "work", "prompt": script(box), "worktree": "lane", "prove": True}
+    return "nodes:\n  - " + json.dumps(
+        node | {"success_check": {"verify": {"command": command}}} | keys
+    )
+
+
+def node_of(box, name="work"):
+    return box.show()["nodes"][name]

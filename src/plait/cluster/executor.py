@@ -42,7 +42,7 @@ class Cluster(NamedTuple):
 
 def _travels(job: Job) -> bool:
     # A node's commit goes too, since its hooks may need what `worktree_setup` made.
-    return job.role in ("agent", "command", "check", "setup") or (
+    return job.role in ("agent", "command", "check", "setup", "experiment") or (
         job.role == "commit" and bool(job.node)
     )
 

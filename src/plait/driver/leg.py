@@ -100,6 +100,7 @@ class Leg:
                 finished.detail = self._stalled_by
             if graph.worktree_setup or any(node.run for node in graph.by_id.values()):
                 await self._executor.end_services(folder)
+            await self._steps.experiments.finish()
             await self._lanes.finish(finished.outcome)
             await self._executor.release(finished.outcome == "passed")
             self._inbox.remove_if_empty()
@@ -164,6 +165,7 @@ class Leg:
             if job.folder not in self._cancelled:
                 self._cancelled.add(job.folder)
                 self._spawn(self._executor.stop(job))
+                self._spawn(self._steps.experiments.abandon(node.id))
                 if lane and lane not in needed:
                     self._spawn(self._lanes.abandon(lane))
 

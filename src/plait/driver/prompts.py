@@ -5,6 +5,7 @@ from pathlib import Path
 
 from plait.driver.staging import Stage
 from plait.engine.nodes import Attempt, NodeState
+from plait.engine.proofs import advice
 from plait.engine.records import Outfit
 from plait.files import read_excerpt, read_tail
 from plait.runs.folder import RunFolder
@@ -40,6 +41,8 @@ def _failed_job(folder: RunFolder, attempt: Attempt) -> Path | None:
 
 
 def failure_output(folder: RunFolder, attempt: Attempt) -> str:
+    if attempt.proof:
+        return advice(attempt)
     job = _failed_job(folder, attempt)
     return _tail(job / "stdout", job / "stderr") if job else ""
 
@@ -92,6 +95,8 @@ def feedback_text(folder: RunFolder, node: NodeState, cause: str, detail: str) -
     if node.decision:
         return (node.decision.note or "Rejected without a note.").encode()
     assert node.current
+    if node.current.proof:
+        return advice(node.current).encode()
     if job := _failed_job(folder, node.current):
         command = read_excerpt(job / "command", _OUTPUT_CHARACTERS)
         output = failure_output(folder, node.current) + (detail if cause == "output_error" else "")

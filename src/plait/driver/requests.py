@@ -108,6 +108,12 @@ class Requests:
         assert verify
         return self._shell(node, verify.command, self.check_cwd(node), verify.timeout)
 
+    def evidence(self, node: NodeState, instead: str = "") -> Work:
+        """The command that decides its verdict, or another in that one's place."""
+        spec, verify = node.node, node.node.check.verify
+        command, timeout = (verify.command, verify.timeout) if verify else (spec.run, spec.timeout)
+        return self._shell(node, instead or command, self.check_cwd(node), timeout)
+
     def commit(self, node: NodeState) -> Work:
         subject = f"{node.id}: {as_text(node.item)}" if node.group else f"Changes from {node.id}"
         message = self._message(node) or one_line(subject.replace("\0", ""), 72)

@@ -10,10 +10,13 @@ from msgspec.structs import replace
 
 from plait.driver.changes import is_changed
 from plait.driver.checkpointing import Checkpoints
+from plait.driver.doubts import doubts_of
+from plait.driver.experiments import Experiments
 from plait.driver.lanes import CutOff, Lanes
 from plait.driver.leftovers import subagent_worktrees, superseded_attempts
 from plait.driver.matching import file_matches
 from plait.driver.needs import Needs
+from plait.driver.proving import Prover
 from plait.driver.requests import Requests
 from plait.engine import records as r
 from plait.engine.nodes import Attempt, NodeState
@@ -43,6 +46,8 @@ class Steps:
     ) -> None:
         """`commit` must have synced the record when it returns."""
         self.checkpoints = Checkpoints(state, folder)
+        self.experiments = Experiments(state, folder, executor, commit)
+        self._prover = Prover(state, folder, self.experiments)
         self._commit = commit
         self._state = state
         self._folder = folder
@@ -72,12 +77,16 @@ class Steps:
     async def start(self, node: NodeState) -> r.Record:
         job = self.job(node)
         try:
+            if job.role == "prove":
+                return await self._prover.prove(node)
             await self._lanes.open_for(node)
             if not node.attempts[-1].steps:
                 if earlier := superseded_attempts(self._state, self._folder, node):
                     job = replace(job, supersedes=earlier)
                 if root := self._root(node):
                     self._commit(await self.checkpoints.before(node, root))
+                if job.role == "agent":
+                    await self._prover.before_agent(node)
             outcome = await self._executor.start(job, partial(self._work, node, job))
         except Unresolved as error:
             return not_begun(node, "unprepared", _clean(str(error)))
@@ -87,6 +96,8 @@ class Steps:
 
     async def adopt(self, node: NodeState) -> r.Record:
         job, attempt = self.job(node), node.attempts[-1]
+        if job.role == "prove":
+            return not_begun(node, "unstarted")  # The next try adopts its experiments.
         since = attempt.steps[-1].started.at if attempt.steps else attempt.started.at
         return await self._report(node, job, await self._executor.adopt(job, since))
 
@@ -157,6 +168,7 @@ class Steps:
         is_fresh = outcome.was_watched and not outcome.is_scripted
         if is_evidence and is_fresh and record.exit_code == wanted:
             record.git = await self._files_seen(node, job, outcome, record.after)
+        record.doubts = await doubts_of(self._state, self._folder, node, record)
         return record
 
 

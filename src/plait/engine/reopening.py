@@ -7,7 +7,7 @@ from plait.engine import records as r
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.state import RunState
 from plait.graph import conditions
-from plait.graph.model import FanOut, Retry, with_indices
+from plait.graph.model import FanOut, Proving, Retry, with_indices
 from plait.graph.placeholders import NODE_KINDS, split_reference, tokens
 
 
@@ -111,11 +111,14 @@ def _essence(state: RunState, node: NodeState) -> Any:
     names = [token.name for text in templates for token in tokens(text) if token.kind == "inputs"]
     names += (ref.name for ref in conditions.references(node.node.when) if ref.root == "inputs")
     spec, check = node.node, node.node.check
+    is_only_graded = not (spec.proving.is_strict or spec.proving.protect or spec.proving.hidden)
     spec = spec._replace(
         data={},
         fan_out=spec.fan_out and FanOut(spec.fan_out.source, 0, (), ""),
         # These bound the effort, and cannot change a result that is already there.
         check=check._replace(verify=check.verify and check.verify._replace(timeout=0)),
+        # A grade alone is not worth paying an agent again.
+        proving=Proving() if spec.kind == "agent" and is_only_graded else spec.proving,
         timeout=0,
         retry=Retry(),
         budget_usd=0,

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from plait.errors import PlaitError
 from plait.process.git import Snapshot
+from plait.proof.orders import Experiment
 from plait.runtimes.interface import Answer, Request
 
 GIT_TIMEOUT = 30 * 60
@@ -72,7 +73,7 @@ class GitTask(Struct, frozen=True, tag=True):
 
 
 class Work(Struct, frozen=True):
-    action: Request | Shell | GitTask
+    action: Request | Shell | GitTask | Experiment
     cwd: str
     timeout: float
     env: dict[str, str] = {}

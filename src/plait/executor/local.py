@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from plait.errors import PlaitError
 from plait.executor.interface import GitTask, Job, Outcome, Shell, WorkAt
 from plait.executor.outcomes import no_room, read_outcome
@@ -18,6 +20,7 @@ from plait.process.environment import child_environment, python_module
 from plait.process.git import repository_root
 from plait.process.jobs import Jobs, Order
 from plait.process.status import Status, is_disk_full, note_ending, read_status
+from plait.proof.orders import Experiment
 from plait.runtimes import RUNTIMES
 from plait.runtimes.stream import read_events
 from plait.text import encode
@@ -88,6 +91,9 @@ class LocalExecutor:
         elif isinstance(action, GitTask):
             argv = [*python_module("plait.executor.git_tasks"), action.name]
             files = {"stdin": json.dumps(action.arguments).encode()}
+        elif isinstance(action, Experiment):
+            argv = python_module("plait.executor.experiment")
+            files = {"stdin": json.dumps(msgspec.to_builtins(action)).encode()}
         else:
             try:
                 argv, files = RUNTIMES[job.runtime].launch(action, job.folder, work.cwd)

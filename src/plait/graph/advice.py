@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from plait.graph.check_advice import advise_on_check
 from plait.graph.draft import Draft
 from plait.graph.fragments import LOOKS_LIKE_WITH
 from plait.graph.model import Node, display_id
@@ -27,6 +28,7 @@ def advise(draft: Draft) -> None:
     for node in draft.graph.by_id.values():
         _advise_on_tokens(draft, node)
         _advise_on_checks(draft, node)
+        advise_on_check(draft, node)
         if node.kind == "agent":
             _advise_on_agent(draft, node)
         if node.id in draft.bodies:

@@ -10,7 +10,9 @@ from plait.graph.shapes import (
     Either,
     Fields,
     Flag,
+    FlagOr,
     FlagOrText,
+    Glob,
     InnerPath,
     Json,
     Key,
@@ -51,7 +53,7 @@ _HOMES = {
         ("success_check", "depends_on", "feedback", "for_each", "max_items", "when"),
         "directly on a node",
     ),
-    **dict.fromkeys(("trigger_rule", "output_schema"), "directly on a node"),
+    **dict.fromkeys(("trigger_rule", "output_schema", "hidden_tests"), "directly on a node"),
 }
 
 
@@ -69,6 +71,9 @@ def _unknown_key(holder: Map, name: str, fields: Fields, report: Report) -> None
     elif meant := near_miss(name, fields.keys):
         say = report.error if _could_stand(meant, holder) else report.warn
         say(place, message, f"did you mean '{meant}'? Your own keys can start with 'x-'")
+    elif name in ("prove", "protect"):
+        hint = "it belongs directly on a node, or under 'defaults'"
+        report.error(place, f"'{name}' is in the wrong place", hint)
     elif name in DEFAULTS.keys:
         report.warn(place, f"'{name}' is ignored here", "it belongs on a node, or under 'defaults'")
     elif name in GRAPH.keys and name not in ("name", "version"):
@@ -96,6 +101,11 @@ CHECK = _fields(
     result_matches=Key(Pattern(), "An RE2 pattern that the reply must hold."),
     no_denials=Key(_FLAG, "Fail if the agent was denied a tool call."),
     verify=Key(VERIFY, "A command whose result decides, whatever the agent says."),
+)
+HIDDEN = _fields(
+    from_=Key(_TEXT, "A folder of tests that no agent sees.", required=True),
+    to=Key(_TEXT, "Where in the project they go; its root by default."),
+    command=Key(_TEXT, "What runs them, if the node's own check does not."),
 )
 RETRY = _fields(
     max=Key(Number(whole=True, least=0), "How many extra attempts."),
@@ -132,6 +142,14 @@ NODE = _fields(
     commit=Key(FlagOrText(), "Commit the lane's changes when the node passes: true, or a message."),
     output_schema=Key(Either("a JSON Schema", {Map: Data()}), "The answer's JSON Schema."),
     success_check=Key(CHECK, "What it takes to pass."),
+    prove=Key(FlagOr("strict"), "Test the check itself; with strict, a doubt fails the node."),
+    protect=Key(ListOf(Glob()), "Paths that the work must not change."),
+    hidden_tests=Key(
+        Either("a folder, or a map with 'from'", {Scalar: _TEXT, Map: HIDDEN}),
+        "Tests that must pass too, and that no agent sees.",
+    ),
+    test_paths=Key(ListOf(Glob()), "For proof, more paths that are tests; with '!', that are not."),
+    test_report=Key(_TEXT, "For proof, a glob for the JUnit XML that the check writes."),
     retry=Key(RETRY, "When to try the node again."),
     feedback=Key(FEEDBACK, "On a judged failure, go back to an earlier node."),
     when=Key(_TEXT, "A CEL condition; the node is skipped if it is false."),
@@ -162,6 +180,10 @@ DEFAULTS = _fields(
             "worktree",
             "runs_on",
             "retry",
+            "prove",
+            "protect",
+            "test_paths",
+            "test_report",
         )
     }
 )

@@ -8,6 +8,7 @@ from plait.capabilities import (
 )
 from plait.graph import conditions
 from plait.graph.advice import advise
+from plait.graph.check_advice import unfit_defaults
 from plait.graph.check_loops import check_loops
 from plait.graph.check_nodes import check_nodes
 from plait.graph.check_references import check_references
@@ -102,6 +103,7 @@ class _Decoder:
     def _with_defaults(self, data: Json, written: Map) -> Json:
         kind = kind_of(data)
         unfit: tuple[str, ...] = () if kind == "agent" else AGENT_KEYS_AND_BUDGET
+        unfit += unfit_defaults(data)
         if data.get("runtime", self._defaults["runtime"]) != self._defaults["runtime"]:
             unfit += ("model", "effort", "agent", "budget_usd")
         defaults = {k: v for k, v in self._defaults.items() if k not in unfit and kind != "gate"}

@@ -259,6 +259,40 @@ class Data(Shape):
         return {}
 
 
+class FlagOr(Flag):
+    """True, false, or one word for something more."""
+
+    def __init__(self, word: str) -> None:
+        self.word = word
+
+    def decode(self, value: Value, key: str, report: Report) -> Any:
+        if isinstance(value, Scalar) and value.text == self.word:
+            return self.word
+        if (flag := super().decode(value, key, Report())) is None:
+            _mismatch(value, key, f"true, false or {self.word}", report)
+        return flag
+
+    def schema(self) -> Json:
+        return {"enum": [True, False, self.word]}
+
+
+class Glob(Text):
+    """A line of a .gitignore."""
+
+    def fault(self, text: str, key: str) -> tuple[str, str] | None:
+        from pathspec import GitIgnoreSpec
+
+        hint = "write it as a line of a .gitignore, from the repository's root"
+        try:
+            patterns = GitIgnoreSpec.from_lines([text]).patterns
+        except (ValueError, re.error):
+            patterns = []
+        is_path = not re.search(r"(^|/)\.\.?(/|$)|\{.*[,{].*\}|\n", text.removeprefix("!"))
+        if is_path and any(pattern.include is not None for pattern in patterns):
+            return None
+        return f"'{one_line(text, 60)}' in '{key}' matches no path", hint
+
+
 class Either(Shape):
     """One shape for each form that a value may take."""
 

@@ -54,6 +54,7 @@ _MODELS = "; ".join(
 _SHELL = _refused("only the user gives Plait a command or an environment")
 _PLACE = _refused("only the user says where work happens")
 _CHOICE = _refused("Plait chooses agents and skills")
+_PROOF = _refused("Plait proves the user's check, and only the user says how")
 _SHAPE = _refused("a plan is a flat list of nodes that all run")
 _REPEATS = _bounded(f"it is {MAX_REPEATS} at most", lambda count, _: count <= MAX_REPEATS)
 
@@ -86,6 +87,7 @@ POLICY: dict[Fields, dict[str, KeyPolicy]] = {
         **dict.fromkeys(("run", "env"), _SHELL),
         **dict.fromkeys(("cwd", "worktree", "runs_on", "commit"), _PLACE),
         **dict.fromkeys(("agent", "skills"), _CHOICE),
+        **dict.fromkeys(("prove", "protect", "hidden_tests", "test_paths", "test_report"), _PROOF),
         **dict.fromkeys(("use", "with", "nodes", "exit", "for_each", "max_items"), _SHAPE),
         **dict.fromkeys(("when", "trigger_rule", "output_schema"), _SHAPE),
     },

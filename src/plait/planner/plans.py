@@ -87,7 +87,7 @@ def options_for(digest: str) -> PlanOptions:
 def equip(definition: Definition, options: PlanOptions, cwd: str, snapshot: Snapshot) -> Definition:
     """Gives each node of an accepted plan its ceiling, agent and skills."""
     lane = {"worktree": LANE} if options.isolate else {}
-    nodes = [ceilings.confine(node) | lane for node in definition.graph["nodes"]]
+    nodes = [_proved(ceilings.confine(node)) | lane for node in definition.graph["nodes"]]
     graph = Graph(definition.graph | {"nodes": nodes})
     mapped = _agents(graph, options, cwd, snapshot)
     skills, folders = _skills(graph, options, cwd, snapshot, definition.inputs, mapped)
@@ -102,6 +102,10 @@ def equip(definition: Definition, options: PlanOptions, cwd: str, snapshot: Snap
         outfits[node.id] = replace(outfit, ceiling=ceiling, agent=agent, agent_path=agent_path)
     equipment = {"outfits": outfits, "staged": snapshot.staged, "skill_folders": folders}
     return replace(definition, graph=graph.data, options=options, **equipment)
+
+
+def _proved(node: Json) -> Json:
+    return node | {"prove": True} if node.get("success_check", {}).get("verify") else node
 
 
 def _agents(

@@ -55,6 +55,17 @@ def run_attached(argv: list[str], *, cwd: str, env: dict[str, str]) -> int:
     return code if code >= 0 else 128 - code
 
 
+def run_logged(argv: list[str], cwd: str, env: dict[str, str], timeout: float) -> int | None:
+    """For use inside a job: all that it prints goes to the job's stdout. None if it timed out."""
+    process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stderr=1, cwd=cwd, env=env)
+    try:
+        return process.wait(timeout)
+    except subprocess.TimeoutExpired:
+        process.kill()  # The keeper ends what it started, along with the job.
+        process.wait()
+        return None
+
+
 def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> int | None:
     if timeout is None:
         return process.wait()

@@ -19,6 +19,7 @@ from plait.executor.interface import SETUP_TIMEOUT, GitTask, Job, Outcome, Work
 from plait.executor.local import LocalExecutor, has_services
 from plait.files import read_tail
 from plait.lanes.preparation import Preparation
+from plait.proof.orders import Experiment
 
 _POLL_SECONDS = 0.02
 _PUSH_WAITS = (1, 4, 15)
@@ -125,6 +126,8 @@ class JobRunner:
         work = await asyncio.to_thread(task.store.unpack, task.order)
         if isinstance(work.action, GitTask) and task.job.role == "setup":
             work.action.arguments.update(repository=self.repository, path=work.cwd)
+        elif isinstance(work.action, Experiment):
+            work = replace(work, action=replace(work.action, repository=self.repository))
         elif task.job.role == "check" and not work.worktree and task.order.copies:
             # A node without a lane has a checkout here, whose code its check must see too.
             own = self._copy(task.order.project, task.order.copies[0].name)

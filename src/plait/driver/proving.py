@@ -1,0 +1,258 @@
+"""Carries out proof for a node: the baseline before its agents, and the experiments after."""
+
+import asyncio
+import os
+import re
+import shutil
+import time
+from functools import cached_property
+from pathlib import Path
+
+from plait.driver.experiments import Done, Experiments, Plan
+from plait.driver.judged_work import Judged, JudgedWork
+from plait.driver.values import Values
+from plait.engine import records as r
+from plait.engine.nodes import NodeState
+from plait.engine.state import RunState
+from plait.files import read_excerpt
+from plait.graph.placeholders import Unresolved
+from plait.lanes.checkpoints import keep, tree_of
+from plait.process.environment import current_environment
+from plait.process.git import GitError, ask
+from plait.proof import rules
+from plait.proof.sides import matching
+from plait.proof.trees import Trees, changed_paths
+from plait.runs.folder import RunFolder
+from plait.text import MIB, encode
+
+_NO_GIT = "there is no git repository here, so Plait cannot tell the old files from the new"
+_ELSEWHERE = "the check runs outside the run's repository, so Plait has no record of its files"
+_BASELINE = rules.Experiment("baseline")
+
+
+class Prover:
+    def __init__(self, state: RunState, folder: RunFolder, experiments: Experiments) -> None:
+        self._state, self._folder, self._experiments = state, folder, experiments
+        self._repository = state.created.repository
+        self._values = Values(state, folder)
+        self._work = JudgedWork(state, folder)
+
+    @cached_property
+    def _is_asked(self) -> bool:
+        return any(node.proving.is_asked for node in self._state.graph.by_id.values())
+
+    async def before_agent(self, agent: NodeState) -> None:
+        """Raises `Unresolved` if paying the agent would be in vain."""
+        for check in self._work.checks_after(agent) if self._is_asked else ():
+            try:
+                root = self._work.root(self._work.check_cwd(check))
+                command = self._command(check)
+                if hidden := check.node.proving.hidden:
+                    self._values.text(hidden.source, check)
+            except Unresolved:
+                continue  # It quotes a result that is not there yet, so its baseline comes later.
+            proving = check.node.proving
+            if not root and (proving.protect or proving.hidden):
+                raise Unresolved(
+                    f"'{check.id}' has protected or hidden files, but {self._why_none}"
+                )
+            if proving.hidden:
+                self._hidden_tests(check, root)
+            if root and check.node.is_proved and not self._state.is_rehearsal:
+                await self._baseline(agent, check, root, command)
+
+    @property
+    def _why_none(self) -> str:
+        return _ELSEWHERE if self._repository else _NO_GIT
+
+    async def _baseline(self, agent: NodeState, check: NodeState, root: str, command: str) -> None:
+        judged = self._work.by(check, root)
+        is_new_lane = root != self._repository and not any(a.attempts for a in judged.agents)
+        before = judged.before if any(a.attempts for a in judged.agents) else None
+        if judged.follows_merge or (is_new_lane and judged.is_first):
+            before = await self._base()
+        if not before:
+            return
+        try:
+            plan = Plan(check, root, _BASELINE, before.head, before.files, not before.is_dirty)
+            done = await self._experiments.run(plan, agent.id)
+        except Unresolved:
+            return
+        if not done.result.passed and (program := self._lacks(check, root, judged, command, done)):
+            raise Unresolved(
+                f"the check of '{check.id}' cannot run, since there is no `{program}`; "
+                "install it or mend the command, and resume with --retry-failed"
+            )
+
+    def _lacks(self, check: NodeState, root: str, judged: Judged, command: str, done: Done) -> str:
+        """The program that the check will not find, whatever the agents do."""
+        if any(not node.attempts for node in judged.commands if node is not check):
+            return ""  # One of these may install it.
+        cwd, finished = self._work.check_cwd(check), self._state.experiments[done.number].finished
+        if program := done.missing_program:
+            # The node's own folder may have it, though a clean copy does not.
+            folders = (f"{top}/node_modules/.bin" for top in (cwd, root))
+            path = os.pathsep.join([*folders, current_environment().get("PATH", "")])
+            is_module = finished and finished.exit_code == 1
+            found = shutil.which(
+                os.path.join(cwd, program) if "/" in program else program, path=path
+            )
+            return "" if found and not is_module else program
+        script = next(iter(command.split()), "")
+        if not (
+            finished and finished.exit_code == 127 and re.fullmatch(r"[\w.-]*/[\w./-]+", script)
+        ):
+            return ""
+        tasks = [agent.node.prompt for agent in judged.agents or [check]]
+        tasks += (text for text in self._state.inputs.values() if text not in command)
+        is_the_task = any(os.path.basename(script) in task for task in tasks)
+        return "" if is_the_task or os.path.exists(os.path.join(cwd, script)) else script
+
+    async def _base(self) -> r.GitState:
+        base = self._state.created.base_commit
+        tree = await asyncio.to_thread(tree_of, self._repository, base)
+        return r.GitState(self._repository, base, tree)
+
+    def _command(self, check: NodeState) -> str:
+        verify = check.node.check.verify
+        return self._values.text(verify.command if verify else check.node.run, check)
+
+    def _hidden_tests(self, check: NodeState, root: str) -> str:
+        assert check.node.proving.hidden
+        written = self._values.text(check.node.proving.hidden.source, check)
+        path = Path(self._state.created.cwd, os.path.expanduser(written)).resolve()
+        if not (path.is_file() or any(file.is_file() for file in path.rglob("*"))):
+            raise Unresolved(f"the hidden tests of '{check.id}' are missing: {path} has no files")
+        if path.is_relative_to(os.path.realpath(self._repository)):
+            is_ignored = ask(self._repository, "check-ignore", "--quiet", str(path)) is not None
+            if root == self._repository or not is_ignored:
+                raise Unresolved(
+                    f"an agent could read the hidden tests of '{check.id}' in {path}; "
+                    "move them out of the repository"
+                )
+        return str(path)
+
+    async def prove(self, node: NodeState) -> r.StepFinished:
+        began = time.monotonic()
+        try:
+            proof = await self._prove(node)
+        except (GitError, Unresolved) as error:
+            proof = r.Proof(None, encode(str(error)).decode(), is_cut_short=True)
+        return r.StepFinished(node.id, "exited", 0, seconds=time.monotonic() - began, proof=proof)
+
+    async def _prove(self, node: NodeState) -> r.Proof:
+        attempt, proving = node.attempts[-1], node.node.proving
+        evidence = attempt.result("check") or attempt.work
+        is_needed = bool(proving.protect or proving.hidden) and not self._state.is_rehearsal
+        cwd = self._work.check_cwd(node)
+        scripted = r.Proof(None, "its check was scripted, and never ran" * node.node.is_proved)
+        if evidence and evidence.is_scripted and not attempt.before:
+            return scripted
+        if not (root := self._work.root(cwd)):
+            return r.Proof(None, self._why_none, is_cut_short=is_needed)
+        judged = self._work.by(node, root)
+        before = await self._base() if judged.follows_merge else judged.before
+        if not (before and (after := self._files_checked(node, root))):
+            lacks_work = not (judged.agents or judged.commands)
+            why = "no node works where it runs" if lacks_work else "its files were not recorded"
+            return r.Proof(None, f"there is nothing to compare: {why}", is_cut_short=is_needed)
+
+        if touched := await asyncio.to_thread(self._protected, node, root, before, after):
+            return r.Proof(None, "", before=touched[0], protected=touched[1], put_back=touched[1])
+        if not node.node.is_proved:
+            return r.Proof(None, "", before=before.files)
+        if evidence and evidence.is_scripted:
+            return scripted
+        return await self._experiment(node, root, os.path.relpath(cwd, root), before, after)
+
+    def _files_checked(self, node: NodeState, root: str) -> r.GitState | None:
+        """As the check was given them, without what it wrote itself."""
+        attempt = node.attempts[-1]
+        if self._work.works_in(node) != root:
+            lane = self._state.lanes.get(os.path.basename(root))
+            return lane.checkpoint if lane and root != self._repository else None
+        commit = attempt.result("commit")  # A hook may have changed them, for a second check.
+        if commit and commit.after:
+            return commit.after
+        return attempt.after_work if node.node.check.verify or not node.node.run else attempt.before
+
+    def _protected(
+        self, node: NodeState, root: str, before: r.GitState, after: r.GitState
+    ) -> tuple[str, list[str]] | None:
+        """The tree to go back to, and the protected paths that differ from it."""
+        if not node.node.proving.protect:
+            return None
+        if node.node.kind == "agent":  # It does not answer for what earlier agents did.
+            before = next((a.before for a in node.attempts if a.before), before)
+        changed = changed_paths(self._repository, before.files, after.files)
+        paths = matching(node.node.proving.protect, changed)
+        return (before.files, [encode(path).decode() for path in paths]) if paths else None
+
+    async def _experiment(
+        self, node: NodeState, root: str, cwd: str, before: r.GitState, after: r.GitState
+    ) -> r.Proof:
+        proving = node.node.proving
+        hidden = self._hidden_tests(node, root) if proving.hidden else ""
+        start = Plan(node, root, _BASELINE, before.head, before.files, not before.is_dirty)
+        baseline = await self._experiments.run(start, node.id)
+        results = {_BASELINE: baseline.result}
+        used = [r.ExperimentRef("baseline", baseline.number)]
+
+        command = self._command(node)
+        trees = await asyncio.to_thread(
+            Trees,
+            self._repository,
+            before.files,
+            after.files,
+            command=command,
+            cwd=cwd,
+            declared=proving.test_paths,
+            test_files=[test.file for test in baseline.result.tests or () if test.file],
+            outside=self._artifacts_in(command),
+        )
+        change = await asyncio.to_thread(lambda: trees.change)
+        while isinstance(
+            step := await asyncio.to_thread(
+                rules.next_step, change, results, has_hidden=bool(hidden)
+            ),
+            rules.Experiment,
+        ):
+            plan = start._replace(step=step)
+            if step.kind != "baseline":
+                plan = await asyncio.to_thread(self._plan, plan, trees, after, hidden)
+            done = await self._experiments.run(plan, node.id)
+            results[step] = done.result
+            used.append(r.ExperimentRef(step.kind, done.number))
+
+        def clean(text: str) -> str:
+            return encode(text).decode()
+
+        return r.Proof(
+            step.grade,
+            clean(step.reason),
+            [r.Doubt(doubt.kind, clean(doubt.detail)) for doubt in step.doubts],
+            step.notes,
+            used,
+            before.files,
+            touches_tests=bool(change.tests),
+            put_back=list(map(clean, change.tests[:50])) if step.doubts else [],
+            hidden=step.hidden,
+            is_cut_short=step.is_cut_short,
+        )
+
+    def _plan(self, start: Plan, trees: Trees, after: r.GitState, hidden: str) -> Plan:
+        kind = start.step.kind
+        keep(self._repository, self._state.id, tree := trees.tree(kind))
+        return start._replace(
+            head=after.head,
+            tree=tree,
+            is_committed=not after.is_dirty,
+            # In a lane too, set-up never sees the change that the check must notice.
+            prepared_on=trees.tree("clean") if kind == "canary" else "",
+            hidden=hidden if kind == "hidden" else "",
+        )
+
+    def _artifacts_in(self, command: str) -> dict[str, str]:
+        """A check can be an earlier node's result, as in `sh {{ artifacts.suite }}`."""
+        paths = (path for path in self._folder.path.glob("*.out") if str(path) in command)
+        return {str(path): read_excerpt(path, MIB) for path in paths}
