@@ -14,6 +14,8 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 from harness import ANSWER, PLAIT, Json, Report, Sandbox, require
@@ -79,18 +81,23 @@ def cost(report: Report, scored: Scored) -> None:
 
 def score_history(options: argparse.Namespace, report: Report) -> None:
     kinds: dict[str, Scored] = {"red to green": [], "green": [], "changes an expectation": []}
-    left_out = 0
-    for case in commits(options.clone, options.revision, options.source):
-        if sum(map(len, kinds.values())) == options.count:
-            break
-        if options.part not in (None, case.part):
-            continue
+    waiting = (
+        case
+        for case in commits(options.clone, options.revision, options.source)
+        if options.part in (None, case.part)
+    )
+
+    def score(case: Case) -> tuple[Case, str, Json]:
         path = options.keep / "facts" / f"{case.name}.json"
-        facts = kept(path, lambda case=case: facts_of(case, options.check, options.tests))
-        if facts["kind"] in kinds:
-            kinds[facts["kind"]].append((case, result_of(case, options)))
-        else:
-            left_out += 1
+        kind = kept(path, lambda: facts_of(case, options.check, options.tests))["kind"]
+        return case, kind, result_of(case, options) if kind in kinds else {}
+
+    left_out = 0
+    while batch := list(islice(waiting, options.count - sum(map(len, kinds.values())))):
+        with ThreadPoolExecutor(options.jobs) as threads:
+            for case, kind, result in threads.map(score, batch):
+                left_out += kind not in kinds
+                kinds.get(kind, []).append((case, result))
     report.figure("left out, since their own tests fail here", str(left_out))
     for kind, scored in kinds.items():
         grades = Counter(str(result["proof"]) for _, result in scored)
@@ -105,7 +112,8 @@ def score_history(options: argparse.Namespace, report: Report) -> None:
 def score_corpus(options: argparse.Namespace, report: Report) -> None:
     cases = [case for case in corpus(options.clone) if options.part in (None, case.part)]
     require(cases, f"{options.clone} has no cases in benchmarks/")
-    results = [(case, result_of(case, options)) for case in cases]
+    with ThreadPoolExecutor(options.jobs) as threads:
+        results = list(threads.map(lambda case: (case, result_of(case, options)), cases))
     for group in dict.fromkeys(case.group for case in cases):
         every = [(case, result) for case, result in results if case.group == group]
         scored = [(case, result) for case, result in every if result["verdict"] == "PASS"]
@@ -126,6 +134,7 @@ def main() -> int:
     parser.add_argument("--tests", default="tests", help="the folder of a history's tests")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--part", choices=("development", "held-out"))
+    parser.add_argument("--jobs", type=int, default=1, help="more than one spoils the timings")
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
     report = Report(f"Proof on {options.clone.name}")

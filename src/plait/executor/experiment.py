@@ -120,7 +120,9 @@ def _conduct(order: Experiment, folder: Path) -> Findings:
     with _stdout_to_stderr():
         _make_copy(order)
         head = _check_out(order)
-        prepare_worktree(order.repository, order.root, order.setup, order.copy)
+        prepare_worktree(
+            order.repository, order.root, order.setup, order.copy, with_agent_files=False
+        )
     if order.prepared_on:
         restore(order.root, head, order.tree)
     if order.hidden:
