@@ -68,3 +68,16 @@ def test_each_listed_model_is_sent_the_nearest_effort_that_it_has(box, api):
             request = Request([], "", model=model["slug"], effort=asked)
             argv = RUNTIMES["codex"].launch(request, "", "").argv
             assert f'model_reasoning_effort="{sent}"' in argv, model["slug"]
+
+
+def test_time_that_runs_out_in_the_clis_own_retries_is_no_timeout(box, api):
+    settings = box.root / ".codex/config.toml"
+    settings.write_text(
+        settings.read_text().replace("stream_max_retries = 0", "stream_max_retries = 20")
+    )
+    api.script += [Reply(drop="midway", repeat=True)]
+    box.graph("nodes: [{id: a, prompt: Go, timeout: 8s}]")
+    driver = box.start(f"run g.yaml {CODEX}")
+    assert any("trying again" in line for line in driver.stderr)
+    api.script.clear()
+    box.finish(driver)

@@ -172,14 +172,12 @@ class Leg:
     def _announce_waiting(self) -> None:
         state = self._state
         gates = [(gate.id, gate.times_asked) for gate in state.waiting_gates.values()]
-        subject = (
-            gates,
-            [(hold.runtime, hold.reason) for hold in self._engine.holds()],
-            bound_reached(state),
-        )
+        # A hold that is lifted only to try again is still the same wait.
+        holds = {(hold.runtime, hold.reason) for hold in self._engine.holds()}
+        subject = (gates, holds.union(state.waited), bound_reached(state))
         if state.limits.wait and subject != self._waited_for:
             self._waited_for = subject
-            if gates or subject[1]:
+            if gates or holds:
                 self._observer.waiting()
 
     async def _receive(self, message: Message) -> None:

@@ -29,7 +29,7 @@ LINGER_GRACE = 5.0
 # For a command that it left in the background, which it may be waiting for.
 BACKGROUND_GRACE = 20.0
 # Of one core. A build or a test suite takes more, and a server that nobody calls takes less.
-_BUSY_SHARE = 0.2
+_BUSY_SHARE = 0.05
 
 _MAY_LEAVE_SERVICES = ("command", "setup")
 _TICK_SECONDS = 0.25

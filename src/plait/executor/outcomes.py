@@ -79,7 +79,8 @@ def _read_answer(job: Job, status: Status, outcome: Outcome) -> None:
     if answer.is_salvaged:
         outcome.exit_code = 0
     if status.ended_by or was_killed:
-        if judged.is_settled:
+        # When a run is stopped, the agent may well be waiting for its background command.
+        if judged.is_settled and not (status.ended_by == "stop" and judged.has_background_commands):
             kept = judged.answer(outcome.error, outcome.ended)
             answer.problem, answer.message = kept.problem, kept.message
             answer.ended_tasks = kept.ended_tasks
