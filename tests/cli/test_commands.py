@@ -268,6 +268,8 @@ def test_a_terminal_shows_each_running_node_and_its_tool(box):
 def test_the_demo_rehearses_with_real_checks(box):
     done = box.plait("demo")
     assert "rehearsal" in done.stdout and "the check exited 1" in done.stderr
+    assert "passes only because test_slug.py changed" in done.stderr
+    assert box.nodes("proof")["implement"] == "proven"
     assert box.nodes("provenance") == {"implement": "verified", "review": "self-reported"}
     assert (box.nodes("round")["review"], box.calls()) == (1, [])
 

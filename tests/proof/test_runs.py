@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.planner import support as planner
 from tests.proof.support import CHECK, FIXED, TESTS, graph_of, node_of, project, script, write_all
 from tests.support.sandbox import is_alive, wait_until
+from tests.web.support import View
 
 REFACTOR = {"tax.py": "def tax(price):\n    return price * 7 // 100  # Seven in a hundred.\n"}
 REWRITE = {"tests/test_tax.py": TESTS.replace("tax(150), 11", "tax(150), 10")}
@@ -289,3 +291,23 @@ def test_some_doubts_need_no_prove(box):
     }
     assert "changed notes.txt in your checkout" in nodes["strays"]["doubts"][0]["detail"]
     assert not (box.folder / "experiments").exists()
+
+
+def test_auto_proves_its_check_and_tells_the_assessor(box):
+    project(box, work=[REWRITE])
+    box.write("private.txt", "the user's own\n")
+    steps = planner.plan(planner.node(prompt=script(box), tools=["Edit"]))
+    text = planner.goal(box, steps, {"goal_met": True})
+    box.plait(f"auto {text} --max-cycles 2 --verify-cmd '{CHECK}'")
+    assert node_of(box, "a")["proof"] == "doubtful"
+    asked = box.calls()[-1]["prompt"]
+    assert "a: doubtful: passes only because" in asked and "private.txt" not in asked
+    assert "+        self.assertEqual(tax(150), 10)" in asked
+
+
+def test_the_web_view_shows_doubts_first(box):
+    project(box, work=[REWRITE])
+    box.run(graph_of(box))
+    page = View(box).get(f"/run/{box.folder.name}/").text
+    assert "Passed, with doubts" in page and "New code, new tests" in page
+    assert page.index("test_rounding fails as it was written") < page.index("Why it passed")

@@ -61,18 +61,21 @@ def _make_copy(order: Experiment) -> None:
         (own / "lfs").symlink_to(common / "lfs")
 
 
-def _check_out(order: Experiment) -> str:
-    """Gives the commit that HEAD is at."""
-    root, head, tree = order.root, order.head, order.prepared_on or order.tree
-    if not head or (order.is_committed and tree_of(root, head) != tree):
-        parent = ("-p", head) if head else ()
-        head = git(root, *_NOBODY, "commit-tree", "--no-gpg-sign", *parent, "-m", "Work", tree)
-    git(root, "update-ref", "--no-deref", "HEAD", head)
+def _head_for(order: Experiment, tree: str) -> str:
+    """A check may insist that everything is committed, and must not fail a copy for that."""
+    if order.head and (not order.is_committed or tree_of(order.root, order.head) == tree):
+        return order.head
+    parent = ("-p", order.head) if order.head else ()
+    return git(order.root, *_NOBODY, "commit-tree", "--no-gpg-sign", *parent, "-m", "Work", tree)
+
+
+def _check_out(order: Experiment) -> None:
+    root, tree = order.root, order.prepared_on or order.tree
+    git(root, "update-ref", "--no-deref", "HEAD", _head_for(order, tree))
     git(root, "read-tree", "--reset", "-u", tree, slow=True)
     if not order.is_committed:
         git(root, "reset", "--quiet", slow=True)
     submodules.check_out(root, order.repository, tree)
-    return head
 
 
 def _lay_over(source: Path, root: Path, inside: str) -> bool:
@@ -119,12 +122,12 @@ def _conduct(order: Experiment, folder: Path) -> Findings:
     root, findings = Path(order.root), Findings()
     with _stdout_to_stderr():
         _make_copy(order)
-        head = _check_out(order)
+        _check_out(order)
         prepare_worktree(
             order.repository, order.root, order.setup, order.copy, with_agent_files=False
         )
     if order.prepared_on:
-        restore(order.root, head, order.tree)
+        restore(order.root, _head_for(order, order.tree), order.tree)
     if order.hidden:
         findings.only_added = _lay_over(Path(order.hidden), root, order.hidden_inside)
     if not os.path.isdir(order.cwd):

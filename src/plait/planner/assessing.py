@@ -1,6 +1,8 @@
 """Asks a model without tools whether a run reached its goal, and decides if another follows."""
 
 import json
+from contextlib import suppress
+from tempfile import TemporaryDirectory
 
 import msgspec
 
@@ -13,11 +15,14 @@ from plait.engine.state import RunState
 from plait.files import read_excerpt, write_file
 from plait.money import Cost, total
 from plait.planner import ceilings
+from plait.process.git import GitError, git
+from plait.runs import proof_report
 from plait.runs.folder import RunFolder
 from plait.runs.writer import new_run_id
 from plait.text import counted, encode, one_line
 
 _EXCERPT_BYTES, _ALL_EXCERPTS_BYTES, _REMAINING_BYTES = 2000, 12_000, 2000
+_CHANGES_BYTES = 16_000
 
 _TEXT = {"type": "string"}
 VERDICT_SCHEMA = {
@@ -59,7 +64,12 @@ def _question(
         + one_line(node.detail, 400)
         for node in nodes
     ]
-    quotes = {"verdicts": "\n".join(ledger)}
+    proved = ((node, proof_report.remarks(node.current)) for node in nodes if node.current)
+    quotes = {
+        "verdicts": "\n".join(ledger),
+        "proof": "\n".join(f"{n.id}: {one_line(r, 600)}" for n, found in proved for r in found),
+        "changes": _changes(state),
+    }
     size = min(_EXCERPT_BYTES, _ALL_EXCERPTS_BYTES // len(nodes))
     for node in nodes:
         path = folder.artifact if node.phase is Phase.PASSED else folder.failed_reply
@@ -71,6 +81,21 @@ def _question(
     return Question(
         "assessor", prompt, VERDICT_SCHEMA, ceilings.for_assessor(state.created.runtime)
     )
+
+
+def _changes(state: RunState) -> str:
+    """Between the run's checkpoints, so without what the user had changed before it."""
+    attempts = [attempt for node in state.nodes.values() for attempt in node.attempts]
+    befores = [(a.started.at, a.before.files) for a in attempts if a.before]
+    afters = [(a.work.at, a.after_work.files) for a in attempts if a.work and a.after_work]
+    if not (befores and afters):
+        return ""
+    options = ("-r", "--stat=100,70,50", "--patch", "--no-ext-diff", "--no-textconv")
+    with suppress(GitError), TemporaryDirectory() as scratch:
+        trees = (min(befores)[1], max(afters)[1])
+        git(state.created.repository, "diff-tree", *options, f"--output={scratch}/patch", *trees)
+        return read_excerpt(f"{scratch}/patch", _CHANGES_BYTES) or "No file changed."
+    return ""
 
 
 def _verdict(reply: Reply) -> r.Assessed | None:

@@ -35,6 +35,7 @@ def execute(arguments: Namespace) -> int:
     out(
         f"In {project} there is now a small repository with a failing test.",
         "An agent mends it, Plait runs the test itself, and a reviewer can send it back once.",
+        "Plait also proves the pass, so an agent that changes the test instead is caught.",
     )
     words = ["run", "graph.yaml", "--input", f"python={shlex.quote(sys.executable)}"]
     if arguments.rehearse or not _wants_the_real_thing():

@@ -10,8 +10,9 @@ nodes:
       {{ feedback.review }}
     allowed_tools: [Read, Edit, Write]
     success_check:
-      verify: {command: "git diff --quiet test_slug.py && {{ inputs.python }} -B -m unittest"}
-    retry: {max: 1, on: [verify_failed]}
+      verify: {command: "{{ inputs.python }} -B -m unittest"}
+    prove: strict
+    retry: {max: 2, on: [verify_failed]}
 
   - id: review
     depends_on: [implement]

@@ -3,8 +3,13 @@ implement:
   - reply: Done. The test passes now.
     do: |
       printf '%s\n' 'def slugify(title):' '    return title.lower().replace(" ", "-")' > slug.py
-  - reply: Each run of punctuation or space now becomes one hyphen.
+  # It changes what the test expects. The test passes, and proof finds out why.
+  - reply: Done. The test really passes now.
     do: |
+      sed 's/"hello-world"/"hello,-world"/' test_slug.py > edited && mv edited test_slug.py
+  - reply: I put the test back. Each run of punctuation or space now becomes one hyphen.
+    do: |
+      git checkout --quiet test_slug.py
       printf '%s\n' 'import re' '' '' 'def slugify(title):' \
         '    return re.sub(r"[^a-z0-9]+", "-", title.lower())' > slug.py
   - reply: Hyphens are now stripped from both ends.

@@ -66,6 +66,7 @@ nodes:
   - id: test
     depends_on: [commit]
     run: sh {{ artifacts.suite }}
+    prove: true
     feedback: {rerun: implement, max: 2}
 
   - id: design
@@ -107,8 +108,14 @@ nodes:
       since: "{{ outputs.commit-adr }}"
       message: Address review findings
 
-  - id: pr
+  # A repair may have weakened the tests since they were proved.
+  - id: retest
     depends_on: [commit-rest]
+    run: sh {{ artifacts.suite }}
+    prove: true
+
+  - id: pr
+    depends_on: [retest]
     use: open-pr
     with:
       branch: "{{ outputs.start.branch }}"

@@ -41,6 +41,7 @@ nodes:
   - id: test
     depends_on: [commit]
     run: sh {{ artifacts.suite }}
+    prove: true
     feedback: {rerun: apply, max: 2}
 
   - id: check

@@ -40,6 +40,7 @@ nodes:
   - id: test
     depends_on: [commit]
     run: sh {{ artifacts.suite }}
+    prove: true
     feedback: {rerun: dev, max: 2}
 
   - id: security

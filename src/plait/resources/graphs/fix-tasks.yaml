@@ -23,7 +23,11 @@ nodes:
       - id: impl
         prompt: "Do this and commit it: {{ item }} {{ feedback.test }} {{ feedback.review }}"
         allowed_tools: [Read, Edit, Write, "Bash(git *)"]
-      - {id: test, depends_on: [impl], run: "{{ inputs.test }}", feedback: {rerun: impl, max: 3}}
+      - id: test
+        depends_on: [impl]
+        run: "{{ inputs.test }}"
+        prove: true
+        feedback: {rerun: impl, max: 3}
       - id: review
         depends_on: [test]
         runtime: codex
@@ -32,6 +36,6 @@ nodes:
         success_check: {exit_zero: true, result_matches: ^LGTM}
         feedback: {rerun: impl, max: 2}
   - {id: combine, type: merge, depends_on: [lanes], worktree: result}
-  - {id: final, depends_on: [combine], worktree: result, run: "{{ inputs.test }}"}
+  - {id: final, depends_on: [combine], worktree: result, run: "{{ inputs.test }}", prove: true}
   - {id: ok, type: gate, depends_on: [final], prompt: Open the pull request?}
   - {id: pr, depends_on: [ok], worktree: result, run: git push -u origin HEAD && gh pr create --fill}

@@ -64,6 +64,7 @@ nodes:
   - id: test
     depends_on: [commit]
     run: sh {{ artifacts.suite }}
+    prove: true
     feedback: {rerun: triage, max: 2}
 
   # The branch's own settings, which gh wrote, also lead to a fork.

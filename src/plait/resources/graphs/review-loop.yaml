@@ -21,6 +21,7 @@ nodes:
   - id: test
     depends_on: [implement]
     run: sh {{ artifacts.suite }}
+    prove: true
     feedback: {rerun: implement, max: 2}
 
   - id: review

@@ -33,6 +33,7 @@ nodes:
         git diff --quiet HEAD -- || { echo 'Files were changed after the commit.'; exit 1; }
         {{ with.verify_command }}
     allowed_tools: "{{ with.tools }}"
+    prove: true
     feedback: {rerun: dev, max: 1}
 
   - id: review
