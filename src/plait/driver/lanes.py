@@ -62,7 +62,7 @@ class Lanes:
                 await self._open_once(name)
         for name in self._state.lanes_above(node) if node.node.kind == "merge" else ():
             if self._is_missing(name) or self._has_lost_its_branch(name):
-                await self._open_once(name)
+                await self._open_once(name, is_damaged=True)
 
     def _is_missing(self, name: str) -> bool:
         """Whether it has gone, though Plait did not close it."""
@@ -72,13 +72,18 @@ class Lanes:
         return not is_worktree_of(created.repository, self.path(name))
 
     def _has_lost_its_branch(self, name: str) -> bool:
-        branch = (lane := self._state.lanes.get(name)) and lane.kept_branch
-        return bool(branch) and not commit_of(self._state.created.repository, f"heads/{branch}")
+        if not ((lane := self._state.lanes.get(name)) and lane.checkpoint):
+            return False
+        if lane.exists:
+            return not commit_of(self.path(name), "HEAD")
+        branch, repository = lane.kept_branch, self._state.created.repository
+        return bool(branch) and not commit_of(repository, f"refs/heads/{branch}")
 
-    async def _open_once(self, name: str) -> None:
+    async def _open_once(self, name: str, *, is_damaged: bool = False) -> None:
         opening = self._opening.get(name)
         if not opening or (
-            opening.done() and (self._state.lanes[name].is_stale or self._is_missing(name))
+            opening.done()
+            and (is_damaged or self._state.lanes[name].is_stale or self._is_missing(name))
         ):
             self._abandoned.discard(name)
             self._opening[name] = asyncio.create_task(self._open(name))
@@ -112,7 +117,10 @@ class Lanes:
             await self._require(name, "setup", work, failure)
 
     def _checkpoint(self, name: str) -> dict[str, object]:
-        last = None if self._state.graph.is_trial else self._state.lanes[name].checkpoint
+        """A lane that Plait closed is all on its branch, and that is the user's to move."""
+        lane = self._state.lanes[name]
+        is_wanted = lane.exists or self._has_lost_its_branch(name)
+        last = lane.checkpoint if is_wanted and not self._state.graph.is_trial else None
         return {"checkpoint": (last.head, last.files)} if last else {}
 
     async def _require(self, name: str, role: r.LaneRole, work: Work, otherwise: str) -> None:

@@ -34,5 +34,6 @@ def subagent_worktrees(repository: str, job_folder: str, since: float) -> list[s
         paths = [path for path in linked_worktrees(repository) if "/.claude/worktrees/" in path]
         new = [p for p in paths if os.path.exists(p) and os.path.getmtime(f"{p}/.git") >= since]
         said = Path(job_folder, "stdout").read_bytes() if new else b""
-        return [path for path in new if os.fsencode(os.path.basename(path)) in said]
+        # Its folder is named for the subagent's id, which tells whose subagent it was.
+        return [path for path in new if os.fsencode(path.rpartition("/agent-")[2]) in said]
     return []

@@ -94,6 +94,7 @@ class Requests:
                 "path": self._locate(str(self._folder.lane(name))),
                 "branch": branch_of(self._state, name),
                 "spans": spans,
+                "is_closed": not (name in self._state.lanes and self._state.lanes[name].exists),
             }
             for name, spans in spans_to_merge(self._state, names).items()
         ]

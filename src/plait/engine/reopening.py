@@ -107,7 +107,7 @@ def _readers(state: RunState) -> dict[str, list[NodeState]]:
 
 
 def _essence(state: RunState, node: NodeState) -> Any:
-    templates = [text for _, text in node.node.templates()]
+    templates = [text for keys, text in node.node.templates() if keys != ("commit",)]
     names = [token.name for text in templates for token in tokens(text) if token.kind == "inputs"]
     names += (ref.name for ref in conditions.references(node.node.when) if ref.root == "inputs")
     spec, check = node.node, node.node.check

@@ -268,7 +268,7 @@ class RunState(Board):
                 self._move(node, Phase.BLOCKED)
 
     def _see_lane(self, seen: r.GitState | None) -> None:
-        if seen:
+        if seen and seen.head:  # It has none if its branch was deleted from under it.
             above, _, name = seen.root.rpartition("/")
             if above.endswith(f"/{self.id}/worktrees") and name in self.lanes:
                 self.lanes[name].checkpoint = seen

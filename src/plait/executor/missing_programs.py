@@ -8,10 +8,11 @@ _NOT_FOUND = re.compile(
     r"(?:(?:command )?not found|No such file or directory)$",
     re.IGNORECASE | re.MULTILINE,
 )
-# These report it with an exit code of their own.
+# make, uv, Poetry and Python report it with an exit code of their own.
 _PASSED_ON = re.compile(r"^g?make(\[\d+\])?: \*\*\* .* Error 127$", re.MULTILINE)
 _IN_OTHER_WORDS = re.compile(
     r"^error: Failed to spawn: `([\w.-]+)`\n.*No such file or directory.*\Z"
+    r"|^Command not found: ([\w.-]+)\Z"
     r"|^\S*python[\d.]*: No module named (pytest|mypy|ruff|flake8|black|coverage|tox|nox)\Z",
     re.MULTILINE,
 )
@@ -29,7 +30,7 @@ def missing_program(
     if not exit_code:
         return ""
     if found := _IN_OTHER_WORDS.search(output.strip()):
-        return found[1] or found[2]
+        return next(filter(None, found.groups()))
     if exit_code != 127 and not _PASSED_ON.search(output):
         return ""
     for found in list(_NOT_FOUND.finditer(output))[-1:]:

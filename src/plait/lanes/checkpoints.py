@@ -4,7 +4,6 @@ The tree is HEAD's with the differences laid over it, so it costs one `git statu
 what changed. The user's index, branches and files are never touched.
 """
 
-import ctypes
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -290,6 +289,8 @@ def flush(*folders: str) -> None:
 
     Neither an agent nor its git syncs what it writes, so no list of files would be complete.
     """
+    import ctypes
+
     if not (syncfs := getattr(ctypes.CDLL(None), "syncfs", None)):
         return os.sync()
     for folder in {os.stat(folder).st_dev: folder for folder in folders}.values():

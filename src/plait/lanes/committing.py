@@ -10,9 +10,16 @@ from plait.errors import PlaitError
 from plait.files import make_folder
 from plait.lanes import checkpoints, submodules
 from plait.lanes.environment import variables
+from plait.lanes.ignored import provide_hooks
 from plait.lanes.preparation import Preparation
 from plait.lanes.status import read_status
-from plait.lanes.worktrees import clear_stale_locks, git_folder, private_folder, require_worktree
+from plait.lanes.worktrees import (
+    clear_stale_locks,
+    git_folder,
+    main_worktree,
+    private_folder,
+    require_worktree,
+)
 from plait.locks import locked
 from plait.process.git import GitError, ask, commit_of, git
 from plait.text import counted, encode, listed
@@ -26,6 +33,7 @@ class Source(TypedDict):
     branch: str
     # The trees before and after each attempt whose new files must not be left behind.
     spans: NotRequired[list[tuple[str, str]]]
+    is_closed: NotRequired[bool]  # By Plait, which deletes a branch that has no commits.
 
 
 def _for_hooks(path: str) -> dict[str, str]:
@@ -47,6 +55,8 @@ def _changing(path: str) -> Iterator[None]:
     require_worktree(path)
     with locked(path):
         recover(path)
+        # An agent's `git clean` removes them, and the driver's copy of a worker's lane has none.
+        provide_hooks(Preparation.of(path).repository or main_worktree(path), path)
         yield
     checkpoints.flush(require_worktree(path), path)
 
@@ -149,6 +159,8 @@ def _merge(path: str, source: Source, message: str) -> str:
     # An agent may have moved its lane to a branch of its own.
     is_open = os.path.exists(source["path"])
     tip = commit_of(source["path"], "HEAD") if is_open else commit_of(path, f"refs/heads/{branch}")
+    if not tip and not source.get("is_closed", True):
+        raise PlaitError(f"lane {name} and its branch are gone, and it has no checkpoint")
     if not tip or not (count := int(git(path, "rev-list", "--count", f"HEAD..{tip}"))):
         return f"nothing new in {name}"
     checkout = Preparation.of(path).repository or path

@@ -38,10 +38,16 @@ def agent_files(checkout: str, ignored: list[str]) -> list[str]:
     return [path for path in found if f"/{_AGENTS_WORKTREES}/" not in f"/{path}/"]
 
 
-def hooks_folder(root: str) -> str:
-    """Where git looks for hooks, if that is a folder of each worktree's own, as with husky."""
-    path = os.path.normpath(ask(root, "config", "--path", "core.hooksPath") or "/")
-    return "" if os.path.isabs(path) else path
+def provide_hooks(checkout: str, root: str) -> str:
+    """Copies ignored files among the hooks, such as husky's. Gives their folder if it is absent."""
+    folder = os.path.normpath(ask(checkout, "config", "--path", "core.hooksPath") or "/")
+    if os.path.isabs(folder) or not os.path.isdir(f"{checkout}/{folder}"):
+        return ""
+    only_ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+    if folder != ".":
+        listing = ask(checkout, *only_ignored, "--", folder) or ""
+        copy_missing(checkout, root, listing.split("\0")[:-1])
+    return "" if os.path.isdir(f"{root}/{folder}") else folder
 
 
 def matching(checkout: str, pattern: str) -> list[str]:

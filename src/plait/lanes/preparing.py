@@ -58,8 +58,12 @@ def prepare_worktree(
                 raise SetupFailed(exit_code)
         if with_agent_files:
             ignored.copy_missing(checkout, root, ignored.agent_files(checkout, others))
-        warnings += _provide_hooks(checkout, root)
         provide_modules(checkout, root, others)
+        if folder := ignored.provide_hooks(checkout, root):
+            warnings.append(
+                f"your git hooks cannot run in lanes, since core.hooksPath ({folder}) is not in "
+                "them; commit that folder, or give its absolute path"
+            )
         _provide_programs(checkout, root)
         _enrol(checkout, root, python.after_setup())
     if lacking := [name for name in lacking if not git_folder(f"{root}/{name}")]:
@@ -99,19 +103,6 @@ def _copy_named(
         if not (paths := ignored.matching(checkout, pattern)):
             yield f"worktree_copy: nothing in {checkout} matches '{pattern}'"
         ignored.copy_missing(checkout, root, sorted(paths), but=venvs)
-
-
-def _provide_hooks(checkout: str, root: str) -> Iterator[str]:
-    folder = ignored.hooks_folder(root)
-    if not (folder and os.path.isdir(f"{checkout}/{folder}")):
-        return
-    if not {".git", "..", "."} & set(folder.split("/")):
-        ignored.copy_missing(checkout, root, [folder])
-    if not os.path.isdir(f"{root}/{folder}"):
-        yield (
-            f"your git hooks cannot run in lanes, since core.hooksPath ({folder}) leads out of "
-            "them; make it an absolute path"
-        )
 
 
 def _provide_programs(checkout: str, root: str) -> None:

@@ -144,7 +144,8 @@ class PythonProject:
         """Such as the `_version.py` that a build writes into a package."""
         folders = {os.path.dirname(file) for file in self._files if file.endswith("__init__.py")}
         wanted = (path for path in self._ignored if path.endswith(_GENERATED))
-        paths = [path for path in wanted if os.path.dirname(path) in folders - {""}]
+        paths = [p for p in wanted if ".cpython-" in p or os.path.dirname(p) in folders - {""}]
+        paths = [path for path in paths if os.path.isdir(os.path.dirname(f"{self._root}/{path}"))]
         paths = [path for path in paths if not os.path.lexists(f"{self._root}/{path}")]
         copy_missing(self._checkout, self._root, paths)
         self._compiled.update(path for path in paths if path.endswith(_COMPILED))
@@ -154,8 +155,12 @@ class PythonProject:
         projects = self._projects()
         for installed in distributions(path=site_folders):
             folder = self._source_of(installed, projects)
-            for module, file in _top_modules(installed) if folder is not None else ():
-                if source := self._find(folder or "", file):
+            if folder is None:
+                continue
+            if _is_editable(installed) and _is_built_elsewhere(installed):
+                self._compiled.add(installed.name)
+            for module, file in _top_modules(installed):
+                if source := self._find(folder, file):
                     self._fill_in(installed, file, source)
                     yield module, f"{self._root}/{source}"
                 elif not _is_editable(installed) and not file.endswith(_COMPILED):
@@ -233,6 +238,12 @@ def _top_modules(installed: Distribution) -> Iterator[tuple[str, str]]:
         module = path.parent if path.name == "__init__.py" else path.with_suffix("")
         if all(map(str.isidentifier, module.parts)) and not packages & set(module.parents):
             yield ".".join(module.parts), str(path)
+
+
+def _is_built_elsewhere(installed: Distribution) -> bool:
+    """scikit-build puts extensions in the venv, and meson's loader keeps them in `build`."""
+    names = (path.name for path in installed.files or ())
+    return any(name.endswith((*_COMPILED, "_editable_loader.py")) for name in names)
 
 
 def _is_strict(installed: Distribution) -> bool:

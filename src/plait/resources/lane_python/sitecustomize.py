@@ -29,18 +29,16 @@ class LaneFinder:
 
     def take_over(self):
         sys.path[:] = map(self.moved, sys.path)
-        usual = (machinery.BuiltinImporter, machinery.FrozenImporter, machinery.PathFinder, self)
-        self.editables = [finder for finder in sys.meta_path if finder not in usual]
+        self.editables = [f for f in sys.meta_path if "editable" in getattr(f, "__module__", "")]
         sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
 
     def find_spec(self, name, path=None, target=None):
         if name in self.packages:
             return self.spec_at(name, self.packages[name])
         for finder in self.editables:
-            if "editable" in repr(finder).lower():
-                spec = finder.find_spec(name, path, target)
-                if spec and spec.origin and self.moved(spec.origin) != spec.origin:
-                    return self.spec_at(name, self.moved(spec.origin))
+            spec = finder.find_spec(name, path, target)
+            if spec and spec.origin and self.moved(spec.origin) != spec.origin:
+                return self.spec_at(name, self.moved(spec.origin))
         if path and self.is_namespace(name.rpartition(".")[0]):
             folders = [self.moved(folder) for folder in path]
             if folders != list(path):
