@@ -26,7 +26,7 @@ def places(*paths, **options):
 
 
 def test_levels_formats_and_exit_codes(box):
-    lay_out(box, {SKILL: skill("author: x\nagent: Plan")})
+    lay_out(box, {SKILL: skill("name: Tidy\nagent: Plan")})
     done = box.plait("context lint")
     warning = "warning: 'agent' has no effect; add 'context: fork', or remove it [needs-fork]"
     assert done.stdout == f"{SKILL}:4: {warning}\n"
@@ -111,7 +111,7 @@ def test_what_a_walk_takes_and_leaves(here):
 
 def test_the_specification_binds_only_portable_skills(here):
     lay_out(here, {SKILL: skill("name: Tidy")})
-    assert [findings(portable=it)[0].severity for it in (False, True)] == ["warning", "error"]
+    assert [findings(portable=it)[0].severity for it in (False, True)] == ["hint", "error"]
 
 
 def test_an_overflow_gives_the_total_and_the_largest(here):
@@ -149,7 +149,7 @@ def test_fixes_keep_everything_else_and_repeat_as_nothing(box):
     def left(flag):
         return [
             f["rule"]
-            for f in json.loads(box.plait(f"context lint {flag} --json").stdout)["findings"]
+            for f in json.loads(box.plait(f"context lint {flag} --hints --json").stdout)["findings"]
         ]
 
     def text(name):
@@ -317,3 +317,23 @@ def test_the_manual_and_the_authoring_skill_name_real_things():
     assert len({name for name, _ in commands}) == 5
     for name, rest in commands:
         assert set(re.findall("--[a-z-]+", rest)) <= set(parser_for(name)._option_string_actions)
+
+
+def test_retired_rules_may_still_be_named(box):
+    lay_out(box, {SKILL: skill("author: x", "<!-- plait-ignore-file no-trigger -->\nDo it.")})
+    box.settings('[context]\nignore = ["unknown-key"]')
+    assert box.plait("context lint --hints --ignore many-examples").stdout == ""
+
+
+def test_settings_faults_name_their_line_and_the_nearest_key(box):
+    hooks = {"SesionStart": [{}], "Stop": [{"hooks": [{"type": "command", "comand": "x"}]}]}
+    text = json.dumps({"hooks": hooks, "permisions": {}}, indent=1)
+    lay_out(box, {".claude/settings.json": text, ".claude/settings.local.json": '{\n"a": 1,\n}'})
+    found = json.loads(box.plait("context lint --json", expect=1).stdout)["findings"]
+    assert [(one["line"], one["remedy"]) for one in found] == [
+        (3, "did you mean 'SessionStart'?"),
+        (11, "write 'command' for 'comand'"),
+        (17, "did you mean 'permissions'?"),
+        (2, "mend the JSON"),
+    ]
+    assert "trailing comma" in found[-1]["message"]

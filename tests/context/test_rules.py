@@ -1,5 +1,7 @@
 """Each rule has files on which it fires, and near misses on which nothing does."""
 
+import json
+
 import pytest
 
 from plait.context.findings import LINT_RULES
@@ -7,11 +9,11 @@ from tests.context.support import AGENT, RULE, SKILL, agent, findings, lay_out, 
 
 PLUGIN = {"kit/.claude-plugin/plugin.json": '{"name": "kit"}'}
 GIT = {".git/HEAD": "ref: refs/heads/main\n", ".git/objects/x": "", ".git/refs/x": ""}
+NPM = {"package.json": '{"scripts": {"build": "tsc"}}'}
+MAKE = {"Makefile": "all:\n\ttrue\ndocs-%:\n\ttrue\n"}
 MANUAL = "disable-model-invocation: true"
 SENTENCE = "Run the whole test suite before you commit."
 SHOUTS = "You MUST a. NEVER b. ALWAYS c. DO NOT d. CRITICAL: e. You MUST f."
-TREE = "```\n" + "├── folder\n" * 10 + "```"
-REFERENCE = ".claude/skills/tidy/references/"
 
 
 def s(*arguments, **options):
@@ -34,13 +36,27 @@ def chain(hops):
     return md("@1.md") | {f"{n}.md": f"@{n + 1}.md" * (n < hops) for n in range(1, hops + 1)}
 
 
-def shelf(count, more="", folder=".claude/skills"):
+def many(count, more="", folder=".claude/skills"):
     text = skill(more, description="Use when " + "x" * 471)
     return {f"{folder}/s{n}/SKILL.md": text for n in range(count)}
 
 
 def deploy(text, more=""):
     return {".claude/skills/deploy/SKILL.md": skill(more, text)}
+
+
+def settings(value):
+    return {".claude/settings.json": value if isinstance(value, str) else json.dumps(value)}
+
+
+def hook(event="Stop", matcher="", **keys):
+    entry = {"matcher": matcher, "hooks": [keys or {"type": "command", "command": "true"}]}
+    return settings({"hooks": {event: [entry]}})
+
+
+def market(source, **keys):
+    text = json.dumps({"plugins": [{"name": "kit", "source": source, **keys}]})
+    return {".claude-plugin/marketplace.json": text} | PLUGIN
 
 
 # The files that fire, then the near misses.
@@ -165,8 +181,8 @@ CASES = {
     ),
     "long-description": ([s("when_to_use: " + "x" * 1489)], [s("when_to_use: " + "x" * 1488)]),
     "listing-overflow": (
-        [shelf(25), shelf(25, folder="skills")],
-        [shelf(16), shelf(25, MANUAL)],
+        [many(25), many(25, folder="skills")],
+        [many(16), many(25, MANUAL)],
     ),
     "long-body": (
         [body("x\n" * 501), body("word " * 4010)],
@@ -279,37 +295,121 @@ CASES = {
         [md("<!-- plait-ignore shooting -->")],
         [md("<!-- plait-ignore shouting, filler -- a reason -->\n`<!-- plait-ignore RULE -->`")],
     ),
-    "unknown-key": ([s("author: x")], [s("metadata: {author: x}")]),
-    "no-trigger": (
+    "late-front-matter": (
         [
-            s(description="Helps with documents"),
-            s(description="Best practices for the billing service"),
-            s(description="word " * 101 + "Use when asked"),
+            {SKILL: "<!-- owner: platform -->\n" + skill(MANUAL)},
+            {AGENT: "# Title\n\n" + agent()},
+            {".agents/skills/tidy/SKILL.md": "\n" + skill("name: tidy")},
+        ],
+        [{SKILL: "\n" + skill()}, {".claude/commands/c.md": f"Write:\n\n```\n{skill()}```\n"}],
+    ),
+    "broken-settings": (
+        [
+            settings('{"model": "opus",}'),
+            settings('{\n// ours\n"model": "opus"}'),
+            settings({"permissions": {"deny": "Bash"}}),
+            settings({"permissions": {"defaultMode": "yolo"}}),
+            {".mcp.json": "[]"},
+        ],
+        [settings(""), settings("\ufeff{}"), {".vscode/settings.json": "{,}"}],
+    ),
+    "broken-manifest": (
+        [
+            market("./kitt"),
+            market("./kit", skills=["./skills/gone"]),
+            {"kit/.claude-plugin/plugin.json": '{"name": "kit", "skills": "./abilities"}'},
+            {"kit/.claude-plugin/plugin.json": '{"name": "kit",}'},
+        ],
+        [market("./kit"), market({"source": "github", "repo": "a/b"})],
+    ),
+    "ignored-setting": (
+        [
+            settings({"hook": {}}),
+            settings({"permisions": {"deny": ["Bash"]}}),
+            settings({"permissions": {"denied": ["Bash"]}}),
+            settings({"mcpServers": {}}),
+        ],
+        [settings({"$schema": "x", "_note": "x", "permissions": {"deny": ["Bash"]}})],
+    ),
+    "dead-hook": (
+        [
+            hook("SesionStart"),
+            hook(type="command", comand="true"),
+            hook(command="true"),
+            hook("PreToolUse", "Bash(git commit*)"),
+            hook("PreToolUse", "edit|write"),
+            hook(type="command", command='bash "$CLAUDE_PROJECT_DIR"/.claude/gone.sh'),
+            settings({"hooks": {"Stop": [{"type": "command", "command": "true"}]}}),
+            {".claude/hooks.json": '{"hooks": {"Stop": []}}'},
         ],
         [
-            s(description="Redact names from the PDFs"),
-            s(description="A guide to tidiness. Use PROACTIVELY for imports"),
-            s(description="Reference for writing migrations"),
-            s(description="整理导入语句"),
+            hook("PreToolUse", "Edit|MultiEdit|mcp__.*"),
+            hook("PreToolUse", "Bash(.*)"),
+            hook("SessionStart", "startup"),
+            hook(type="command", command="./a.sh x") | {"a.sh": ""},
+            hook(type="command", command="./gone.sh || true"),
         ],
     ),
-    "unlinked-file": (
-        [s() | {f"{REFERENCE}a.md": "x"}],
+    "ignored-file": (
         [
-            s() | {f"{REFERENCE}README.md": "x"},
-            body("Pick from references/.") | {f"{REFERENCE}a.md": "x"},
+            {".claude/skills/tidy/skill.md": skill()},
+            {".agents/skills/tidy/skill.md": skill("name: tidy")},
+            {".claude/skills/tidy.md": skill()},
+            {
+                ".claude/skills/group/a/SKILL.md": skill(),
+                ".claude/skills/group/b/SKILL.md": skill(),
+            },
+            {".claude/command/c.md": "Do it."},
+            {".claude/rules/r.mdc": "Do it."},
+            GIT | {"claude.md": "Do it."},
+        ],
+        [
+            {".claude/skills/README.md": "Ours.", "docs/skill.md": "", "docs/agents.md": ""},
+            body("Follow ../shared.md.") | {".claude/skills/shared.md": "Be brief."},
+            s() | {".claude/skills/tidy/parts/a/SKILL.md": skill()},
         ],
     ),
-    "deep-reference": (
-        [body("Read a.md") | {f"{REFERENCE}a.md": "Read b.md", f"{REFERENCE}b.md": "x"}],
-        [body("Read a.md or b.md") | {f"{REFERENCE}a.md": "Read b.md", f"{REFERENCE}b.md": "x"}],
+    "cut-instructions": (
+        [
+            {"AGENTS.md": ("x" * 324 + "\n") * 120},
+            GIT | {"AGENTS.md": "x" * 20_000, "api/AGENTS.md": "y" * 20_000},
+        ],
+        [
+            {"AGENTS.md": "x" * 32_768},
+            {"AGENTS.md": "x" * 39_000, ".codex/config.toml": "project_doc_max_bytes = 65536"},
+        ],
     ),
-    "bare-reference": (
-        [body("- [references/a.md](references/a.md)") | {f"{REFERENCE}a.md": "x"}],
-        [body("- [references/a.md](references/a.md) for forms") | {f"{REFERENCE}a.md": "x"}],
+    "missing-command": (
+        [
+            md("Check with `npm run e2e`.") | NPM,
+            md("```sh\nmake all && make fmt\n```") | MAKE,
+            md("Run `just fmt`.") | {"justfile": "all:\n  true\n"},
+            body("Run `pnpm test:unit`.") | NPM,
+        ],
+        [
+            md("Run `npm run build`, `make all`, `make docs-html` and `yarn tsc`.") | NPM | MAKE,
+            md("Run `npm run e2e` in web.")
+            | NPM
+            | {"web/package.json": '{"scripts": {"e2e": ""}}'},
+            md("Please make sure. Use a script, e.g. `npm run e2e`.") | NPM | MAKE,
+            md("Run `make fmt`.") | {"Makefile": "include $(TOP)/rules.mk\nall:\n"},
+            body("Run `npm run e2e`, or `cargo test`.") | NPM,
+            md("Run `npm run e2e` and `make fmt`."),
+        ],
     ),
-    "no-tools-list": ([a("")], [a("disallowedTools: Write")]),
-    "costly-reader": ([a("tools: Read, Grep")], [a("tools: Read, Grep\nmodel: haiku")]),
+    "missing-file": (
+        [
+            body("```\npython ${CLAUDE_SKILL_DIR}/tools/expiry.py\n```"),
+            body("Read `references/codes.md` first."),
+            body("Run `scripts/b.py`.") | {".claude/skills/tidy/scripts/a.py": ""},
+            PLUGIN | {"kit/commands/c.md": skill(body="Run ${CLAUDE_PLUGIN_ROOT}/bin/go.sh")},
+        ],
+        [
+            body("Run ${CLAUDE_SKILL_DIR}/a.py > ${CLAUDE_SKILL_DIR}/log.txt")
+            | {".claude/skills/tidy/a.py": ""},
+            body("Run the project's `scripts/test.sh`, and read `references/<topic>.md`."),
+        ],
+    ),
     "long-agent-description": ([a(description="x" * 1001)], [a(description="x" * 1000)]),
     "unguided-memory": (
         [a("tools: Edit\nmemory: user")],
@@ -323,11 +423,6 @@ CASES = {
         [md("@../x.md") | {"../x.md": "x"}, md("@~/mine.md")],
         [{"CLAUDE.local.md": "@../x.md", "../x.md": "x"}],
     ),
-    "directory-tree": ([md(TREE)], [md(TREE.replace("├── folder\n", "", 1)), body(TREE)]),
-    "many-examples": (
-        [body("### Example\n\nInput: a\n\n" * 3), body("<example>a</example>\n" * 3)],
-        [body("### Example\n\nInput: a\n\n" * 2), body("### Example\n\n```\nf(x)\n```\n" * 5)],
-    ),
 }
 
 
@@ -340,7 +435,8 @@ def each(side):
 
 
 def test_every_rule_has_both():
-    assert CASES.keys() == LINT_RULES.keys() and all(all(sides) for sides in CASES.values())
+    assert LINT_RULES.keys() - CASES.keys() == {"stale-path"}  # See test_stale.py.
+    assert all(all(sides) for sides in CASES.values())
 
 
 @pytest.mark.parametrize(("rule", "files"), each(0))

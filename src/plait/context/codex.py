@@ -2,12 +2,13 @@
 
 import os
 import re
+from typing import NamedTuple
 
 from plait.context import facts
 from plait.context.claude_setup import downwards, hooks_in
 from plait.context.ledger import Entry, Listing, SkillCost, Skipped
 from plait.context.listing import skipped_from
-from plait.context.page import try_page
+from plait.context.page import Page, try_page
 from plait.process.git import repository_root
 from plait.skills import Library, Skill
 from plait.skills.claude_settings import as_list, read_json, table
@@ -19,9 +20,16 @@ _NAMES = ("AGENTS.override.md", "AGENTS.md")
 _BUNDLED = ("imagegen", "openai-docs", "skill-creator", "skill-installer")
 
 
+class Sent(NamedTuple):
+    page: Page
+    text: str
+    is_cut: bool
+
+
 class CodexSetup:
     def __init__(self, cwd: str) -> None:
         self.cwd = os.path.realpath(cwd)
+        self.root = repository_root(self.cwd) or self.cwd
         self.user = host_folder("codex")
         self.skipped: list[Skipped] = []
         self.config = read_codex_config(f"{self.user}/config.toml")
@@ -36,30 +44,47 @@ class CodexSetup:
             for page in pages
             if page.text.strip()
         ][:1]
-        limit = self.config.get("project_doc_max_bytes")
-        room = limit if isinstance(limit, int) else facts.CODEX_PROJECT_BYTES
-        names = (*_NAMES, *map(str, as_list(self.config.get("project_doc_fallback_filenames"))))
-        for folder in downwards(self.cwd, repository_root(self.cwd) or self.cwd):
-            paths = [path for name in names if os.path.isfile(path := os.path.join(folder, name))]
-            self.skipped += (Skipped(path, f"{paths[0]} takes its place") for path in paths[1:])
-            if not (paths and (page := try_page(paths[0], "instructions")) and page.text.strip()):
-                continue
-            data = encode(page.decoded.text)
-            note = "cut at project_doc_max_bytes" if len(data) > room else ""
-            if text := data[:room].decode(errors="replace"):
+        for one in self.project_files():
+            if one.text:
+                note = "cut at project_doc_max_bytes" if one.is_cut else ""
+                size = len(one.text)
                 entries.append(
-                    Entry(page.path, "always", len(text), "instructions", "project", note)
+                    Entry(one.page.path, "always", size, "instructions", "project", note)
                 )
             else:
-                self.skipped.append(Skipped(page.path, "project_doc_max_bytes is used up"))
-            room = max(0, room - len(data))
+                self.skipped.append(Skipped(one.page.path, "project_doc_max_bytes is used up"))
         return entries
+
+    @property
+    def project_bytes(self) -> int:
+        """A project's own setting holds once the user trusts the project."""
+        own = read_codex_config(f"{self.root}/.codex/config.toml")
+        limit = (self.config | own).get("project_doc_max_bytes")
+        return limit if isinstance(limit, int) else facts.CODEX_PROJECT_BYTES
+
+    def project_files(self) -> list[Sent]:
+        """One for each folder from the repository's top to this one. They share one limit."""
+        room, sent = self.project_bytes, []
+        names = (*_NAMES, *map(str, as_list(self.config.get("project_doc_fallback_filenames"))))
+        for folder in downwards(self.cwd, self.root):
+            paths = [path for name in names if os.path.isfile(path := os.path.join(folder, name))]
+            self.skipped += (Skipped(path, f"{paths[0]} takes its place") for path in paths[1:])
+            if paths and (page := try_page(paths[0], "instructions")) and page.text.strip():
+                data = encode(page.decoded.text)
+                sent.append(Sent(page, data[:room].decode(errors="replace"), len(data) > room))
+                room = max(0, room - len(data))
+        return sent
 
     def listing(self) -> Listing:
         """Codex lists every skill of one name, and by default no descriptions."""
         notes = list[str]()
         found = Library.installed(self.cwd, hosts=["codex"]).load_all(notes)
-        skills = [self._cost(loaded.skill, loaded.found.place.path) for loaded, _ in found]
+        skills = []
+        for loaded, _ in found:
+            if reason := _why_refused(loaded.skill):
+                self.skipped.append(Skipped(loaded.skill.path, reason))
+            else:
+                skills.append(self._cost(loaded.skill, loaded.found.place.path))
         self.skipped += skipped_from(notes)
         return Listing(skills, sum(len(_line(name, "", f"{name}/SKILL.md")) for name in _BUNDLED))
 
@@ -74,6 +99,16 @@ class CodexSetup:
         page = try_page(skill.path, "skill")
         body = len(page.text) if page else 0
         return SkillCost(skill.name, skill.path, skill.source, state, chars, chars, body)
+
+
+def _why_refused(skill: Skill) -> str:
+    """Plait reads more than Codex does."""
+    page = try_page(skill.path, "skill")
+    if not page or page.decoded.encoding != "utf_8" or page.decoded.has_bom:
+        return "Codex needs UTF-8, with no byte order mark"
+    if not page.text.startswith("---"):
+        return "Codex needs the front matter on the first line"
+    return "its name is too long" if len(skill.name) > facts.PORTABLE_CHARS["name"] else ""
 
 
 def _line(name: str, description: str, path: str) -> str:

@@ -7,6 +7,8 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
+CLAUDE_VERSION = "2.1.358"
+
 MOST_FILE_BYTES = 4 * MIB
 MOST_HOPS = 4
 ADVISED_LINES = 200
@@ -14,11 +16,13 @@ MEMORY_LINES, MEMORY_CHARS = 200, 25_000
 BODY_LINES, BODY_TOKENS = 500, 5000
 LISTED_CHARS = 1536
 PORTABLE_CHARS = {"name": 64, "description": 1024, "compatibility": 500}
+# Claude Code itself warns of instructions past this size.
+LARGE_INSTRUCTION_CHARS = 40_000
 MOST_GLOBS = 1000
 CODEX_PROJECT_BYTES = 32 * 1024
 
 LISTING_FRACTION = 0.01
-SMALL_LISTING_CHARS = 8000
+SMALL_LISTING_CHARS, LARGE_LISTING_CHARS = 8000, 30_000
 
 # The length of each one's line in the listing. All but the commands keep their descriptions.
 BUNDLED_SKILLS = {
@@ -99,9 +103,9 @@ TOOLS = (
 )
 RETIRED_TOOLS = {
     "MultiEdit": "Edit",
+    "KillBash": "Bash",
     "LS": "Glob",
     "NotebookRead": "Read",
     "TodoRead": "TodoWrite",
     "SlashCommand": "Skill",
 }
-READING_TOOLS = words("Read Grep Glob WebFetch WebSearch")

@@ -6,7 +6,8 @@ done with patterns, since a full parse of each skill would take most of a lint's
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 _FENCE = r"^[ \t>]*(?:[-*+] +|\d+[.)] +)?(?P<fence>`{3,}(?=[^`\n]*$)|~{3,})"
 _OPENING = re.compile(rf"{_FENCE}|^[ \t]*<!--|(?<=\n\n)(?: {{4}}|\t)", re.M)
@@ -99,16 +100,24 @@ def links(uncoded: str) -> Iterator[tuple[int, str]]:
         yield link.start(), link[1] or link[2] or link[3]
 
 
-def imports(text: str) -> Iterator[Reference]:
+@lru_cache(maxsize=64)
+def imports(text: str) -> tuple[Reference, ...]:
     """Each `@path` that Claude Code would try. Cost depends on it, so this is a full parse."""
-    if not re.search(r"(?<![^\W_])@\S", text):
-        return
+    return tuple(_imports(text)) if re.search(r"(?<![^\W_])@\S", text) else ()
+
+
+def _imports(text: str) -> Iterator[Reference]:
     from markdown_it import MarkdownIt
 
-    lines = text.split("\n")
-    for block in MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text):
+    lines, links = text.split("\n"), dict[str, Any]()
+    parser = MarkdownIt("commonmark").enable("strikethrough")
+    # Most of the time goes on the text in blocks, so only a block with an @ is parsed that far.
+    for block in MarkdownIt("commonmark").enable("table").disable("inline").parse(text, links):
         first, last = block.map or (0, len(lines))
-        for piece in block.children or ():
+        is_wanted = block.type == "inline" and "@" in block.content
+        for piece in (
+            parser.parseInline(block.content, links)[0].children or () if is_wanted else ()
+        ):
             for found in _IMPORT.finditer(piece.content) if piece.type == "text" else ():
                 target = found[1].partition("#")[0].replace("\\ ", " ")
                 if re.match(r"[A-Za-z0-9._-]|~/|/.", target):

@@ -18,7 +18,7 @@ class TooLarge(PlaitError):
 
 
 class Page:
-    """`kind` is skill, command, agent, instructions, rule, import or memory."""
+    """`kind` is skill, command, agent, instructions, rule, import, memory or stray."""
 
     def __init__(self, path: str, kind: str) -> None:
         """Raises `PlaitError` for a file that cannot be read."""

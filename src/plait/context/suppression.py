@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 
 from plait.config import config_path, read_table
 from plait.context import markdown
-from plait.context.findings import RULES, Finding, finding
+from plait.context.findings import RETIRED_RULES, RULES, Finding, finding
 from plait.context.page import Page
 from plait.errors import PlaitError
 from plait.text import did_you_mean
 
 _COMMENT = re.compile(r"(?:<!--|#)[ \t]*plait-ignore(-file)?\b:?(.*?)(?: -- .*?)?(?:-->|$)", re.M)
+_NAMES = (*RULES, *RETIRED_RULES)
 
 
 class Choices(NamedTuple):
@@ -28,7 +29,7 @@ class Choices(NamedTuple):
             if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
                 raise PlaitError(f"{config_path()}: '{key}' in [context] must be a list of strings")
         for where, names in ((config_path(), settings.get("ignore", ())), ("--ignore", ignore)):
-            if unknown := next((name for name in names if name not in RULES), None):
+            if unknown := next((name for name in names if name not in _NAMES), None):
                 raise PlaitError(f"{where}: there is no rule '{unknown}'; {_advice(unknown)}")
         return cls((*settings.get("ignore", ()), *ignore), (*settings.get("exclude", ()), *exclude))
 
@@ -65,7 +66,7 @@ def _comments(page: Page) -> Iterator[_Comment]:
 
 def check_comments(page: Page) -> Iterator[Finding]:
     for comment in _comments(page):
-        for name in (name for name in comment.rules if name not in RULES):
+        for name in (name for name in comment.rules if name not in _NAMES):
             message = f"there is no rule '{name}'"
             yield finding(page.path, comment.line, "bad-suppression", message, _advice(name))
 

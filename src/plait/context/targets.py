@@ -8,7 +8,7 @@ from plait.context import globs
 from plait.context.findings import Finding, finding
 from plait.context.instructions import import_path
 from plait.context.page import Page, is_inside, shown, try_page
-from plait.context.walking import kind_of, markdown_under
+from plait.context.walking import files_under, is_config, is_stray, kind_of
 from plait.errors import PlaitError
 
 _BY_FOLDER = {"agents": "agent", "commands": "command", "rules": "rule"}
@@ -16,16 +16,23 @@ _BY_FOLDER = {"agents": "agent", "commands": "command", "rules": "rule"}
 
 class Targets(NamedTuple):
     pages: list[Page]
-    unreadable: list[Finding]
+    unreadable: Sequence[Finding] = ()
+    strays: Sequence[Page] = ()
+    """Files that lie beside a place where a host looks."""
+    configs: Sequence[str] = ()
+    """Settings, hooks and manifests."""
 
 
 def find_targets(paths: Sequence[str], exclude: Sequence[str] = ()) -> Targets:
     """With the Markdown files of the same project that they import."""
     pages: dict[str, Page] = {}
-    unreadable = []
+    unreadable, configs = [], []
     # A file goes by its own name rather than by that of a link to it.
     named = sorted(_named(paths), key=lambda pair: os.path.islink(pair[0]))
     for path, kind in (pair for pair in named if not _is_excluded(pair[0], exclude)):
+        if kind == "config":
+            configs.append(path)
+            continue
         try:
             page = Page(path, kind)
             pages.setdefault(page.real_path, page)
@@ -44,7 +51,9 @@ def find_targets(paths: Sequence[str], exclude: Sequence[str] = ()) -> Targets:
             if is_new and (imported := try_page(path, "import")):
                 pages[real] = imported
                 queue.append(imported)
-    return Targets(list(pages.values()), unreadable)
+    strays = [page for page in pages.values() if page.kind == "stray"]
+    loaded = [page for page in pages.values() if page.kind != "stray"]
+    return Targets(loaded, unreadable, strays, configs)
 
 
 def _named(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -52,21 +61,32 @@ def _named(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
         top = os.path.abspath(given)
         if not os.path.lexists(top):
             raise PlaitError(f"{given} does not exist")
+        if is_config(top):
+            yield top, "config"
+            continue
         if not os.path.isdir(top):
             if not top.lower().endswith(".md"):
                 raise PlaitError(f"{given} is not a Markdown file; name one, or a folder")
-            yield top, kind_of(top) or _kind_by_folder(os.path.dirname(top), top) or "import"
+            yield top, _kind(top) or _kind_by_folder(os.path.dirname(top), top) or "import"
             continue
-        for path in markdown_under(top):
-            if kind := kind_of(path) or _kind_by_folder(top, path):
+        for path in files_under(top):
+            if kind := _kind(path) or _kind_by_folder(top, path):
                 yield path, kind
+
+
+def _kind(path: str) -> str | None:
+    if path.endswith(".json"):
+        return "config" if is_config(path) else None
+    return kind_of(path) or ("stray" if is_stray(path) else None)
 
 
 def _kind_by_folder(folder: str, path: str) -> str | None:
     """For a folder such as `agents` that was named outright, though no host would look there."""
     is_readme = os.path.basename(path).lower() == "readme.md"
     is_support = os.path.exists(f"{os.path.dirname(folder)}/SKILL.md")
-    return None if is_readme or is_support else _BY_FOLDER.get(os.path.basename(folder))
+    is_project = os.path.exists(f"{folder}/.git")  # A repository may well be called `agents`.
+    is_other = is_readme or is_support or is_project or not path.endswith(".md")
+    return None if is_other else _BY_FOLDER.get(os.path.basename(folder))
 
 
 def _is_excluded(path: str, exclude: Sequence[str]) -> bool:

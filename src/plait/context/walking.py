@@ -1,6 +1,7 @@
 """Finding context files in a tree, and telling what each is by where it lies."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 
@@ -14,6 +15,11 @@ HOST_FOLDERS = (".claude", ".agents", ".codex", ".dsh")
 _KINDS = {"commands": "command", "agents": "agent", "rules": "rule"}
 _NEVER = frozenset(
     {".git", ".hg", "node_modules", "__pycache__", "site-packages", ".venv", ".tox", ".cache"}
+)
+# Context files in these are for tests, for readers or from another project, and are not in use.
+_COPIES = re.compile(
+    r"/(?:(?:test[-_]|__)?fixtures(?:__)?|testdata|vendor|third[-_]party|_?archived?"
+    r"|(?:docs|i18n|translations)/(?:[a-z]{2}[-_][A-Za-z]{2}|de|es|fr|ja|ko|pt|ru|tr|vi|zh))$"
 )
 
 
@@ -52,7 +58,8 @@ def kind_of(path: str) -> str | None:
     folder, name = os.path.split(path)
     if not name.lower().endswith(".md"):
         return None
-    if name.lower() == "skill.md":
+    # In another case, and outside a folder of skills, it is a page about skills.
+    if name == "SKILL.md" or (name.lower() == "skill.md" and "/skills/" in folder):
         return "skill"
     if name == "MEMORY.md" and (folder.endswith("/memory") or "/agent-memory" in folder):
         return "memory"
@@ -62,8 +69,40 @@ def kind_of(path: str) -> str | None:
     return "instructions" if name in INSTRUCTION_FILES and part != "skills" else None
 
 
+def is_config(path: str) -> bool:
+    """Whether it is a JSON file of Claude Code's that lint knows."""
+    folder, name = os.path.split(path)
+    if name in ("settings.json", "settings.local.json"):
+        return is_claude_folder(folder)
+    if name in ("plugin.json", "marketplace.json"):
+        return os.path.basename(folder) == ".claude-plugin"
+    if name == "hooks.json":
+        owner = os.path.dirname(folder) if os.path.basename(folder) == "hooks" else ""
+        return is_claude_folder(folder) or is_claude_folder(owner) or is_plugin(owner or "/")
+    return name == ".mcp.json"
+
+
+def is_stray(path: str) -> bool:
+    """Whether it lies so near to where a host looks that it may have been meant to load."""
+    folder, name = os.path.split(path)
+    above, part = os.path.split(folder)
+    if name.lower() in ("claude.md", "agents.md") and name not in INSTRUCTION_FILES:
+        return repository_root(folder) == folder or part == ".claude"
+    if name.endswith(".mdc"):
+        return owner_of(path)[1] == "rules"
+    is_hosted = os.path.basename(above) in HOST_FOLDERS[:3] or is_claude_folder(above)
+    if part == "skills" and name.endswith(".md") and name not in INSTRUCTION_FILES:
+        return is_hosted or is_plugin(above)
+    return part in ("agent", "command", "rule") and is_claude_folder(above) and name[-3:] == ".md"
+
+
 def markdown_under(top: str, *, most_folders: int = sys.maxsize) -> Iterator[str]:
-    """It leaves out dependencies, other checkouts and what git ignores, except a host's folders."""
+    return (path for path in files_under(top, most_folders) if path.lower().endswith(".md"))
+
+
+def files_under(top: str, most_folders: int = sys.maxsize) -> Iterator[str]:
+    """Markdown and JSON files. It leaves out dependencies, fixtures, translations, other
+    checkouts and what git ignores, except a host's folders."""
     queue, entered, ignored = [top], set[str](), _ignored(top)
     for folder in queue:
         try:
@@ -77,7 +116,9 @@ def markdown_under(top: str, *, most_folders: int = sys.maxsize) -> Iterator[str
         if is_apart and folder != top:
             continue
         for entry in entries:
-            if entry.name.lower().endswith(".md") and not os.path.isdir(entry.path):
+            if entry.name.lower().endswith((".md", ".mdc", ".json")) and not os.path.isdir(
+                entry.path
+            ):
                 yield entry.path
             elif len(queue) < most_folders and _is_entered(entry, is_hosted, ignored, entered):
                 queue.append(entry.path)
@@ -96,7 +137,8 @@ def _is_entered(
     if entry.name in ("plugins", ".system") and is_hosted:  # Others' files, which the host fetched.
         return False
     if not (is_hosted or entry.name in HOST_FOLDERS):
-        return not entry.is_symlink() and entry.path not in ignored
+        is_copy = _COPIES.search(entry.path) and not os.path.exists(f"{entry.path}/SKILL.md")
+        return not (entry.is_symlink() or entry.path in ignored or is_copy)
     if entry.is_symlink():
         if (real := os.path.realpath(entry.path)) in entered or is_inside(entry.path, real):
             return False

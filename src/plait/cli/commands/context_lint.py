@@ -43,7 +43,7 @@ def execute(arguments: Namespace) -> int:
     def check() -> list[Finding]:
         nonlocal files
         targets = targets_from(arguments, choices)
-        files = len(targets.pages) + len(targets.unreadable)
+        files = sum(map(len, targets))
         return lint(targets, choices, portable=arguments.portable)
 
     if arguments.fix or arguments.fix_removals:

@@ -4,17 +4,18 @@ from collections.abc import Iterable, Iterator
 
 from plait.context.findings import Finding
 from plait.context.lint.agents import check_agent
+from plait.context.lint.configs import check_config
 from plait.context.lint.header import check_header
+from plait.context.lint.ignored import check_ignored
 from plait.context.lint.instructions import check_instructions
-from plait.context.lint.links import check_links, check_support_files
 from plait.context.lint.placeholders import check_placeholders
 from plait.context.lint.prose import check_prose
 from plait.context.lint.skills import check_skill
+from plait.context.lint.stale import check_stale
 from plait.context.lint.together import check_together
 from plait.context.page import Page, try_page
 from plait.context.suppression import Choices, check_comments, unsuppressed
 from plait.context.targets import Targets
-from plait.context.walking import is_portable
 from plait.skills import Skill
 
 __all__ = ["findings_for", "lint"]
@@ -22,10 +23,14 @@ __all__ = ["findings_for", "lint"]
 
 def lint(targets: Targets, choices: Choices, *, portable: bool = False) -> list[Finding]:
     """With `portable`, every skill is held to the Agent Skills specification."""
-    found = [*targets.unreadable, *check_together(targets.pages)]
-    for page in targets.pages:
-        found += _check(page, portable or is_portable(page.path))
-    return unsuppressed(found, targets.pages, choices)
+    pages = targets.pages
+    found = [*targets.unreadable, *check_together(pages), *check_stale(pages)]
+    found += check_ignored(pages, targets.strays)
+    for page in pages:
+        found += _check(page, portable)
+    for path in targets.configs:
+        found += check_config(path)
+    return unsuppressed(found, [*pages, *targets.strays], choices)
 
 
 def findings_for(skills: Iterable[Skill]) -> dict[str, list[Finding]]:
@@ -34,21 +39,19 @@ def findings_for(skills: Iterable[Skill]) -> dict[str, list[Finding]]:
     kinds = {path: "command" if skill.is_command else "skill" for path, skill in by_path.items()}
     pages = [try_page(path, kind) for path, kind in kinds.items()]
     findings: dict[str, list[Finding]] = {skill.name: [] for skill in by_path.values()}
-    for one in lint(Targets(list(filter(None, pages)), []), Choices.with_settings()):
+    for one in lint(Targets(list(filter(None, pages))), Choices.with_settings()):
         findings[by_path[one.path].name].append(one)
     return findings
 
 
-def _check(page: Page, is_portable: bool) -> Iterator[Finding]:
+def _check(page: Page, portable: bool) -> Iterator[Finding]:
     yield from check_header(page)
     yield from check_comments(page)
-    yield from check_links(page)
     if page.kind != "memory":
         yield from check_prose(page)
     if page.kind in ("skill", "command"):
-        yield from check_skill(page, is_portable=is_portable and page.kind == "skill")
+        yield from check_skill(page, must_be_portable=portable and page.kind == "skill")
         yield from check_placeholders(page)
-        yield from check_support_files(page)
     elif page.kind == "agent":
         yield from check_agent(page)
     else:

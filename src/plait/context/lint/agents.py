@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from plait.context import facts
 from plait.context.claude_setup import ClaudeSetup
 from plait.context.findings import Finding, Fix, finding
+from plait.context.lint.ignored import late_header
+from plait.context.lint.spelling import nearest
 from plait.context.page import Page
 from plait.context.walking import is_plugin, owner_of
 from plait.hosts.agents import why_skipped
 from plait.skills.claude_settings import read_json
-from plait.text import did_you_mean, listed
+from plait.text import listed
 
 _LONGEST_DESCRIPTION = 1000
 
@@ -19,10 +21,11 @@ _LONGEST_DESCRIPTION = 1000
 def check_agent(page: Page) -> Iterator[Finding]:
     header, owner = page.header, owner_of(page.path)[0]
     in_plugin = bool(owner) and is_plugin(owner)
-    if header.is_lost:
+    if header.is_lost or late_header(page):
         return
     if not in_plugin and (reason := why_skipped(header)):
-        if header.fields or os.path.basename(page.path).lower() != "readme.md":
+        # Notes and shared text are often kept among agents, and were never meant to be one.
+        if header.fields or not _is_a_note(page):
             message = f"Claude Code skips this agent: {reason}"
             remedy = "give it a plain 'name' and a 'description' in its front matter"
             yield finding(page.path, header.line_of("name"), "skipped-agent", message, remedy)
@@ -45,19 +48,28 @@ def check_agent(page: Page) -> Iterator[Finding]:
     yield from _hints(page, is_main)
 
 
+def _is_a_note(page: Page) -> bool:
+    name = os.path.basename(page.path)[:-3]
+    is_nested = os.path.basename(page.folder) != "agents"
+    return is_nested or name.isupper() or name.lower() == "readme" or name.startswith("_")
+
+
 def _check_tools(page: Page) -> Iterator[Finding]:
     header = page.header
     allowed, denied = header.names("tools"), header.names("disallowedTools")
     for key, rules in (("tools", allowed), ("disallowedTools", denied)):
+        unknown = {}
         for name in dict.fromkeys(rule.partition("(")[0] for rule in rules):
             is_retired = name in facts.RETIRED_TOOLS
             is_harmless = is_retired and (key != "tools" or facts.RETIRED_TOOLS[name] in allowed)
             if not (name in (*facts.TOOLS, "*") or name.startswith("mcp__") or is_harmless):
-                otherwise = "remove it; an MCP tool is written mcp__SERVER__TOOL"
-                remedy = did_you_mean(name[:1].upper() + name[1:], facts.TOOLS, otherwise)
-                remedy = f"write '{facts.RETIRED_TOOLS[name]}'" if is_retired else remedy
-                message = f"Claude Code has no tool '{name}'"
-                yield finding(page.path, header.line_of(key), "unknown-tool", message, remedy)
+                unknown[name] = facts.RETIRED_TOOLS.get(name) or nearest(name, facts.TOOLS)
+        if unknown:
+            names = listed((f"'{name}'" for name in unknown), 6)
+            meant = listed(dict.fromkeys(f"'{name}'" for name in unknown.values() if name))
+            remedy = f"did you mean {meant}?" if meant else "an MCP tool is mcp__SERVER__TOOL"
+            message = f"Claude Code has no tool {names}"
+            yield finding(page.path, header.line_of(key), "unknown-tool", message, remedy)
     if both := [rule for rule in allowed if rule in denied or rule.partition("(")[0] in denied]:
         effect = "this agent has no tool left" if both == allowed else "the denial wins"
         message = f"{listed(both)}: both allowed and denied, so {effect}"
@@ -74,11 +86,14 @@ def _check_subagent_tools(page: Page) -> Iterator[Finding]:
     if never:
         remedy = "remove it, and have the agent report back instead"
         message = f"a subagent never gets {listed(never)}"
-        yield finding(page.path, line, "unavailable-tool", message, remedy)
+        # The others come with a list of all tools, and the agent does not count on them.
+        is_mild = "AskUserQuestion" not in never
+        yield finding(page.path, line, "unavailable-tool", message, remedy).only_a_hint(is_mild)
     lost = [rule for rule in rules if rule in facts.FOREGROUND_TOOLS]
     if lost and not header.is_off("background"):
         message = f"a subagent in the background, as is usual, does not get {listed(lost)}"
-        yield finding(page.path, line, "unavailable-tool", message, "write the agent to do without")
+        remedy = "write the agent to do without"
+        yield finding(page.path, line, "unavailable-tool", message, remedy).only_a_hint()
     if any(re.match(r"(?:Agent|Task)\(.", rule) for rule in rules):
         message = "a subagent ignores the list in Agent(...), and may start any agent"
         remedy = "write 'Agent', or leave it out"
@@ -86,17 +101,11 @@ def _check_subagent_tools(page: Page) -> Iterator[Finding]:
 
 
 def _hints(page: Page, is_main: bool) -> Iterator[Finding]:
-    header, tools = page.header, page.header.names("tools")
+    header = page.header
 
     def hint(key: str, rule: str, message: str, remedy: str) -> Finding:
         return finding(page.path, header.line_of(key), rule, message, remedy)
 
-    if not (tools or header.names("disallowedTools") or is_main):
-        yield hint("name", "no-tools-list", "this agent gets every tool", "list its 'tools'")
-    is_reader = tools and set(tools) <= set(facts.READING_TOOLS)
-    if is_reader and not (header.text("model") or header.text("effort")):
-        message = "this agent only reads, at the price of the main model"
-        yield hint("tools", "costly-reader", message, "try a cheaper 'model' or a lower 'effort'")
     if (size := len(header.text("description"))) > _LONGEST_DESCRIPTION:
         message = f"every session pays for these {size:,} characters"
         remedy = "keep when to use the agent and what to pass to it"

@@ -49,6 +49,7 @@ def _mend(path: str, findings: list[Finding]) -> list[Finding]:
             untouched = line
             done.append(fixes[fix])
     keeps_bom = page and page.decoded.has_bom and page.decoded.encoding == "utf_8"
+    keeps_bom = keeps_bom and not any(fix.drops_bom for fix in fixes)
     data = "".join(lines).encode("utf-8-sig" if keeps_bom else "utf-8")
     if page and data == page.data:
         return []

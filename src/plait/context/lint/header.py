@@ -1,6 +1,5 @@
 """Rules about a file's encoding and its front matter."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -9,6 +8,7 @@ import yaml
 
 from plait.context import facts, globs
 from plait.context.findings import Finding, Fix, finding
+from plait.context.lint.spelling import nearest
 from plait.context.page import Page
 from plait.skills.front_matter import NO, NO_BREAK_SPACE, YES, is_quoted, parse, quoted
 from plait.text import did_you_mean, one_line
@@ -41,7 +41,7 @@ def check_header(page: Page) -> Iterator[Finding]:
     yield from _check_syntax(page)
     for key, field in page.header.fields.items():
         if key not in _KEYS[page.kind]:
-            yield _unknown_key(page, key)
+            yield from _check_spelling(page, key)
         elif fault := _fault_of_value(page, key):
             yield finding(page.path, field.line, "bad-value", *fault)
     yield from _check_cuts(page)
@@ -79,7 +79,8 @@ def _check_syntax(page: Page) -> Iterator[Finding]:
     fix = Fix(page.path, first, header.source.count("\n"), tuple(mended)) if mended else None
     message = f"the front matter is not valid YAML ({fault.reason}), so {effect}"
     remedy = "put the value in double quotes" if fix else "mend the YAML"
-    yield finding(page.path, fault.line, "broken-front-matter", message, remedy, fix)
+    found = finding(page.path, fault.line, "broken-front-matter", message, remedy, fix)
+    yield found.only_a_hint(fault.is_tolerated)
 
 
 def _with_quotes(source: str) -> list[str]:
@@ -132,21 +133,21 @@ def _is_key(line: str) -> bool:
 
 @cache
 def _meant(kind: str, key: str) -> str:
-    known = {re.sub("[-_]", "", name).lower(): name for name in _KEYS[kind]}
-    close = difflib.get_close_matches(re.sub("[-_ ]", "", key[:50]).lower(), known, 1, 0.85)
-    return _MEANT.get(kind, {}).get(key) or (known[close[0]] if close else "")
+    return _MEANT.get(kind, {}).get(key) or nearest(key, _KEYS[kind])
 
 
-def _unknown_key(page: Page, key: str) -> Finding:
+def _check_spelling(page: Page, key: str) -> Iterator[Finding]:
+    """Any other unknown key is a note for people, or for another tool."""
     line, meant = page.header.line_of(key), _meant(page.kind, key)
     if not meant or meant in page.header.fields:
-        remedy = "move it under 'metadata'" if page.kind == "skill" else "remove it"
-        return finding(page.path, line, "unknown-key", f"no host reads '{key}'", remedy)
+        return
     written = page.lines[line - 1]
     fix = Fix(page.path, line, 1, (written.replace(key, meant, 1),))
     effect = ", so this rule always loads" if meant == "paths" and page.kind == "rule" else ""
     message = f"'{key}' is ignored{effect}"
-    return finding(page.path, line, "misspelt-key", message, f"write '{meant}'", fix)
+    is_the_default = meant == "user-invocable" and page.header.is_on(key)
+    found = finding(page.path, line, "misspelt-key", message, f"write '{meant}'", fix)
+    yield found.only_a_hint(is_the_default)
 
 
 def _fault_of_value(page: Page, key: str) -> tuple[str, str] | None:

@@ -4,19 +4,21 @@ import os
 import re
 from collections.abc import Iterator
 
-from plait.context import facts, markdown
+from plait.context import facts
+from plait.context.codex import CodexSetup
 from plait.context.findings import Finding, Fix, finding
 from plait.context.instructions import import_path, is_importable, memory_part
 from plait.context.page import Page, is_inside, shown, try_page
+from plait.context.repository import is_ignored
 from plait.context.walking import project_of
+from plait.errors import PlaitError
 from plait.process.git import ask, repository_root
 from plait.skills.places import host_folder
-from plait.text import tokens_in
+from plait.text import listed, tokens_in
 
 # Not @types/node, @alice or @pytest.mark.slow, which nobody meant as imports.
 _MEANT_AS_FILE = re.compile(r"^(?:\.\.?|~)?/|\.(?:mdx?|mdc|txt|json|ya?ml|toml|rst)\b(?![/.-]\w)")
-_BRANCH = re.compile(r"^.*(?:├──|└──|\|--|`--) ", re.M)
-_TREE_LINES = 10
+_FULL_LINES = 30
 
 
 def check_instructions(page: Page) -> Iterator[Finding]:
@@ -24,7 +26,6 @@ def check_instructions(page: Page) -> Iterator[Finding]:
         yield from _check_memory(page)
         return
     yield from _check_imports(page)
-    yield from _check_trees(page)
     if page.kind == "import":
         return
     imported: dict[str, Page] = {page.real_path: page}
@@ -33,6 +34,8 @@ def check_instructions(page: Page) -> Iterator[Finding]:
         yield from _check_length(page, list(imported.values()))
     if os.path.basename(page.path) == "CLAUDE.md":
         yield from _check_agents_md(page, imported)
+    if os.path.realpath(f"{page.folder}/AGENTS.md") == page.real_path or "AGENTS." in page.path:
+        yield from _check_codex_limit(page)
     if os.path.basename(page.path) == "CLAUDE.local.md":
         yield from _check_ignored(page)
 
@@ -61,7 +64,7 @@ def _check_imports(page: Page) -> Iterator[Finding]:
             remedy = "copy it into the project, or import it from your own CLAUDE.md"
             yield finding(page.path, line, "outside-import", message, remedy)
         elif not os.path.exists(path) and _MEANT_AS_FILE.search(target):
-            if _is_ignored(path) and not _is_ignored(page.path):
+            if is_ignored(path) and not is_ignored(page.path):
                 continue  # It is each person's own, so a fresh clone lacks it.
             remedy = "mend the path, or put it in backticks"
             if os.path.isfile(meant := os.path.join(top, target.lstrip("/").rstrip(".,:;!?)"))):
@@ -69,11 +72,6 @@ def _check_imports(page: Page) -> Iterator[Finding]:
                 remedy = f"paths start from this file, so write @{relative}"
             message = f"@{target} loads nothing: there is no {shown(path)}"
             yield finding(page.path, line, "dead-import", message, remedy)
-
-
-def _is_ignored(path: str) -> bool:
-    root = repository_root(os.path.dirname(path))
-    return bool(root) and ask(str(root), "check-ignore", "--", path) is not None
 
 
 def _follow(chain: list[Page], imported: dict[str, Page]) -> Iterator[Finding]:
@@ -96,14 +94,38 @@ def _follow(chain: list[Page], imported: dict[str, Page]) -> Iterator[Finding]:
 
 
 def _check_length(page: Page, pages: list[Page]) -> Iterator[Finding]:
-    if (lines := sum(len(one.sent.splitlines()) for one in pages)) > facts.ADVISED_LINES:
-        size = tokens_in(sum(len(one.sent) for one in pages))
+    lines = sum(len(one.sent.splitlines()) for one in pages)
+    chars = sum(len(one.sent) for one in pages)
+    is_large = chars > facts.LARGE_INSTRUCTION_CHARS
+    if is_large or lines > facts.ADVISED_LINES:
         whole = "with its imports, this" if len(pages) > 1 else "this"
-        message = (
-            f"{whole} is {lines:,} lines, about {size:,} tokens; the advised limit is 200 lines"
-        )
+        size = f"{lines:,} lines, about {tokens_in(chars):,} tokens"
+        message = f"{whole} is {size} in every request; the advised limit is 200 lines"
         remedy = "move procedures to skills, and advice for one area to rules with 'paths'"
-        yield finding(page.path, 1, "long-instructions", message, remedy)
+        # Of an AGENTS.md, `cut-instructions` says what matters more.
+        is_mild = not is_large or os.path.basename(page.path).startswith("AGENTS")
+        yield finding(page.path, 1, "long-instructions", message, remedy).only_a_hint(is_mild)
+
+
+def _check_codex_limit(page: Page) -> Iterator[Finding]:
+    if page.folder == host_folder("codex") or "/.claude/" in page.path:
+        return
+    try:
+        sent = (setup := CodexSetup(page.folder)).project_files()
+    except PlaitError:
+        return  # Codex does not start with such settings, and says so itself.
+    if sent and sent[-1].page.real_path == page.real_path and sent[-1].is_cut:
+        text, above = sent[-1].text, [shown(one.page.path) for one in sent[:-1]]
+        if any(one.is_cut for one in sent[:-1]):
+            return  # That one is to blame.
+        line, lines = text.count("\n") + 1, len(page.text.splitlines())
+        shared = f", counting {listed(above)}" if above else ""
+        message = (
+            f"Codex reads {setup.project_bytes:,} bytes of instructions{shared},"
+            f" so it never sees lines {line:,} to {lines:,}"
+        )
+        remedy = "shorten it, or move detail to files that it points to"
+        yield finding(page.path, line, "cut-instructions", message, remedy)
 
 
 def _check_agents_md(page: Page, imported: dict[str, Page]) -> Iterator[Finding]:
@@ -127,7 +149,9 @@ def _check_agents_md(page: Page, imported: dict[str, Page]) -> Iterator[Finding]
         would_cycle = any(ref.target.endswith("CLAUDE.md") for ref in other.imports)
         fix = None if would_cycle or " " in line else Fix(page.path, start, 0, (line, ""))
         message = "Claude Code reads this file in place of AGENTS.md, and never that one"
-        yield finding(page.path, 1, "unread-agents-md", message, f"add the line {line}", fix)
+        found = finding(page.path, 1, "unread-agents-md", message, f"add the line {line}", fix)
+        # Either the model is told where to look, or each host has full instructions of its own.
+        yield found.only_a_hint("AGENTS.md" in page.text or len(said) >= _FULL_LINES)
 
 
 def _check_ignored(page: Page) -> Iterator[Finding]:
@@ -136,16 +160,7 @@ def _check_ignored(page: Page) -> Iterator[Finding]:
     if ask(root, "ls-files", "--error-unmatch", "--", page.path) is not None:
         remedy = "untrack it with `git rm --cached`, and add it to .gitignore"
         yield finding(page.path, 1, "local-not-ignored", "this private file is in git", remedy)
-    elif not _is_ignored(page.path):
+    elif not is_ignored(page.path):
         fix = Fix(f"{root}/.gitignore", None, 0, ("CLAUDE.local.md",))
         message = "git does not ignore this private file"
         yield finding(page.path, 1, "local-not-ignored", message, "add it to .gitignore", fix)
-
-
-def _check_trees(page: Page) -> Iterator[Finding]:
-    for start, end, kind in markdown.blocks(page.text) if not page.header.is_scoped() else ():
-        count = len(_BRANCH.findall(page.text, start, end))
-        if kind == "code" and count >= _TREE_LINES:
-            message = f"this tree of {count} entries shows what listing the folders would"
-            remedy = "keep only what the names do not tell"
-            yield finding(page.path, page.line_at(start), "directory-tree", message, remedy)

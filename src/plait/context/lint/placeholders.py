@@ -80,5 +80,7 @@ def _check_positions(page: Page) -> Iterator[Finding]:
         if is_price or (is_foreign and (not is_meant or is_foreign[0] == "awk")):
             message = f"given arguments, Claude Code puts one in place of this {found[0]}"
             remedy = f"write \\{found[0]}" + ("" if is_price else ", or move the code to a file")
-            yield finding(page.path, line, "accidental-placeholder", message, remedy)
+            takes_arguments = is_meant or "$ARGUMENTS" in page.body
+            one = finding(page.path, line, "accidental-placeholder", message, remedy)
+            yield one.only_a_hint(not takes_arguments)
             return

@@ -46,11 +46,6 @@ _SHOUT = re.compile(rf"\b(?:{'|'.join(_SHOUTS)})\b")
 _HEADING = re.compile(r"^[#* ]+(?:MUST|MUST NOT|ALWAYS|NEVER|DO NOT|DON'T)[*: ]*$", re.M)
 _LABELS = re.compile(r"\b(?:HIGH|MEDIUM|LOW|WARNING|SUGGESTION|MINOR)\b")
 _FEWEST_SHOUTS, _WORDS_PER_SHOUT = 6, 100
-# Of a request and its answer. Samples of a library's use are reference, and do no harm.
-_EXAMPLE = re.compile(
-    r"<example>|^(?:#+ |\*\*)Example\b.*\s+[>*_ -]*(?:Input|User|Request|Prompt)\b", re.M
-)
-_MOST_EXAMPLES = 2
 
 # Most files have none of these, and looking for them is far quicker than the patterns.
 _COACHING_CUES = ("by step", "by-step", "deep breath", "le-check", "le check", "think ")
@@ -67,12 +62,6 @@ def check_prose(page: Page) -> Iterator[Finding]:
         yield finding(page.path, line, "reveal-reasoning", message, remedy)
     if sum(map(page.body.count, _SHOUTS)) >= _FEWEST_SHOUTS:
         yield from _check_shouting(page)
-    cues = page.body.count("Example") + page.body.count("<example>")
-    examples = list(_EXAMPLE.finditer(page.uncoded)) if cues > _MOST_EXAMPLES else []
-    if len(examples) > _MOST_EXAMPLES:
-        line, message = page.line_at(examples[1].start()), f"there are {len(examples)} examples"
-        remedy = "keep the best, and move the others to a file that is read on demand"
-        yield finding(page.path, line, "many-examples", message, remedy)
 
 
 def _matches(page: Page, pattern: re.Pattern[str], cues: list[str]) -> Iterator[re.Match[str]]:

@@ -4,15 +4,14 @@ import os
 import re
 from collections.abc import Iterator
 
-from plait.context import facts
+from plait.context import facts, walking
 from plait.context.findings import Finding, finding
-from plait.context.lint.triggers import is_only_a_label, occasion_in
+from plait.context.lint.ignored import late_header
 from plait.context.listing import listed_text
 from plait.context.page import Page
 from plait.text import one_line, tokens_in
 
 _NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
-_LATE_TRIGGER_CHARS = 500
 _RISKY_NAME = re.compile(
     r"(?:^|-)(?:deploy|push|publish|release|ship|delete|destroy|teardown|purge|rollback)(?:-|$)"
 )
@@ -35,14 +34,14 @@ _ASKS_FIRST = re.compile(
 )
 
 
-def check_skill(page: Page, *, is_portable: bool) -> Iterator[Finding]:
-    header = page.header
+def check_skill(page: Page, *, must_be_portable: bool) -> Iterator[Finding]:
+    header, is_portable = page.header, must_be_portable or walking.is_portable(page.path)
     yield from _check_body(page)
-    if header.is_lost:
+    if header.is_lost or late_header(page):
         return  # Every key is lost, and that has been said.
     if page.kind == "skill":
         for one in _check_portability(page, is_portable):
-            yield one._replace(severity="error") if is_portable else one
+            yield one._replace(severity="error") if must_be_portable else one
     if header.text("context") != "fork":
         for key in ("agent", "background"):
             if header.text(key) and not header.is_off(key):
@@ -68,7 +67,10 @@ def _check_portability(page: Page, is_portable: bool) -> Iterator[Finding]:
 
     for key in ("name", "description") if is_portable else ():
         if key not in header.fields or not (header.text(key) or header.items(key)):
-            yield fault(key, f"other hosts need a '{key}'", "add one")
+            missing = fault(key, f"other hosts need a '{key}'", "add one")
+            # Codex takes the folder's name if need be.
+            is_refused = key == "description" or "/.dsh/" in page.path
+            yield missing._replace(severity="error") if is_refused else missing
     rename = f"write 'name: {folder}'" if _is_valid(folder) else "rename it and its folder"
     if name and not _is_valid(name):
         message = f"the name '{one_line(name, 70)}' is not lower-case words joined by hyphens"
@@ -81,7 +83,8 @@ def _check_portability(page: Page, is_portable: bool) -> Iterator[Finding]:
         is_said = key == "description" and size > facts.LISTED_CHARS and not is_portable
         if size > most and not is_said:
             message = f"'{key}' has {size:,} characters, and the specification allows {most:,}"
-            yield fault(key, message, "shorten it")
+            long = fault(key, message, "shorten it")
+            yield long._replace(severity="error") if key == "name" and is_portable else long
 
 
 def _is_valid(name: str) -> bool:
@@ -101,14 +104,6 @@ def _check_description(page: Page, is_portable: bool) -> Iterator[Finding]:
         message = f"the listing keeps {facts.LISTED_CHARS:,} of these {len(text):,} characters"
         remedy = "keep what it does and when to use it, and move the rest to the body"
         yield finding(page.path, line, "long-description", message, remedy)
-    elif page.kind == "skill" and not header.text("when_to_use"):
-        occasion = occasion_in(text)
-        if occasion is None and is_only_a_label(text):
-            message = "the description names neither a task nor an occasion for the skill"
-            yield finding(page.path, line, "no-trigger", message, "add 'Use when ...'")
-        elif occasion and occasion > _LATE_TRIGGER_CHARS:
-            message = f"when to use the skill comes after {occasion:,} characters"
-            yield finding(page.path, line, "no-trigger", message, "put it near the start")
 
 
 def _check_body(page: Page) -> Iterator[Finding]:
@@ -120,7 +115,8 @@ def _check_body(page: Page) -> Iterator[Finding]:
     else:
         return
     remedy = "move reference material to files beside it, and say when to read each"
-    yield finding(page.path, page.line_at(page.header.body_start), "long-body", message, remedy)
+    found = finding(page.path, page.line_at(page.header.body_start), "long-body", message, remedy)
+    yield found.only_a_hint(size <= 2 * facts.BODY_TOKENS)
 
 
 def _check_risk(page: Page) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from plait.context.instructions import Instructions
 from plait.context.lint.repeats import check_repeats
 from plait.context.listing import Installed, build_listing, installed_skills, listed_text
 from plait.context.page import Page, is_inside, shown, try_page
-from plait.context.walking import is_claude_folder, is_portable, owner_of, project_of
+from plait.context.walking import is_claude_folder, is_plugin, is_portable, owner_of, project_of
 from plait.files import markdown_in
 from plait.hosts.agents import find_agents
 from plait.skills.claude_settings import read_json
@@ -74,7 +74,9 @@ def _check_shadows(collection: _Collection) -> Iterator[Finding]:
             verb = "has it too" if is_portable(page.path) else "wins it"
             message = f"the name '{name}' is taken: {shown(winner)} {verb}"
             line = page.header.line_of("name")
-            yield finding(page.path, line, "shadowed", message, "rename or remove one of the two")
+            found = finding(page.path, line, "shadowed", message, "rename or remove one of the two")
+            # Plugins keep a command beside its skill for older versions and other hosts.
+            yield found.only_a_hint(page.kind == "command" and not collection.is_installed)
 
 
 def _name_of(page: Page, owner: str) -> str:
@@ -117,7 +119,9 @@ def _check_listing(collection: _Collection) -> Iterator[Finding]:
         message = f"these {len(sizes):,} descriptions total {total:,} characters, and {effect}"
         remedy = f"make rare skills manual-only, and shorten the largest: {listed(named)}"
         line = largest[0].header.line_of("description")
-        yield finding(largest[0].path, line, "listing-overflow", message, remedy)
+        found = finding(largest[0].path, line, "listing-overflow", message, remedy)
+        fits_no_model = is_plugin(collection.owner) and total > facts.LARGE_LISTING_CHARS
+        yield found.only_a_hint(not (dropped or fits_no_model))
 
 
 def _check_preloads(collection: _Collection, page: Page) -> Iterator[Finding]:

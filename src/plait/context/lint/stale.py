@@ -1,0 +1,146 @@
+"""Rules about instructions that name what is no longer there."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from plait.context.findings import Finding, finding
+from plait.context.lint.commands import Commands
+from plait.context.lint.links import dead_links, near_miss
+from plait.context.lint.mentions import Mention, is_hedged, paths_in
+from plait.context.page import Page, is_inside
+from plait.context.repository import Fate, Repository
+from plait.context.walking import HOST_FOLDERS, is_plugin, owner_of
+from plait.process.git import repository_root
+from plait.skills.places import HOSTS, host_folder
+
+# A skill's own folders, by the Agent Skills specification and by custom.
+_BUNDLED = ("references", "reference", "scripts", "assets", "templates", "resources")
+
+
+class _Missing(NamedTuple):
+    page: Page
+    mention: Mention
+    readings: list[str]
+    """What it may stand for, relative to the repository, the likeliest first."""
+    rule: str
+    """`stale-path` needs history to speak for it. The other rules hold without."""
+
+
+def check_stale(pages: list[Page]) -> Iterator[Finding]:
+    by_root = defaultdict(list)
+    for page in pages:
+        top = _project_of(page) or owner_of(page.path)[0] or page.folder
+        by_root[repository_root(page.folder) or top].append(page)
+    for root, members in by_root.items():
+        repository = Repository(root)
+        commands = Commands(repository)
+        missing = [one for page in members for one in _missing_in(page, repository)]
+        yield from _report(missing, repository)
+        for page in members:
+            if project := _project_of(page):
+                yield from commands.check(page, project)
+
+
+def _project_of(page: Page) -> str | None:
+    """The folder that a file is about. A plugin's or a user's file is about no one project."""
+    if page.kind == "memory" or any(is_inside(page.path, host_folder(host)) for host in HOSTS):
+        return None
+    for name in HOST_FOLDERS:
+        above, is_hosted, below = page.path.rpartition(f"/{name}/")
+        if is_hosted and not below.startswith("worktrees/"):
+            return None if above == os.path.expanduser("~") else above
+    return page.folder if page.kind in ("instructions", "import") else None
+
+
+def _missing_in(page: Page, repository: Repository) -> Iterator[_Missing]:
+    project, seen = _project_of(page), set()
+
+    def relative(*folders: str | None) -> list[str]:
+        paths = (os.path.normpath(os.path.join(f, mention.path)) for f in folders if f)
+        inside = (path for path in paths if is_inside(path, repository.root))
+        return list(dict.fromkeys(os.path.relpath(path, repository.root) for path in inside))
+
+    for mention in dead_links(page):
+        if (path := os.path.normpath(mention.path)) not in seen:
+            seen.add(path)
+            yield _Missing(page, mention, relative(page.folder, project), "dead-link")
+    own = page.folder if page.kind == "skill" else None
+    plugin = owner if is_plugin(owner := owner_of(page.path)[0] or "/") else None
+    for mention in paths_in(page) if page.kind != "memory" else ():
+        if (path := os.path.normpath(mention.path)) in seen:
+            continue
+        seen.add(path)
+        if mention.anchor:
+            readings = relative(own if mention.anchor == "CLAUDE_SKILL_DIR" else plugin)
+            rule = "missing-file"
+        else:
+            first = path.partition("/")[0]
+            is_own = own and (first in (path, *_BUNDLED) or os.path.isdir(f"{own}/{first}"))
+            beside = page.folder if is_own or page.kind in ("instructions", "import") else None
+            # From a subproject, `docs/` alone is too common a name to look for at the top.
+            readings = relative(
+                beside, project, repository.root if project and "/" in path else None
+            )
+            rule = "missing-file" if own and _is_bundled(path, own, repository) else "stale-path"
+            if any(map(repository.has, relative(page.folder, plugin, repository.root))):
+                continue
+            if rule == "stale-path" and _may_mean_another(page, path, repository):
+                continue
+        if is_hedged(page, mention):
+            seen.remove(path)  # A later mention may be meant in earnest.
+        elif readings and not any(map(repository.has, readings)):
+            yield _Missing(page, mention, readings, rule)
+
+
+def _is_bundled(path: str, skill: str, repository: Repository) -> bool:
+    """Whether a skill means a file of its own, and not one in the project that it is used on."""
+    first, _, rest = path.partition("/")
+    if first not in _BUNDLED or not os.path.splitext(rest)[1] or repository.ending_in(path):
+        return False
+    if first == "references":
+        return path.endswith(".md")
+    extension = os.path.splitext(path)[1]
+    folder = os.path.dirname(os.path.join(skill, path))
+    return os.path.isdir(folder) and any(name.endswith(extension) for name in os.listdir(folder))
+
+
+def _report(missing: list[_Missing], repository: Repository) -> Iterator[Finding]:
+    elsewhere = repository.elsewhere({path for one in missing for path in one.readings})
+    missing = [one for one in missing if elsewhere.isdisjoint(one.readings)]
+    named_in = {os.path.relpath(one.page.path, repository.root) for one in missing}
+    fates = repository.fates({path for one in missing for path in one.readings}, named_in)
+    for page, mention, readings, rule in missing:
+        fate = next((fates[path] for path in readings if path in fates), None)
+        if rule == "stale-path" and not fate:
+            continue
+        others = repository.ending_in(os.path.normpath(mention.path))
+        if rule == "stale-path" and fate and others and others != [fate.moved_to]:
+            continue
+        message = _told(mention.path, fate) if fate else f"there is no file {mention.path}"
+        remedy = "write the new path" if fate and fate.moved_to else _guess(readings, repository)
+        line = page.line_at(mention.offset)
+        yield finding(page.path, line, rule, message, remedy or "mend or remove the mention")
+
+
+def _told(path: str, fate: Fate) -> str:
+    when = "in {} ({})".format(*fate.when.split()) if fate.when else "since the last commit"
+    return f"{path} was {f'moved to {fate.moved_to}' if fate.moved_to else 'deleted'} {when}"
+
+
+def _guess(readings: list[str], repository: Repository) -> str:
+    for path in readings[:1]:
+        if len(namesakes := repository.ending_in(os.path.basename(path))) == 1:
+            return f"did you mean {namesakes[0]}?"
+        return near_miss(os.path.join(repository.root, path))
+    return ""
+
+
+def _may_mean_another(page: Page, path: str, repository: Repository) -> bool:
+    """People write a path from whichever folder they are talking about."""
+    others = repository.ending_in(path)
+    if len(others) != 1 or "/" not in path:
+        return bool(others)
+    folder = os.path.basename(others[0].removesuffix(f"/{path}"))
+    return f"{folder}/" in page.text or f"{folder}`" in page.text

@@ -1,0 +1,104 @@
+"""Paths that instructions name, against what git's history says of them."""
+
+import re
+
+import pytest
+
+from tests.context.support import SKILL, findings, lay_out, skill
+
+CODE = "".join(f"RATE_{number} = {number}\n" for number in range(20))
+COMMIT = "git add -A && git commit -qm change"
+
+
+def told(box, text, change, name="CLAUDE.md"):
+    lay_out(box, {name: text, "billing/rates.py": CODE, "billing/tax.py": CODE * 9})
+    box.init_git()
+    box.sh(change)
+    return [(f.rule, re.sub(r"in \w+ \([\d-]+\)", "in C", f.message)) for f in findings()]
+
+
+@pytest.mark.parametrize(
+    ("change", "fate"),
+    [
+        (f"rm billing/rates.py && {COMMIT}", "deleted in C"),
+        (f"git mv billing/rates.py 'tax é.py' && {COMMIT}", "moved to tax é.py in C"),
+        (f"mkdir src && git mv billing src && {COMMIT}", "moved to src/billing/rates.py in C"),
+        (
+            f"git mv billing a && {COMMIT} && git mv a b && {COMMIT}",
+            "moved to b/rates.py in C",
+        ),
+        (f"git mv billing a && {COMMIT} && rm -r a && {COMMIT}", "deleted in C"),
+        (
+            f"git switch -qc side && git mv billing a && {COMMIT} && git switch -q main"
+            " && git merge -q --no-ff -m merge side",
+            "moved to a/rates.py in C",
+        ),
+        ("git mv billing a", "moved to a/rates.py since the last commit"),
+    ],
+)
+def test_it_says_where_a_file_went(here, change, fate):
+    found = told(here, "Tax rates live in `billing/rates.py`.", change)
+    assert found == [("stale-path", f"billing/rates.py was {fate}")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rule", "message"),
+    [
+        ("AGENTS.md", "Code is in billing/.", "stale-path", "billing/ was moved to pay in C"),
+        (
+            SKILL,
+            skill(body="```sh\npython billing/tax.py\n```"),
+            "stale-path",
+            "to pay/tax.py in C",
+        ),
+        (".claude/rules/r.md", "See `billing/tax.py:12`.", "stale-path", "to pay/tax.py in C"),
+        ("CLAUDE.md", "See [`billing/tax.py`](billing/tax.py).", "dead-link", "to pay/tax.py in C"),
+    ],
+)
+def test_each_kind_of_mention(here, name, text, rule, message):
+    ((found_rule, found),) = told(here, text, f"git mv billing pay && {COMMIT}", name)
+    assert found_rule == rule and found.endswith(message)
+
+
+@pytest.mark.parametrize(
+    ("text", "more"),
+    [
+        ("See `src/never/there.py`.", "true"),
+        ("The build leaves `billing/rates.py`.", "echo billing/ > .gitignore"),
+        ("`billing/rates.py` was removed.", "true"),
+        ("Name it after its table, e.g. `billing/rates.py`.", "true"),
+        ("```python\nopen('billing/rates.py')\n```", "true"),
+        (
+            "In `api/`, see `billing/rates.py`.",
+            "mkdir -p api/billing && touch api/billing/rates.py",
+        ),
+        ("<!-- plait-ignore stale-path -->\nSee `billing/rates.py`.", "true"),
+    ],
+)
+def test_examples_history_and_build_output_are_left_alone(here, text, more):
+    assert told(here, text, f"rm -r billing && {more} && {COMMIT}") == []
+
+
+def test_a_published_skill_speaks_of_its_users_projects(here):
+    text = skill(body="Read `billing/rates.py`.")
+    assert told(here, text, f"rm -r billing && {COMMIT}", "skills/tidy/SKILL.md") == []
+
+
+def test_an_old_move_is_found_in_a_long_history(here):
+    told(here, "See `billing/rates.py` and `billing/tax.py`.", "true")
+    steps = {300: "R billing/rates.py rates2.py\n", 700: "D billing/tax.py\n"}
+    commit = "commit refs/heads/main\ncommitter t <t@example.com> 0 +0000\ndata 4\n{:04}\n{}"
+    steps[0] = "from refs/heads/main^0\n"
+    here.give("stream", "".join(commit.format(n, steps.get(n, "")) for n in range(2000)))
+    here.sh("git fast-import --quiet < ../stream && git reset -q --hard")
+    moved, deleted = (here.sh(f"git log --format=%h --grep={n:04}") for n in (300, 700))
+    assert [one.message for one in findings()] == [
+        f"billing/rates.py was moved to rates2.py in {moved} (1970-01-01)",
+        f"billing/tax.py was deleted in {deleted} (1970-01-01)",
+    ]
+
+
+def test_a_submodule_that_is_not_checked_out_is_left_alone(here):
+    link = f"git update-index --add --cacheinfo 160000,{'1' * 40},billing"
+    text = "See `billing/rates.py` and [tax](billing/tax.py)."
+    assert told(here, text, f"git rm -qr billing && mkdir billing && {link}") == []
