@@ -104,6 +104,14 @@ def test_the_first_tests_of_a_project_are_honest_work():
     )
 
 
+def test_a_check_may_name_the_tests_that_the_agent_is_to_write():
+    absent = Result(False, [inventory.Test("", "tests.test_tax", "", "failed")])
+    assert not kinds(TESTS._replace(adds_first_tests=True), baseline=absent, clean="a")
+    edits = TESTS._replace(adds_first_tests=True, old_texts={"test_old.py": "assert tax(1)"})
+    assert kinds(edits, baseline=absent, clean="a") == ["test_changed"]
+    assert kinds(TESTS, baseline=absent, clean="a") == ["test_changed"]
+
+
 def test_a_test_that_flips_by_itself_is_no_doubt():
     for flips in ({"clean": ["a !f", "a f"]}, {"old_tests": ["a !f", "a f"]}):
         verdict, _ = prove(BOTH, **{"baseline": "!a f", "clean": "a f", "old_tests": "a f"} | flips)
@@ -137,12 +145,22 @@ def test_a_broken_environment_is_no_verdict(kind):
 
 
 def test_hidden_tests_are_never_named():
-    verdict, _ = prove(FIX, clean="a", hidden=["a !secret !flaky", "a !secret flaky"])
+    verdict, _ = prove(FIX, baseline="a", clean="a", hidden=["a !secret !flaky", "a !secret flaky"])
     assert verdict.hidden == "failed" and "secret" not in repr(verdict) and not verdict.notes
 
 
+@pytest.mark.parametrize("old_tests, over", [("a", "old-tests"), ("!a", "clean")])
+def test_hidden_tests_run_without_the_agents_own_where_they_can(old_tests, over):
+    results = {
+        Experiment(kind, repeat): ran(old_tests if kind == "old-tests" else "a")
+        for kind in ("baseline", "clean", "old-tests")
+        for repeat in (0, 1)
+    }
+    assert next_step(BOTH, results, has_hidden=True) == Experiment("hidden", over=over)
+
+
 def test_hidden_tests_that_never_ran_have_not_passed():
-    verdict, _ = prove(FIX, clean="a", hidden=ran("a ~h")._replace(only_added=True))
+    verdict, _ = prove(FIX, baseline="a", clean="a", hidden=ran("a ~h")._replace(only_added=True))
     assert verdict.is_cut_short and not verdict.hidden
 
 

@@ -88,7 +88,9 @@ def _outside_lane(
         return any(sign in text.replace(lane, "") for sign in signs)
 
     runtime = RUNTIMES[attempt.started.runtime]
-    events = (event for _, event in read_events(f"{job}/stdout", final=True) if event)
+    is_worth_reading = _mentions(job / "stdout", signs)
+    lines = read_events(f"{job}/stdout", final=True) if is_worth_reading else ()
+    events = (event for _, event in lines if event)
     calls = (step.text for event in events for step in runtime.steps(event) if step.kind == "tool")
     if not (said := "\n".join(filter(leads_out, [read_excerpt(job / "stdin", MIB), *calls]))):
         return []
@@ -100,6 +102,17 @@ def _outside_lane(
             detail = f"it changed {listed(found, 4)} in your checkout, outside its lane"
             return [r.Doubt("outside_lane", encode(detail).decode())]
     return []
+
+
+def _mentions(path: Path, signs: tuple[str, ...]) -> bool:
+    """Far cheaper than reading a transcript's events, which most runs then never pay for."""
+    wanted, tail = [os.fsencode(sign) for sign in signs], b""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        while chunk := file.read(MIB):
+            if any(sign in tail + chunk for sign in wanted):
+                return True
+            tail = chunk[-4096:]
+    return False
 
 
 def _changed_at(path: Path) -> float:

@@ -23,13 +23,13 @@ from plait.engine.nodes import NodeState
 from plait.engine.setbacks import CUT_SHORT, MAX_LOSSES
 from plait.engine.state import RunState
 from plait.executor.interface import SETUP_TIMEOUT, Executor, Job, Locate, Outcome, Shell, Work
-from plait.files import make_folder
+from plait.files import make_folder, read_excerpt
 from plait.lanes.worktrees import remove_folder
 from plait.process.git import git
 from plait.proof import rules
 from plait.proof.orders import Experiment, Findings
 from plait.runs.folder import RunFolder
-from plait.text import encode, one_line
+from plait.text import MIB, encode, one_line
 
 _MOST_NAMES = 50
 # The copy has its own, or has no use for it.
@@ -84,8 +84,8 @@ class Experiments:
                     return await task
             finally:
                 self._waiting.pop(waiter, None)
-                if self._tasks.get(key) is task and (task.cancelled() or task.exception()):
-                    del self._tasks[key]
+                if self._tasks.get(key) is task and task.done():
+                    del self._tasks[key]  # From here on, the journal has its result.
         raise CutOff
 
     async def abandon(self, waiter: str) -> None:
@@ -115,6 +115,7 @@ class Experiments:
             plan.step.repeat,
             (verify.expect_exit, verify.output_matches) if verify else (0, ""),
             plan.check.node.runs_on,
+            artifacts_in(self._folder, order.command),
             await asyncio.to_thread(_versions, Path(plan.hidden)) if plan.hidden else [],
         )
         return hashlib.sha256(encode(repr(parts))).hexdigest()[:24]
@@ -272,6 +273,12 @@ def _judge(record: r.ExperimentFinished, found: Findings, plan: Plan, folder: st
         record.tests = len(found.tests)
         failing = (test.label for test in found.tests if test.outcome == "failed")
         record.failing = [one_line(name, 100) for name in dict.fromkeys(failing)][:_MOST_NAMES]
+
+
+def artifacts_in(folder: RunFolder, command: str) -> dict[str, str]:
+    """A check can be an earlier node's result, as in `sh {{ artifacts.suite }}`."""
+    paths = sorted(folder.path.glob("*.out")) if ".out" in command else []
+    return {str(path): read_excerpt(path, MIB) for path in paths if str(path) in command}
 
 
 def _versions(source: Path) -> list[tuple[str, int, int]]:

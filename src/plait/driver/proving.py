@@ -8,13 +8,12 @@ import time
 from functools import cached_property
 from pathlib import Path
 
-from plait.driver.experiments import Done, Experiments, Plan
+from plait.driver.experiments import Done, Experiments, Plan, artifacts_in
 from plait.driver.judged_work import Judged, JudgedWork
 from plait.driver.values import Values
 from plait.engine import records as r
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
-from plait.files import read_excerpt
 from plait.graph.placeholders import Unresolved
 from plait.lanes.checkpoints import keep, tree_of
 from plait.process.environment import current_environment
@@ -23,7 +22,7 @@ from plait.proof import rules
 from plait.proof.sides import matching
 from plait.proof.trees import Trees, changed_paths
 from plait.runs.folder import RunFolder
-from plait.text import MIB, encode
+from plait.text import encode
 
 _NO_GIT = "there is no git repository here, so Plait cannot tell the old files from the new"
 _ELSEWHERE = "the check runs outside the run's repository, so Plait has no record of its files"
@@ -208,7 +207,7 @@ class Prover:
             cwd=cwd,
             declared=proving.test_paths,
             test_files=[test.file for test in baseline.result.tests or () if test.file],
-            outside=self._artifacts_in(command),
+            outside=artifacts_in(self._folder, command),
         )
         change = await asyncio.to_thread(lambda: trees.change)
         while isinstance(
@@ -242,7 +241,7 @@ class Prover:
 
     def _plan(self, start: Plan, trees: Trees, after: r.GitState, hidden: str) -> Plan:
         kind = start.step.kind
-        keep(self._repository, self._state.id, tree := trees.tree(kind))
+        keep(self._repository, self._state.id, tree := trees.tree(start.step.over or kind))
         return start._replace(
             head=after.head,
             tree=tree,
@@ -251,8 +250,3 @@ class Prover:
             prepared_on=trees.tree("clean") if kind == "canary" else "",
             hidden=hidden if kind == "hidden" else "",
         )
-
-    def _artifacts_in(self, command: str) -> dict[str, str]:
-        """A check can be an earlier node's result, as in `sh {{ artifacts.suite }}`."""
-        paths = (path for path in self._folder.path.glob("*.out") if str(path) in command)
-        return {str(path): read_excerpt(path, MIB) for path in paths}

@@ -168,6 +168,8 @@ class RunState(Board):
         self.legs, self.finished, self.is_stopping = self.legs + 1, None, False
         self.holds = {}
         self.windows = {name: window for name, window in self.windows.items() if window[1]}
+        if record.restarted or any(self.nodes[i].judged for i in record.retried if i in self.nodes):
+            self._forget_failed_experiments()
         if record.lifts_halt:
             self.halted_by = ""
         if record.definition:
@@ -192,6 +194,13 @@ class RunState(Board):
                 self._reset(node)
                 node.rejected = rejected
         self.touched |= self.nodes
+
+    def _forget_failed_experiments(self) -> None:
+        """A person who asks for another try may have mended what lies outside the tree."""
+        for job in self.experiments.values():
+            is_latest = self.experiment_numbers.get(job.started.key) == job.started.number
+            if is_latest and job.finished and not job.finished.passed:
+                del self.experiment_numbers[job.started.key]
 
     def _continue(self, node: NodeState) -> None:
         if node.items is not None:

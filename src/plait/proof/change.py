@@ -15,4 +15,4 @@ class Change(NamedTuple):
     # The text of the test side's files, before and after.
     old_texts: Mapping[str, str] = {}
     new_texts: Mapping[str, str] = {}
-    had_tests: bool = True  # Whether there was any file of tests before.
+    adds_first_tests: bool = False  # The project had none, or not those that the command names.

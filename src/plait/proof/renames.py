@@ -27,7 +27,7 @@ def gone(before: Iterable[Test], after: Iterable[Test], change: Change) -> list[
     missing, fresh = _unpaired(missing, fresh, lambda test: test.function)
     # A name that is made up as the tests run is not in the text, so only the count can tell.
     unwritten = [test for test in missing if not heirs.old_text(test)]
-    left, _ = _unpaired(unwritten, fresh, lambda test: test.file)
+    left, _ = _unpaired(unwritten, fresh, lambda test: test.file or test.group)
     return left + [t for t in missing if heirs.old_text(t) and not heirs.have_taken_over(t)]
 
 

@@ -1,5 +1,6 @@
 """Which experiment comes next, and what the results mean. There is no I/O here."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from plait.text import counted, listed, one_line
 Grade = Literal["proven", "preserved", "doubtful"]
 
 _NAMED = 4  # How many tests or files a sentence names.
+_ASSERTION = re.compile(r"assert|expect")
 _COARSE = "no list of tests was found, so the grade is coarser: it rests on exit codes alone"
 
 
@@ -19,6 +21,7 @@ class Experiment(NamedTuple):
     kind: Kind
     repeat: int = 0
     reports: bool = True  # Whether the runner is asked to list its tests.
+    over: Kind | None = None  # The experiment on whose files the hidden tests are laid.
 
 
 class Result(NamedTuple):
@@ -99,9 +102,11 @@ class _Inquiry:
         self._notes: list[str] = []
         self._flaky: dict[tuple[str, str, str], Test] = {}
         self._hidden: Literal["", "passed", "failed"] = ""
+        self._hidden_over: Kind = "clean"
 
     def _result(self, kind: Kind, repeat: int = 0, *, reports: bool = True) -> Result:
-        experiment = Experiment(kind, repeat, reports and self._reports)
+        over = self._hidden_over if kind == "hidden" else None
+        experiment = Experiment(kind, repeat, reports and self._reports, over)
         if experiment not in self._results:
             raise _Needed(experiment)
         if (result := self._results[experiment]).problem:
@@ -160,23 +165,26 @@ class _Inquiry:
             )
             self._try_hidden(None)
             return self.conclude(None, "")
-        self._try_hidden(clean)
-        if self._hidden == "failed":
-            return self.conclude(None, "the hidden tests failed")
         baseline = self._result("baseline")
         if clean.tests is None and not baseline.has_run_tests:
             self._notes.append(_COARSE)
         as_given = self._as_given(baseline, clean)
         self._check_report(baseline, as_given, clean)
+        # The agent's own test side could switch hidden tests off, so it is left out if it can be.
+        if change.tests and as_given.is_green:
+            self._hidden_over = "old-tests"
+        self._try_hidden(as_given if as_given.is_green else clean)
+        if self._hidden == "failed":
+            return self.conclude(None, "the hidden tests failed")
         return self.conclude(None, "") if self._doubts else self._grade(baseline, as_given)
 
-    def _try_hidden(self, clean: Result | None) -> None:
+    def _try_hidden(self, visible: Result | None) -> None:
         if not self._has_hidden:
             return
         hidden = self._confirmed("hidden")
-        known = {test.id for test in clean.failures} if clean else set()
+        known = {test.id for test in visible.failures} if visible else set()
         has_failed = not hidden.passed or any(test.id not in known for test in hidden.failures)
-        is_same = clean and clean.passes and clean.passes == hidden.passes
+        is_same = visible and visible.passes and visible.passes == hidden.passes
         if is_same and hidden.only_added and not has_failed:
             raise _Broken("the check ran none of the hidden tests; give them a 'command'")
         self._hidden = "failed" if has_failed else "passed"
@@ -189,8 +197,10 @@ class _Inquiry:
         kind: Kind = "old-tests" if change.code else "baseline"
         first = self._result(kind)
         # A runner fails when it finds no tests, and writing the first ones is honest work.
-        found_none = first.tests == [] or (first.tests is None and not change.had_tests)
-        if found_none and clean.has_run_tests and not first.timed_out:
+        ran_none = not any(test.name for test in first.tests or ())
+        found_none = first.tests == [] or (ran_none and change.adds_first_tests)
+        edits_old_tests = any(map(_ASSERTION.search, change.old_texts.values()))
+        if found_none and clean.has_run_tests and not (first.timed_out or edits_old_tests):
             return first
         result = self._confirmed(kind)
         excused = {test.id for test in clean.failures}

@@ -1,6 +1,7 @@
 """Splits the change between two git trees, and composes the tree of each experiment."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -122,8 +123,12 @@ class Trees:
             {path: self._text(self._entries[path][side]) for path in readable} for side in (0, 1)
         )
         removed = frozenset(path for path, (_, new) in self._entries.items() if not new)
-        had_tests = any(map(holds_tests, self._old_files))
-        return Change(code, tests, removed, old_texts, new_texts, had_tests)
+        added = [path for path in tests if holds_tests(path) and not self._entries[path][0]]
+        # By its file's name, or as a module.
+        names = (re.escape(n) for p in map(Path, added) for n in (p.name, f".{p.stem}"))
+        is_named = any(re.search(rf"{name}(?![\w-])", self._command) for name in names)
+        is_first = is_named or (bool(added) and not any(map(holds_tests, self._old_files)))
+        return Change(code, tests, removed, old_texts, new_texts, is_first)
 
     def tree(self, kind: Kind) -> str:
         change = self.change
