@@ -35,7 +35,7 @@ def kept(path: Path, find: Callable[[], Json]) -> Json:
 def prove(case: Case, check: str) -> Json:
     with Sandbox('#!/bin/sh\nsh -c "$WORK" >&2 || exit 1\n' + ANSWER) as box:
         box.env["WORK"] = case.lay_out(box)
-        verify = {"verify": {"command": check, "timeout": "10m"}}
+        verify = {"verify": {"command": check, "timeout": "3m"}}
         node = {"id": "work", "prompt": "Do it.", "worktree": "lane", "prove": True}
         graph = box.root / "graph.yaml"
         graph.write_text(json.dumps({"nodes": [node | {"success_check": verify}]}))

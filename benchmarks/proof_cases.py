@@ -55,7 +55,7 @@ def facts_of(case: Case, check: str, tests: str) -> Json:
         def passes(code: str, test_side: str) -> bool:
             lay = f"git reset -q --hard {code} && git clean -qfdx"
             assert shell(box, f"{lay} && git restore --source {test_side} -SW -- {tests}")
-            return shell(box, check)
+            return shell(box, f"ulimit -t 60; {check}")  # A bug may be an endless loop.
 
         if not passes(new, new):
             return {"kind": "fails its own tests"}
