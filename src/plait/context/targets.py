@@ -1,6 +1,7 @@
 """The files that a lint or a review is about."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from plait.context.walking import files_under, is_config, is_stray, kind_of
 from plait.errors import PlaitError
 
 _BY_FOLDER = {"agents": "agent", "commands": "command", "rules": "rule"}
+_MOST_ALIKE = 5
 
 
 class Targets(NamedTuple):
@@ -26,7 +28,7 @@ class Targets(NamedTuple):
 def find_targets(paths: Sequence[str], exclude: Sequence[str] = ()) -> Targets:
     """With the Markdown files of the same project that they import."""
     pages: dict[str, Page] = {}
-    unreadable, configs = [], []
+    unreadable, configs = defaultdict[tuple[str, str], list[str]](list), []
     # A file goes by its own name rather than by that of a link to it.
     named = sorted(_named(paths), key=lambda pair: os.path.islink(pair[0]))
     for path, kind in (pair for pair in named if not _is_excluded(pair[0], exclude)):
@@ -38,7 +40,7 @@ def find_targets(paths: Sequence[str], exclude: Sequence[str] = ()) -> Targets:
             pages.setdefault(page.real_path, page)
         except PlaitError as error:
             message = str(error).replace(path, "this file")
-            unreadable.append(finding(path, 1, "unreadable", message, "mend, split or remove it"))
+            unreadable[os.path.dirname(os.path.dirname(path)), message].append(path)
     tops = [
         os.path.realpath(path if os.path.isdir(path) else os.path.dirname(path)) for path in paths
     ]
@@ -53,7 +55,16 @@ def find_targets(paths: Sequence[str], exclude: Sequence[str] = ()) -> Targets:
                 queue.append(imported)
     strays = [page for page in pages.values() if page.kind == "stray"]
     loaded = [page for page in pages.values() if page.kind != "stray"]
-    return Targets(loaded, unreadable, strays, configs)
+    return Targets(loaded, list(_as_findings(unreadable)), strays, configs)
+
+
+def _as_findings(unreadable: dict[tuple[str, str], list[str]]) -> Iterator[Finding]:
+    """Links into a folder that has moved all break at once, and that is one fault."""
+    for (_, message), paths in unreadable.items():
+        if len(paths) > _MOST_ALIKE:
+            message, paths = f"{message} (and so for {len(paths) - 1:,} more files)", paths[:1]
+        for path in paths:
+            yield finding(path, 1, "unreadable", message, "mend, split or remove it")
 
 
 def _named(paths: Iterable[str]) -> Iterator[tuple[str, str]]:

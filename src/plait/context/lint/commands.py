@@ -73,7 +73,9 @@ class Commands:
                 )
                 message = f"`{call['call']}` fails, since {file} has no {kind} '{name}'"
                 line = page.line_at(call.start("name"))
-                yield finding(page.path, line, "missing-command", message, remedy)
+                found = finding(page.path, line, "missing-command", message, remedy)
+                # Most agents are experts in a field, and show that field's usual commands.
+                yield found.only_a_hint(page.kind == "agent")
 
     def _file_for(self, kind: str, project: str) -> str | None:
         """The one that a command reads when it is run in `project`, or in a folder above."""

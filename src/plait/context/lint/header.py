@@ -141,6 +141,8 @@ def _check_spelling(page: Page, key: str) -> Iterator[Finding]:
     line, meant = page.header.line_of(key), _meant(page.kind, key)
     if not meant or meant in page.header.fields:
         return
+    if meant in _TEXT_KEYS and not page.header.text(key):
+        return  # Such as `agents`, a list of the hosts that a skill suits.
     written = page.lines[line - 1]
     fix = Fix(page.path, line, 1, (written.replace(key, meant, 1),))
     effect = ", so this rule always loads" if meant == "paths" and page.kind == "rule" else ""

@@ -28,7 +28,7 @@ _HEDGE = re.compile(
     re.I,
 )
 _NEGATION = re.compile(r"\b(?:no|not|never|don't|without|avoid)\b[^.;:]{0,40}$", re.I)
-_SHELLS = ("", "sh", "bash", "shell", "zsh", "console")
+_SHELLS = ("sh", "bash", "shell", "zsh", "console")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!etc)[.!?]\s")
 
 
@@ -71,8 +71,12 @@ def _samples(body: str) -> Iterator[tuple[int, int]]:
 
 
 def is_shell(block: str) -> bool:
-    fence = re.search(r"(?:```|~~~)+ *([\w-]*)", block.partition("\n")[0])
-    return "── " not in block and (not fence or fence[1] in _SHELLS)
+    opening, _, rest = block.partition("\n")
+    fence = re.search(r"(?:```|~~~)+ *([\w-]*)", opening)
+    if fence and fence[1]:
+        return fence[1] in _SHELLS and "── " not in block
+    # With no language named, it is more often a report or a drawing unless it starts as a command.
+    return bool(re.match(r"\s*[a-z$#.]", rest if fence else block)) and "── " not in block
 
 
 def is_hedged(page: Page, mention: Mention) -> bool:

@@ -99,7 +99,9 @@ def _check_description(page: Page, is_portable: bool) -> Iterator[Finding]:
         if page.kind == "skill" and not (is_portable or header.items("description")):
             message = f"there is no description, so the model chooses by '{one_line(text, 50)}'"
             remedy = "add 'description' with what it does and when to use it"
-            yield finding(page.path, line, "no-description", message, remedy)
+            # Outside a folder of skills, the file may be meant for some other program.
+            is_loose = "/skills/" not in page.path and not os.path.exists(f"{page.folder}/.git")
+            yield finding(page.path, line, "no-description", message, remedy).only_a_hint(is_loose)
     elif len(text) > facts.LISTED_CHARS:
         message = f"the listing keeps {facts.LISTED_CHARS:,} of these {len(text):,} characters"
         remedy = "keep what it does and when to use it, and move the rest to the body"

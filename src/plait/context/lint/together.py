@@ -135,17 +135,17 @@ def _check_preloads(collection: _Collection, page: Page) -> Iterator[Finding]:
             known |= {name: own, f"{collection.plugin}:{name}": own}
     known = {found.header.text("name"): found for found in known.values()} | known
     line = page.header.line_of("skills")
+    missing = []
     for name in names:
-        plugin = name.rpartition(":")[0]
         if (found := known.get(name)) and found.header.is_on("disable-model-invocation"):
             message = f"the skill '{name}' is manual-only, so it cannot be preloaded"
             remedy = "remove it here, or remove its 'disable-model-invocation'"
             yield finding(page.path, line, "missing-preload", message, remedy)
         # Another plugin may be installed wherever this agent is used.
-        elif not (found or name in facts.BUNDLED_SKILLS) and plugin in (
-            "",
-            collection.plugin,
-            *collection.setup.plugins,
-        ):
-            remedy = did_you_mean(name, known, "install it, or remove it here")
-            yield finding(page.path, line, "missing-preload", f"there is no skill '{name}'", remedy)
+        is_ours = name.rpartition(":")[0] in ("", collection.plugin, *collection.setup.plugins)
+        if is_ours and not (found or name in facts.BUNDLED_SKILLS):
+            missing.append(name)
+    if missing:
+        message = "there is no skill " + listed((f"'{name}'" for name in missing), 6)
+        remedy = did_you_mean(missing[0], known, "install it, or remove it here")
+        yield finding(page.path, line, "missing-preload", message, remedy)
