@@ -31,13 +31,14 @@ class Checkpoints:
         created = state.created
         self._state, self._folder, self._repository = state, folder, created.repository
         touches_files = created.rehearsal is None or created.rehearsal["touches_files"]
-        self.is_on = bool(created.repository and touches_files)
+        # In a trial, an attempt must not find the answers of those before it among the refs.
+        self.is_on = bool(created.repository and touches_files and not state.graph.is_trial)
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._latest: dict[str, _Taken] = {}
 
     async def pin_base(self) -> None:
         """Lanes are made from it, however the user rewrites their branch meanwhile."""
-        if self.is_on and (base := self._state.created.base_commit):
+        if (self.is_on or self._state.graph.is_trial) and (base := self._state.created.base_commit):
             with suppress(PlaitError):
                 await asyncio.to_thread(checkpoints.keep, self._repository, self._state.id, base)
 

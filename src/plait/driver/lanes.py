@@ -67,7 +67,7 @@ class Lanes:
     def _is_missing(self, name: str) -> bool:
         """Whether it has gone, though Plait did not close it."""
         created, lane = self._state.created, self._state.lanes.get(name)
-        if not (lane and lane.exists and lane.checkpoint) or self._state.graph.is_trial:
+        if not (lane and lane.exists and lane.checkpoint):
             return False
         return not is_worktree_of(created.repository, self.path(name))
 
@@ -120,7 +120,7 @@ class Lanes:
         """A lane that Plait closed is all on its branch, and that is the user's to move."""
         lane = self._state.lanes[name]
         is_wanted = lane.exists or self._has_lost_its_branch(name)
-        last = lane.checkpoint if is_wanted and not self._state.graph.is_trial else None
+        last = lane.checkpoint if is_wanted else None
         return {"checkpoint": (last.head, last.files)} if last else {}
 
     async def _require(self, name: str, role: r.LaneRole, work: Work, otherwise: str) -> None:

@@ -27,6 +27,7 @@ from plait.files import read_tail, sync_file
 from plait.graph.outputs import answer_error
 from plait.graph.placeholders import Unresolved
 from plait.lanes.checkpoints import snapshot
+from plait.lanes.worktrees import git_folder
 from plait.money import FREE, ZERO, Cost, Usage
 from plait.process.git import repository_root
 from plait.runs.folder import RunFolder
@@ -126,7 +127,8 @@ class Steps:
                 root = repository_root(where(node))
                 if after and after.root == root:
                     return after
-                is_astray = self.checkpoints.is_on and node.node.worktree and not after
+                # Around a lane that has lost its `.git` may lie any repository.
+                is_astray = job.lane and not git_folder(self._lanes.path(job.lane))
                 found = await asyncio.to_thread(snapshot, root) if root and not is_astray else None
         return r.GitState(*found) if found else None
 
