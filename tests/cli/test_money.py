@@ -30,6 +30,17 @@ def test_a_session_child_forks_and_pays_for_its_own_part(box):
     assert len({call["session"] for call in box.calls()}) == 4
 
 
+@pytest.mark.parametrize(("version", "cost"), [("2.1.276", 0.3), ("2.1.277", 0.2)])
+def test_an_older_claude_leaves_the_parents_cost_out_of_its_total(box, version, cost):
+    box.give("init", {"type": "system", "subtype": "init", "claude_code_version": version})
+    box.run("""
+        nodes:
+          - {id: a, prompt: "[[a cost=0.1]]"}
+          - {id: b, depends_on: [a], handoff: session, prompt: "[[b cost=0.2 events=init]]"}
+    """)
+    assert box.nodes("cost_usd")["b"] == cost
+
+
 def test_unknown_cost_is_never_shown_as_zero(box):
     done = box.run("nodes: [{id: a, prompt: '[[a mute=1]]'}]", expect=1)
     shown = box.show()

@@ -262,7 +262,8 @@ def _book(attempt: Attempt, outcome: Outcome) -> tuple[Cost, r.Session | None]:
         cost, spent = Cost(ZERO, 1, usage), Cost(before.usd, before.unknown, history)
     else:
         # A total under the last one comes from a CLI that counted this run alone.
-        usd = answer.session_usd - (before.usd if answer.session_usd >= before.usd else ZERO)
+        has_history = answer.usd_is_cumulative and answer.session_usd >= before.usd
+        usd = answer.session_usd - (before.usd if has_history else ZERO)
         cost = Cost(usd, int(answer.spent_more), usage)
         spent = Cost(answer.session_usd, 0, history)
     return cost, r.Session(answer.session_id, spent) if answer.session_id else None

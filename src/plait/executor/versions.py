@@ -9,7 +9,7 @@ from plait.errors import PlaitError
 from plait.file_cache import cached
 from plait.process.commands import run_command
 from plait.process.environment import current_environment, using_environment
-from plait.runtimes.interface import Runtime
+from plait.runtimes.interface import Runtime, version_numbers
 
 # All that a program, or a version manager's shim, needs in order to name its version.
 _VARIABLES = r"PATH|HOME|TMPDIR|(ASDF|MISE|VOLTA|NVM|FNM|NODENV|PNPM|BUN|XDG)_.*"
@@ -25,8 +25,8 @@ def version_in(runtime: Runtime, output: str) -> str:
 
 def too_old(runtime: Runtime, version: str) -> str:
     """Why this version is refused, if it is. One built from source calls itself 0.0.0."""
-    numbers, oldest = _numbers(version), runtime.oldest
-    if not any(numbers) or numbers >= _numbers(oldest.version):
+    numbers, oldest = version_numbers(version), runtime.oldest
+    if not any(numbers) or numbers >= version_numbers(oldest.version):
         return ""
     return (
         f"{runtime.program} {version} is too old: before {oldest.version} it {oldest.fault}. "
@@ -51,7 +51,3 @@ def require_recent(runtime: Runtime) -> None:
         return version
 
     cached(f"version of {path}", os.fsencode(identity), ask)
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)))

@@ -16,6 +16,7 @@ from plait.runtimes.interface import (
     Problem,
     Request,
     Step,
+    version_numbers,
 )
 from plait.runtimes.resets import reset_time
 from plait.runtimes.stream import (
@@ -40,6 +41,7 @@ _NO_CONNECTION = r"API Error: (Connection|Unable to connect|Request timed out)|R
 # How the CLI asks the model to go on with a reply that was cut off.
 _GO_ON = r"Output token limit hit|Resume directly"
 _UNFINISHED = ("tool_use", "pause_turn", "max_tokens")
+_CUMULATIVE_COST_SINCE = (2, 1, 277)
 _ANSWER_TOOL = "StructuredOutput"
 _PLUGIN_GUARDS = ("disableAllHooks", "disableSkillShellExecution", "disableBundledSkills")
 _SUBJECT_KEYS = ("command", "file_path", "pattern", "url", "query", "skill", "description")
@@ -218,6 +220,8 @@ class ClaudeTranscript:
         if subtype == "init":
             self._has_gone_on, self._beginning, self._last_block = True, "", {}
             self._facts.session_id = text_of(event.get("session_id"))
+            if version := version_numbers(text_of(event.get("claude_code_version"))):
+                self._facts.usd_is_cumulative = version >= _CUMULATIVE_COST_SINCE
             source = text_of(event.get("apiKeySource"))
             self._facts.api_key_source = "" if source == "none" else source
         elif subtype == "api_retry":

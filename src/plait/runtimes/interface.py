@@ -1,5 +1,6 @@
 """What every agent CLI is asked, and what it answers."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple, Protocol
@@ -68,8 +69,9 @@ class Answer(Struct):
     problem: Problem = "malformed"
     message: str = ""
     session_id: str = ""
-    # Dollars count the session's whole history; tokens do if `usage_is_cumulative`.
+    # Each of these counts the session's whole history if it is cumulative, or else this call.
     session_usd: Decimal | None = None
+    usd_is_cumulative: bool = True
     usage: Usage | None = None
     usage_is_cumulative: bool = False
     spent_more: bool = False  # It went on working after it last reported its cost.
@@ -119,6 +121,10 @@ class Transcript(Protocol):
     def answer(self, stderr: str, ended: float) -> Answer: ...
 
     def reply(self, schema: Json | None) -> str | LongText: ...
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,9}", version)))
 
 
 class Oldest(NamedTuple):
