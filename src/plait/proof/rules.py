@@ -275,7 +275,7 @@ class _Inquiry:
                 f"the check says nothing about {listed(files, _NAMED)}: "
                 f"it passes even with {them} made unreadable",
             )
-        ran = counted(len(baseline.tests), "test") if baseline.tests else "the check"
+        ran = counted(len(baseline.passes), "test") if baseline.passes else "the check"
         return self.conclude(
             "preserved", f"{ran} passed before and after, and would notice a break"
         )
