@@ -51,6 +51,7 @@ def test_a_fan_out_is_merged_across_two_workers(box, cluster):
     branch = f"plait/{box.folder.name}/result"
     assert box.artifact("final").split() == [*"aabbccdd", "result", branch]
     assert "These are the files that final checked" in said and "d.txt" in said
+    assert [change["path"] for change in box.nodes("changes")["lanes/2/impl"]] == ["c.txt"]
     ran = workers_of(box)
     by_lane = [set(ran[f"lanes/{n}/impl"] + ran[f"lanes/{n}/test"]) for n in range(4)]
     assert sorted(name for lane in by_lane for name in lane) == sorted(
