@@ -215,3 +215,39 @@ def test_codex(box, api):
         map(len, re.findall("MARK.*", request))
     )
     assert ledger["listing"]["chars"] == len("".join(re.findall(r"- .*\(file: .*\n", request)))
+
+
+def test_an_output_style_is_counted_and_the_users_servers_are_named(box, api):
+    box.write("../.claude/output-styles/mentor.md", "The user's style loses.")
+    box.write(".claude/output-styles/a.md", "---\nname: mentor\n---\n" + "Explain why.\n" * 300)
+    box.write(".claude/settings.json", '{"outputStyle": "mentor"}')
+    box.init_git()
+    request, ledger = first_request(box, api), cost(box)
+    (style,) = always(ledger)
+    assert style["chars"] == len(re.search(r"Style: mentor\n((?:Explain why.\n)+)", request)[1])
+    box.sh("claude mcp add --scope user tracker -- true && claude mcp add --scope local db -- true")
+    box.write(".claude/settings.json", '{"outputStyle": "Explanatory"}')
+    assert cost(box)["uncounted"] == [
+        "the output style 'Explanatory', which is built in or is not installed",
+        "the tools of the MCP servers tracker, db",
+    ]
+
+
+def test_codex_plugins(box, api):
+    plugins = [{"name": "ops", "source": {"source": "local", "path": "./ops"}}]
+    box.write(
+        "../shop/.agents/plugins/marketplace.json", json.dumps({"name": "shop", "plugins": plugins})
+    )
+    box.write("../shop/ops/.codex-plugin/plugin.json", '{"name": "ops", "version": "1.2.0"}')
+    box.write("../shop/ops/skills/rotate-keys/SKILL.md", skill("A job", name="rotate-keys"))
+    config = box.root / ".codex/config.toml"
+    config.write_text(config.read_text().replace("plugins = false", ""))
+    # With plugins on, Codex looks for its own marketplace. This keeps that on loopback.
+    box.env |= {"HTTPS_PROXY": api.url, "NO_PROXY": "127.0.0.1"}
+    box.init_git()
+    box.sh("codex plugin marketplace add ../shop && codex plugin add ops@shop")
+    request, ledger = first_request(box, api, "codex exec -"), cost(box, "--host codex")
+    assert [one["name"] for one in ledger["skills"]] == ["ops:rotate-keys"]
+    assert ledger["listing"]["chars"] == len("".join(re.findall(r"- .*\(file: .*\n", request)))
+    config.write_text(config.read_text().replace("enabled = true", "enabled = false"))
+    assert cost(box, "--host codex")["skills"] == []

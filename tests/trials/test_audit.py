@@ -30,6 +30,10 @@ def said(content, **more):
     return {"type": "user", "message": {"role": "user", "content": content}, **more}
 
 
+def typed(name):
+    return said(f"<command-name>/{name}</command-name>")
+
+
 @pytest.fixture
 def session(box, monkeypatch):
     monkeypatch.setenv("HOME", str(box.root))
@@ -61,12 +65,12 @@ def test_advice_follows_use_and_waits_for_enough_of_it(box, session):
     preload = said("<command-name>preloaded</command-name>", isMeta=True)
     for day in range(30):
         names = ["daily", "weekly", "idle", "preloaded", "local", "plug:in", *["new"] * (day < 3)]
-        uses = [use("weekly"), use("plug:in"), preload] * (day % 7 == 0)
+        uses = [use("weekly"), typed("plug:in"), preload] * (day % 7 == 0)
         session(listing(*names), use("daily"), *uses, days_ago=day)
         session(listing("local"), use("local"), days_ago=day, cwd=f"{box.work}-other")
     assert figures(box, "advice") == {
-        **dict.fromkeys(("daily", "preloaded"), "keep"),
-        **dict.fromkeys(("weekly", "plug:in"), "manual_only"),
+        **dict.fromkeys(("daily", "weekly", "preloaded"), "keep"),
+        "plug:in": "manual_only",
         **dict.fromkeys(("idle", "local", "forgotten"), "remove"),
         **dict.fromkeys(("new", "fresh", "unseen"), "too_early"),
     }
@@ -129,3 +133,58 @@ def test_odd_and_huge_lines_lose_nothing_else_and_are_not_held(box, session):
 
 def test_a_new_user_is_told_where_nothing_was_found(box):
     assert f"Found no sessions in {box.root}/.claude/projects" in box.plait("skills audit").stdout
+
+
+def month(session, *rows):
+    for day in range(30):
+        session(*rows, days_ago=day)
+
+
+def test_a_suggestion_is_no_use(box, session):
+    write_skill(box, "docker")
+    content = ["[Plait] Suggested skill docker, version 0123abcd. Use it if it suits the request."]
+    attachment = {"type": "hook_additional_context", "content": content}
+    month(session, listing("docker"), {"type": "attachment", "attachment": attachment})
+    (skill,) = audit(str(box.work)).skills
+    assert (skill.uses, skill.suggested, skill.advice) == (0, 30, "remove")
+    assert skill.reason == "0 uses in 29 days, besides 30 suggestions by Plait"
+
+
+def test_what_something_else_needs_is_kept(box, session):
+    names = ("pinned", "preloaded", "shared", "helper", "idle")
+    for name in names:
+        write_skill(box, name)
+    write_skill(box, "busy", "Run ../helper/go.py")
+    box.plait("skills pin pinned")
+    box.write("../.claude/agents/a.md", "---\nname: a\ndescription: d\nskills: [preloaded]\n---\n")
+    (box.root / ".agents").mkdir()
+    (box.root / ".agents/skills").mkdir()
+    (box.root / ".agents/skills/shared").symlink_to(box.root / ".claude/skills/shared")
+    month(session, listing(*names, "busy"), use("busy"))
+    assert [name for name, advice in figures(box, "advice").items() if advice != "keep"] == ["idle"]
+
+
+def test_a_plugin_goes_only_if_no_part_of_it_is_in_use(box, session):
+    names = ("hooked", "spawned", "sibling", "idle")
+    for name in names:
+        write_skill(box, "unused", under=f"../{name}/skills")
+        box.write(f"../{name}/agents/a.md", "Help.")
+    write_skill(box, "busy", under="../sibling/skills")
+    box.write("../hooked/hooks/hooks.json", '{"hooks": {"SessionStart": [{}]}}')
+    installs = {f"{name}@m": [{"installPath": str(box.root / name)}] for name in names}
+    box.write("../.claude/plugins/installed_plugins.json", json.dumps({"plugins": installs}))
+    box.write(
+        "../.claude/settings.json", json.dumps({"enabledPlugins": dict.fromkeys(installs, True)})
+    )
+    call = {"type": "tool_use", "name": "Agent", "input": {"subagent_type": "spawned:a"}}
+    spawn = {"type": "assistant", "message": {"content": [call]}}
+    month(
+        session,
+        listing("sibling:busy", *(f"{name}:unused" for name in names)),
+        use("sibling:busy"),
+        spawn,
+    )
+    advice, reasons = figures(box, "advice"), figures(box, "reason")
+    assert [name for name in advice if advice[name] != "keep"] == ["idle:unused"]
+    assert reasons["hooked:unused"].endswith("lose its hook on SessionStart, agent hooked:a")
+    assert reasons["idle:unused"].endswith("also lose its unused agent idle:a")

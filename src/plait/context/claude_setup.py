@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from plait.hosts.plugins import hooks_of, servers_of
 from plait.process.git import repository_root
 from plait.skills.claude_settings import ClaudeSettings, Json, Plugin, as_list, read_json, table
 from plait.skills.hosts import CLAUDE_MANAGED
@@ -16,6 +17,15 @@ from plait.skills.places import host_folder, upwards
 def downwards(folder: str, top: str = "/") -> list[str]:
     """From `top` to `folder`."""
     return list(upwards(folder, top))[::-1]
+
+
+class State(NamedTuple):
+    """All that is taken from Claude Code's own state file, which holds credentials too."""
+
+    skill_usage: Json
+    allows_outside_imports: bool
+    servers: list[str]
+    disabled_servers: list[str]
 
 
 class ClaudeSetup(ClaudeSettings):
@@ -46,21 +56,31 @@ class ClaudeSetup(ClaudeSettings):
         main = re.match(r"gitdir: (.*)/\.git/worktrees/", link)
         return os.path.realpath(os.path.join(self.root, main[1])) if main else self.root
 
-    @property
-    def skill_usage(self) -> Json:
-        return self._state[0]
-
-    @property
-    def allows_outside_imports(self) -> bool:
-        return self._state[1]
-
     @cached_property
-    def _state(self) -> tuple[Json, bool]:
-        """The two things that are taken from Claude Code's own state file."""
+    def state(self) -> State:
         state = read_json(f"{host_folder('claude', default='~')}/.claude.json")
         project = table(table(state.get("projects")).get(self.checkout))
-        is_allowed = project.get("hasClaudeMdExternalIncludesApproved") is True
-        return table(state.get("skillUsage")), is_allowed
+        off = (
+            *as_list(project.get("disabledMcpServers")),
+            *as_list(project.get("disabledMcpjsonServers")),
+        )
+        return State(
+            table(state.get("skillUsage")),
+            project.get("hasClaudeMdExternalIncludesApproved") is True,
+            [*table(state.get("mcpServers")), *table(project.get("mcpServers"))],
+            list(off),
+        )
+
+    def mcp_servers(self) -> list[str]:
+        """The names of the managed, user, local, project and plugin servers that are not off."""
+        folders = downwards(self.cwd)
+        files = (f"{self.managed}/managed-mcp.json", *(f"{folder}/.mcp.json" for folder in folders))
+        names = [name for path in files for name in table(read_json(path).get("mcpServers"))]
+        for plugin in self.plugins.values():
+            names += (f"plugin:{plugin.name}:{name}" for name in servers_of(plugin))
+        off = [name for names in self.every("disabledMcpjsonServers") for name in as_list(names)]
+        off += self.state.disabled_servers
+        return [name for name in dict.fromkeys((*self.state.servers, *names)) if name not in off]
 
     @property
     def memory_path(self) -> str | None:
@@ -77,10 +97,7 @@ class ClaudeSetup(ClaudeSettings):
         if self.setting("disableAllHooks") is True:
             return
         sources = self.every("hooks")
-        for _, folder, manifest, _ in self.plugins.values():
-            for source in ("hooks/hooks.json", *as_list(manifest.get("hooks"))):
-                found = read_json(f"{folder}/{source}") if isinstance(source, str) else source
-                sources.append(table(found).get("hooks", found))
+        sources += (hooks for plugin in self.plugins.values() for hooks in hooks_of(plugin))
         for source in sources:
             yield from hooks_in(source)
 

@@ -2,6 +2,8 @@
 
 import os
 import re
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from plait.context import facts
@@ -9,14 +11,16 @@ from plait.context.claude_setup import downwards, hooks_in
 from plait.context.ledger import Entry, Listing, SkillCost, Skipped
 from plait.context.listing import skipped_from
 from plait.context.page import Page, try_page
+from plait.hosts.plugins import hooks_of, servers_of
 from plait.process.git import repository_root
 from plait.skills import Library, Skill
-from plait.skills.claude_settings import as_list, read_json, table
+from plait.skills.claude_settings import Plugin, as_list, read_json, table
 from plait.skills.hosts import read_codex_config
-from plait.skills.places import host_folder
+from plait.skills.places import ANY_DEPTH, Place, host_folder
 from plait.text import encode
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md")
+_MANIFEST_FOLDERS = (".codex-plugin", ".claude-plugin")
 _BUNDLED = ("imagegen", "openai-docs", "skill-creator", "skill-installer")
 
 
@@ -34,8 +38,29 @@ class CodexSetup:
         self.skipped: list[Skipped] = []
         self.config = read_codex_config(f"{self.user}/config.toml")
 
+    @cached_property
+    def plugins(self) -> list[Plugin]:
+        """Those that are installed and enabled, each in the version that was installed last."""
+        are_on = table(self.config.get("features")).get("plugins") is not False
+        plugins = []
+        for key, entry in table(self.config.get("plugins")).items() if are_on else ():
+            name, _, market = key.partition("@")
+            versions = Path(self.user, "plugins/cache", market, name).glob("*/")
+            folder = max(versions, key=os.path.getmtime, default=None)
+            if folder and table(entry).get("enabled") is not False:
+                manifests = (read_json(f"{folder}/{own}/plugin.json") for own in _MANIFEST_FOLDERS)
+                plugins.append(Plugin(name, str(folder), next(filter(None, manifests), {}), {}))
+        return plugins
+
     def hooks(self) -> list[tuple[str, str]]:
-        return list(hooks_in(read_json(f"{self.user}/hooks.json").get("hooks")))
+        sources = [read_json(f"{self.user}/hooks.json").get("hooks")]
+        sources += (hooks for plugin in self.plugins for hooks in hooks_of(plugin))
+        return [hook for source in sources for hook in hooks_in(source)]
+
+    def mcp_servers(self) -> list[str]:
+        own = table(self.config.get("mcp_servers"))
+        names = [name for name, server in own.items() if table(server).get("enabled") is not False]
+        return names + [f"{p.name}:{name}" for p in self.plugins for name in servers_of(p)]
 
     def instructions(self) -> list[Entry]:
         pages = filter(None, (try_page(f"{self.user}/{name}", "instructions") for name in _NAMES))
@@ -78,15 +103,27 @@ class CodexSetup:
     def listing(self) -> Listing:
         """Codex lists every skill of one name, and by default no descriptions."""
         notes = list[str]()
-        found = Library.installed(self.cwd, hosts=["codex"]).load_all(notes)
+        places = Library.installed(self.cwd, hosts=["codex"]).places
+        for plugin in self.plugins:
+            for name in as_list(plugin.manifest.get("skills")) or ["skills"]:
+                path = os.path.normpath(f"{plugin.folder}/{name}")
+                places += (Place(path, "plugin", "codex", depth=ANY_DEPTH, plugin=plugin.name),)
+        found = Library(places).load_all(notes)
         skills = []
         for loaded, _ in found:
             if reason := _why_refused(loaded.skill):
                 self.skipped.append(Skipped(loaded.skill.path, reason))
             else:
-                skills.append(self._cost(loaded.skill, loaded.found.place.path))
+                skills.append(self._cost(loaded.skill, self._root_of(loaded.found.place)))
         self.skipped += skipped_from(notes)
         return Listing(skills, sum(len(_line(name, "", f"{name}/SKILL.md")) for name in _BUNDLED))
+
+    def _root_of(self, place: Place) -> str:
+        """The listing gives each path from here. The plugins of one marketplace share theirs."""
+        cache = f"{self.user}/plugins/cache/"
+        return (
+            cache + place.path.removeprefix(cache).partition("/")[0] if place.plugin else place.path
+        )
 
     def _cost(self, skill: Skill, root: str) -> SkillCost:
         is_described = table(self.config.get("features")).get("omit_skill_descriptions") is False
@@ -108,7 +145,11 @@ def _why_refused(skill: Skill) -> str:
         return "Codex needs UTF-8, with no byte order mark"
     if not page.text.startswith("---"):
         return "Codex needs the front matter on the first line"
-    return "its name is too long" if len(skill.name) > facts.PORTABLE_CHARS["name"] else ""
+    return (
+        "its name is too long"
+        if len(skill.name.rpartition(":")[2]) > facts.PORTABLE_CHARS["name"]
+        else ""
+    )
 
 
 def _line(name: str, description: str, path: str) -> str:

@@ -1,12 +1,12 @@
 """What a session in a folder loads. It only reads, and runs no hook."""
 
 import os
-from collections.abc import Iterable
 
 from plait.context.claude_setup import ClaudeSetup
 from plait.context.instructions import Instructions
 from plait.context.ledger import AgentCost, Entry, Ledger, Listing, Skipped, chars_of
 from plait.context.listing import Installed, build_listing, installed_skills
+from plait.context.output_styles import output_style
 from plait.context.page import trimmed
 from plait.hosts import messages
 from plait.hosts.agents import Agent, find_agents
@@ -15,8 +15,7 @@ from plait.hosts.packing import HOOKS_PER_EVENT, HookTexts
 from plait.hosts.pins import copies_of
 from plait.hosts.selection import EACH_PROMPT, load_selection
 from plait.hosts.sessions import new_session
-from plait.skills.claude_settings import read_json, table
-from plait.text import listed, one_line
+from plait.text import one_line
 
 
 def session_cost(cwd: str = ".", host: str = "claude", *, model: str = "") -> Ledger:
@@ -33,7 +32,8 @@ def _claude_cost(cwd: str, model: str) -> Ledger:
     agents, skipped_agents = find_agents(setup)
     pinned, reminder, uncounted = _injected("claude", setup.cwd, list(setup.hooks()))
     shared = chars_of(e for e in instructions.entries if e.loaded == "always")
-    files = [*instructions.entries, *pinned, *_skill_files(listing, pinned)]
+    style, unknown_style = output_style(setup)
+    files = [*instructions.entries, *style, *pinned, *_skill_files(listing, pinned)]
     costs = []
     for name, agent in agents.items():
         body = len(trimmed(agent.body))
@@ -41,7 +41,6 @@ def _claude_cost(cwd: str, model: str) -> Ledger:
         spawn = body + _preloaded_chars(agent, installed) + chars_of(pinned)
         spawn += 0 if agent.header.is_on("omitClaudeMd") else shared
         costs.append(AgentCost(name, agent.path, agent.source, len(agent.line), spawn))
-    servers = table(read_json(f"{setup.root or setup.cwd}/.mcp.json").get("mcpServers"))
     return Ledger(
         "claude",
         setup.cwd,
@@ -49,7 +48,7 @@ def _claude_cost(cwd: str, model: str) -> Ledger:
         listing,
         costs,
         [*instructions.skipped, *skipped_skills, *map(Skipped._make, skipped_agents.items())],
-        uncounted + _servers(servers),
+        uncounted + unknown_style + _servers(setup.mcp_servers()),
         reminder,
     )
 
@@ -61,12 +60,12 @@ def _codex_cost(cwd: str) -> Ledger:
     instructions, listing = setup.instructions(), setup.listing()
     pinned, reminder, uncounted = _injected("codex", setup.cwd, setup.hooks())
     files = [*instructions, *pinned, *_skill_files(listing, pinned)]
-    uncounted += _servers(table(setup.config.get("mcp_servers")))
+    uncounted += _servers(setup.mcp_servers())
     return Ledger("codex", setup.cwd, files, listing, [], setup.skipped, uncounted, reminder)
 
 
-def _servers(names: Iterable[str]) -> list[str]:
-    return [f"the tools of the MCP servers {text}"] if (text := listed(names)) else []
+def _servers(names: list[str]) -> list[str]:
+    return [f"the tools of the MCP servers {', '.join(names)}"] if names else []
 
 
 def _skill_files(listing: Listing, pinned: list[Entry]) -> list[Entry]:

@@ -132,7 +132,7 @@ class Instructions:
             return "files of this type are not imported"
         is_linked = kind == "rule" and real != path
         is_outside = (hop or is_linked) and source == "project" and not is_inside(real, setup.cwd)
-        if is_outside and not setup.allows_outside_imports:
+        if is_outside and not setup.state.allows_outside_imports:
             return "it is outside the working folder, and you have not approved such imports"
         return ""
 

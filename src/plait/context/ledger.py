@@ -11,7 +11,7 @@ class Entry(NamedTuple):
     loaded: Loaded
     chars: int
     kind: str
-    """instructions, rule, import, memory, pinned, skill, command or agent."""
+    """instructions, rule, import, memory, output-style, pinned, skill, command or agent."""
     source: str
     """managed, user, project or plugin."""
     note: str = ""

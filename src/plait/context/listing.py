@@ -126,7 +126,7 @@ def _bundled(setup: ClaudeSetup, installed: dict[str, Installed]) -> dict[str, i
 
 def _recent_use(setup: ClaudeSetup, name: str) -> float:
     """Uses count for half after each week, and never for less than a tenth."""
-    usage = table(setup.skill_usage.get(name))
+    usage = table(setup.state.skill_usage.get(name))
     count, last = usage.get("usageCount"), usage.get("lastUsedAt")
     if not (isinstance(count, int | float) and isinstance(last, int | float)):
         return 0

@@ -13,8 +13,10 @@ from plait.process.git import repository_root
 from plait.runs.catalog import newest_runs, read_run
 from plait.runs.feed import timestamp
 from plait.skills import Library, Router, Skill
+from plait.skills.front_matter import NO
 from plait.skills.places import host_folder
-from plait.text import counted, tokens_in
+from plait.text import counted, listed, tokens_in
+from plait.usage.dependents import Dependents
 from plait.usage.tally import DAY, Asked, Count, Period, Tally
 from plait.usage.transcripts import Transcripts
 
@@ -35,7 +37,7 @@ class SkillUse(Struct):
     is_manual_only: bool
     uses: int
     uses_by: dict[str, int]
-    """By `model`, `user`, `agent`, `hook`, `read` and `graph`."""
+    """By `model`, `user`, `agent`, `hook` (a pin), `read` and `graph`."""
     uses_by_day: dict[str, int]
     last_used: str | None
     sessions_listed: int
@@ -49,8 +51,10 @@ class SkillUse(Struct):
     listed_tokens: int
     """An estimate, over all the sessions."""
     loaded_tokens: int
-    """An estimate, over all the uses."""
+    """An estimate, over all the uses and suggestions."""
     missed: int
+    suggested: int
+    """How often Plait's hook offered its text. That is not a use."""
     advice: Advice = "keep"
     reason: str = ""
 
@@ -115,7 +119,7 @@ def audit(cwd: str, *, since: float = 0, prompts: int = DEFAULT_PROMPTS) -> Audi
         timestamp(whole.last) if whole.last else None,
         tally.prompts,
         len(tally.newest_prompts),
-        _figures(skills, tally, misses),
+        _figures(cwd, skills, tally, misses),
         missed,
         dict(tally.others.most_common()),
         notes,
@@ -139,13 +143,16 @@ def _missed(library: Library, prompts: list[Asked]) -> list[Miss]:
     return list(missed.values())
 
 
-def _figures(skills: Mapping[str, Skill], tally: Tally, misses: Counter[str]) -> list[SkillUse]:
-    rows = []
+def _figures(
+    cwd: str, skills: Mapping[str, Skill], tally: Tally, misses: Counter[str]
+) -> list[SkillUse]:
+    used = [name for name, count in tally.counts.items() if count.uses]
+    rows, dependents = [], Dependents(cwd, skills, used, tally.agents)
     for name, count in tally.counts.items():
         with suppress(PlaitError, OSError):  # It has gone since it was found.
             period = tally.periods[count.scope]
             row = _skill_use(skills[name], count, period, misses[name], tally.has_listings)
-            row.advice, row.reason = _advise(row, period)
+            row.advice, row.reason = _advise(row, period, skills[name], dependents)
             rows.append(row)
     return sorted(rows, key=lambda row: (-row.listed_tokens, -row.listing_chars, row.name))
 
@@ -182,28 +189,60 @@ def _skill_use(
         line if is_listed else 0,
         len(document.body),
         tokens_in(listed_chars),
-        tokens_in(uses * len(document.body)),
+        tokens_in((uses + count.suggested) * len(document.body)),
         missed,
+        count.suggested,
     )
 
 
-def _advise(row: SkillUse, period: Period) -> tuple[Advice, str]:
+def _advise(
+    row: SkillUse, period: Period, skill: Skill, dependents: Dependents
+) -> tuple[Advice, str]:
+    advice, reason = _by_use(row, period)
+    if row.suggested:
+        reason += f", besides {counted(row.suggested, 'suggestion')} by Plait"
+    if advice not in ("remove", "manual_only"):
+        return advice, reason
+    if need := dependents.need_for(skill):
+        return "keep", need
+    if advice == "manual_only" and skill.read().text_of("user-invocable").lower() in NO:
+        return "keep", "only the model may invoke it, so manual-only would switch it off"
+    if row.source != "plugin":
+        return advice, reason
+    # A plugin's files are not the user's to edit, so the only choice is to disable all of it.
+    parts = dependents.rest_of_plugin(skill)
+    lost = listed((part.label for part in sorted(parts, key=lambda part: not part.is_in_use)), 6)
+    if any(part.is_in_use for part in parts):
+        return "keep", f"{reason}, but its plugin is in use; you would also lose its {lost}"
+    if row.uses:
+        return "keep", f"{reason}, and a plugin's skill cannot be made manual-only"
+    if advice == "manual_only":
+        return "too_early", f"unused, but only {row.days_observed:.0f} days are on record"
+    return advice, reason + f"; with its plugin you would also lose its unused {lost}" * bool(parts)
+
+
+def _by_use(row: SkillUse, period: Period) -> tuple[Advice, str]:
     uses = counted(row.uses, "use")
     sessions = row.sessions_listed if row.listing_chars else period.sessions
     if row.source == "managed":
         return "keep", "your organisation manages it"
     if sessions < LEAST_SESSIONS:
         return "too_early", f"{counted(sessions, 'session')} so far"
+    if "agent" in row.uses_by:
+        return "keep", "an agent preloads it, which it cannot do with a manual-only skill"
+    if "graph" in row.uses_by:
+        return "keep", "graphs use it, and the router gives no node a manual-only skill"
     if row.uses_per_month is not None and row.uses_per_month < 1:
         return "remove", f"{uses} in {row.days_observed:.0f} days"
     if not row.listing_chars or row.uses_per_session is None:
         if row.uses:
             return "keep", "it is in no listing, so it costs nothing until it is used"
         return "too_early", f"unused, but only {row.days_observed:.0f} days are on record"
-    if row.uses_per_session >= 1:
+    # Manual-only would end the uses that the model chose itself.
+    chosen = row.uses_by.get("model", 0) + row.uses_by.get("read", 0)
+    if chosen * _MONTH >= max(row.days_observed, 1):
         return "keep", f"{uses} in {counted(sessions, 'session')}"
-    if "agent" in row.uses_by:
-        return "keep", "an agent preloads it, which it cannot do with a manual-only skill"
-    if "graph" in row.uses_by:
-        return "keep", "graphs use it, and the router gives no node a manual-only skill"
-    return "manual_only", f"{uses} in {counted(sessions, 'session')}"
+    return (
+        "manual_only",
+        f"the model chose it {counted(chosen, 'time')} in {counted(sessions, 'session')}",
+    )

@@ -14,7 +14,7 @@ from plait.home import home
 from plait.skills import Skill
 from plait.text import encode
 from plait.trials.design import is_trial
-from plait.usage.transcripts import Listing, Prompt, Read, Row, Use
+from plait.usage.transcripts import Listing, Prompt, Read, Row, Spawn, Use
 
 DAY = 86400
 
@@ -29,6 +29,7 @@ class Count:
         self.uses: Counter[str] = Counter()
         self.uses_by_day: Counter[int] = Counter()
         self.last_used = 0.0
+        self.suggested = 0
         self.sessions_listed = self.listed_chars = 0
         self.first_known = math.inf
         self.latest_line = (0.0, 0)  # When it was last listed, and at what size.
@@ -37,6 +38,9 @@ class Count:
         return f"{cwd}/".startswith(self.scope)
 
     def add_use(self, how: str, at: float) -> None:
+        if how == "suggestion":  # Plait's own guess shows nothing of what anyone wanted.
+            self.suggested += 1
+            return
         self.uses[how] += 1
         self.uses_by_day[int(at // DAY)] += 1
         self.last_used, self.first_known = max(self.last_used, at), min(self.first_known, at)
@@ -64,6 +68,7 @@ class Tally:
         self.counts = {name: Count(skill, project) for name, skill in skills.items()}
         self.periods = {scope: Period() for scope in ("", *(c.scope for c in self.counts.values()))}
         self.others: Counter[str] = Counter()
+        self.agents: set[str] = set()
         self.runs = self.prompts = 0
         self.has_listings = False
         self.newest_prompts: list[Asked] = []
@@ -97,6 +102,7 @@ class Tally:
                 is_continued = started.resumes and not started.forks
                 if kind == "node" and has_run and not is_continued and started.at >= self._since:
                     has_counted = True
+                    self.agents.add(node.node.agent)
                     for skill in state.outfit(node).skills:
                         self._add_use(skill.name, "graph", started.at, state.created.cwd)
         self.runs += has_counted
@@ -104,7 +110,7 @@ class Tally:
     def _add_use(self, name: str, how: str, at: float, cwd: str) -> None:
         if (count := self.counts.get(name)) and count.covers(cwd):
             count.add_use(how, at)
-        else:
+        elif how != "suggestion":
             self.others[name] += 1
 
     def add_session(self, session: str, rows: Iterable[Row]) -> None:
@@ -129,6 +135,8 @@ class Tally:
                 if isinstance(fact, Listing):
                     offered.update(fact.chars)
                     listed.update(self._add_listing(fact, row.at, cwd) if is_new else ())
+                elif isinstance(fact, Spawn):
+                    self.agents.add(fact.agent)
                 elif isinstance(fact, Prompt):
                     if is_new and not kind:
                         self.prompts += 1

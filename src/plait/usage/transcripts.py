@@ -25,7 +25,7 @@ class Listing(NamedTuple):
 
 class Use(NamedTuple):
     skill: str
-    how: Literal["model", "user", "agent", "hook"]
+    how: Literal["model", "user", "agent", "hook", "suggestion"]
 
 
 class Read(NamedTuple):
@@ -34,11 +34,15 @@ class Read(NamedTuple):
     path: str
 
 
+class Spawn(NamedTuple):
+    agent: str
+
+
 class Prompt(NamedTuple):
     text: str
 
 
-Fact = Listing | Use | Read | Prompt
+Fact = Listing | Use | Read | Prompt | Spawn
 
 
 class Row(NamedTuple):
@@ -107,7 +111,12 @@ def _may_matter(line: bytes) -> bool:
         return False
     if b'"tool_use_id"' in line:
         return b'"commandName"' in line or b'SKILL.md"' in line
-    return b'"user"' in line or b'"skill_listing"' in line or b"[Plait] " in line
+    return (
+        b'"user"' in line
+        or b'"skill_listing"' in line
+        or b"[Plait] " in line
+        or b'"subagent_type"' in line
+    )
 
 
 def _parse(line: bytes) -> Json | None:
@@ -121,6 +130,10 @@ def _parse(line: bytes) -> Json | None:
 def _row(event: Json) -> Row | None:
     if event.get("type") == "attachment":
         facts = list(_attached(map_of(event.get("attachment"))))
+    elif event.get("type") == "assistant":
+        blocks = map(map_of, list_of(map_of(event.get("message")).get("content")))
+        names = (text_of(map_of(block.get("input")).get("subagent_type")) for block in blocks)
+        facts = [Spawn(name) for name in names if name]
     else:
         facts = list(_said(event)) if event.get("type") == "user" else []
     try:
@@ -138,8 +151,8 @@ def _attached(attachment: Json) -> Iterator[Fact]:
     elif attachment.get("type") == "hook_additional_context":
         # A large skill comes in parts, and only the first counts.
         label = rf"{LABEL_PATTERN}(?![^\n]*This is part (?!1 of))"
-        for name, _ in re.findall(label, "\n".join(map(text_of, list_of(content)))):
-            yield Use(name, "hook")
+        for found in re.finditer(label, "\n".join(map(text_of, list_of(content)))):
+            yield Use(found[1], "hook" if found[0].startswith("[Plait] Pinned") else "suggestion")
 
 
 @lru_cache(16)

@@ -103,7 +103,7 @@ def _advice(found: Audit) -> Iterator[str]:
         ("remove", "Remove, as used under once a month", "Delete it"),
         (
             "manual_only",
-            "Make manual-only, as used under once a session",
+            "Make manual-only, as the model seldom or never picks them",
             "The model then no longer loads one by itself; /NAME still does.\n"
             "  Add `disable-model-invocation: true` to its front matter",
         ),
@@ -114,6 +114,8 @@ def _advice(found: Audit) -> Iterator[str]:
             yield from ("", f"{title}: {listed(skill.name for skill in skills)}")
             yield f"  That frees about {counted(saved, 'token')} of every session's listing."
             yield f"  {how}{'; for one from a plugin, disable the plugin' * plugins}."
+            for skill in (skill for skill in skills if skill.source == "plugin"):
+                yield f"  {skill.name}: {skill.reason}"
     if found.skills and found.sessions < LEAST_SESSIONS:
         yield from ("", f"Advice needs {LEAST_SESSIONS} sessions or more.")
 
