@@ -93,7 +93,9 @@ def test_the_tutorial_can_be_followed(box, api):
             said = box.sh(f"exec 2>&1\n{text}true")
         else:
             assert not [line for line in text.splitlines() if line not in said], said
-    assert (box.show()["status"], box.nodes("attempts")["write"]) == ("PASS", 3)
+    greeting = box.show(sorted(path.name for path in box.home.glob("runs/[0-9]*"))[1])
+    assert (greeting["status"], greeting["nodes"]["write"]["attempts"]) == ("PASS", 3)
+    assert box.show()["status"] == "PASS" and box.sh("cat colour") == "blue"
     assert (box.work / "greet.sh").read_text().startswith("# Greets.")
 
 

@@ -1,3 +1,3 @@
-"""Plait runs graphs of coding agents. Its public interface is the `plait` command."""
+"""Plait runs graphs of coding agents. `plait.api` and `plait.skills` are its public API."""
 
 __version__ = "0.1.0"

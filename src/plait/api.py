@@ -25,7 +25,7 @@ from plait.errors import PlaitError, describe_os_error
 from plait.runs import catalog
 from plait.runs.catalog import find_run, read_run
 from plait.runs.inbox import Stop, post
-from plait.text import did_you_mean
+from plait.text import did_you_mean, encode
 
 __all__ = ["Node", "PlaitError", "Run", "resume", "run", "show", "stop"]
 
@@ -70,6 +70,7 @@ class _Keywords(TypedDict, total=False):
     max_calls: int | None
     reserve: float | None
     wait: bool
+    wait_limits: bool
     detach: bool
     use_api_key: bool
     allow_extra_usage: bool
@@ -88,7 +89,9 @@ class _RunKeywords(_Keywords, total=False):
 class _ResumeKeywords(_Keywords, total=False):
     approve: _Names
     reject: _Names
+    answer: str | None
     note: str | None
+    skip: _Names
     retry_failed: bool
     rerun: _Names
     reload: bool
@@ -164,7 +167,9 @@ def _options(kind: type[Options], given: Mapping[str, Any], keywords: type) -> O
 
 
 def _text(value: object) -> object:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return encode(value).decode() if isinstance(value, str) else value
 
 
 class _Following(Listener):

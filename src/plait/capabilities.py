@@ -12,6 +12,7 @@ class Capabilities(NamedTuple):
     forks_sessions: bool = False
     takes_session_id: bool = False  # Plait names a session before it starts.
     takes_tool_list: bool = False  # Otherwise a planned node's ceiling is the CLI's own sandbox.
+    tools: tuple[str, ...] = ()  # The names that such a list may hold, besides MCP servers'.
     reports_denials: bool = False
     has_agents: bool = False
     plan_models: tuple[str, ...] = ()  # The models that a planner may name.
@@ -24,6 +25,17 @@ class Capabilities(NamedTuple):
 
 DEFAULT_RUNTIME = "claude"
 
+_CLAUDE_TOOLS = (
+    *("Agent", "Task", "Read", "Grep", "Glob", "Bash", "PowerShell", "Edit", "Write", "Skill"),
+    *("NotebookEdit", "WebFetch", "WebSearch", "TodoWrite", "ToolSearch", "Monitor", "Artifact"),
+    *("EnterWorktree", "ExitWorktree", "TaskStop", "SendMessage", "TaskCreate", "TaskGet", "LSP"),
+    *("TaskList", "TaskUpdate", "CronCreate", "CronDelete", "CronList", "RemoteTrigger"),
+    *("ListAgents", "ReportFindings", "AskUserQuestion", "EndConversation", "EnterPlanMode"),
+    *("ExitPlanMode", "ScheduleWakeup", "TaskOutput", "WaitForMcpServers", "Workflow"),
+    *("ListMcpResourcesTool", "ReadMcpResourceTool", "PushNotification", "SendUserFile"),
+    *("StructuredOutput", "KillShell", "BashOutput"),
+)
+
 CAPABILITIES = {
     "claude": Capabilities(
         reports_cost=True,
@@ -32,6 +44,7 @@ CAPABILITIES = {
         forks_sessions=True,
         takes_session_id=True,
         takes_tool_list=True,
+        tools=_CLAUDE_TOOLS,
         reports_denials=True,
         has_agents=True,
         plan_models=("haiku", "sonnet", "opus"),

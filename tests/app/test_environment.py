@@ -19,6 +19,7 @@ SECRETS = {
     "DEPLOY_TARGET": "sk-live-9f8e7d6c5b4a39281706",
     "MYSQL_PWD": "/abcdefgh",
     "PIN": "97531",
+    "ALERT_PATH": "/services/T0A/B0B/xoxSECRET123",
 }
 
 
@@ -73,8 +74,39 @@ def test_what_cannot_be_put_back_is_refused_by_name(box, later, said):
     box.plait("resume last --from deploy")  # The choice is remembered.
 
 
+@pytest.mark.parametrize("name", ["DEPLOY_COLOR", "SESSION_STORE", "AWS_SESSION_TOKEN", "SSH_KEY"])
+def test_a_name_that_only_sounds_like_a_terminals_counts(box, name):
+    pause(box, **{name: "blue"})
+    assert f"lacks {name}" in approve(box, "--dry-run", expect=1).stderr
+
+
+def test_a_reload_finds_the_skills_that_the_run_began_with(box):
+    for folder in ("own", ".claude"):
+        box.write(f"../{folder}/skills/s/SKILL.md", f"---\ndescription: d\n---\n«{folder}»")
+    box.graph("nodes: [{id: a, prompt: '[[a exit=1,0]]', skills: [s]}]")
+    box.plait("run g.yaml", expect=1, env=box.env | {"CLAUDE_CONFIG_DIR": f"{box.root}/own"})
+    box.plait("resume last --reload")
+    assert [call["saw"] for call in box.calls()] == [["own"], ["own"]]
+
+
+def test_a_key_that_the_run_began_without_gets_in_only_when_asked_for(box):
+    graph = "nodes: [{id: ok, type: gate}, {id: a, depends_on: [ok], prompt: '[[a]]'}]"
+    box.run(graph, "--use-api-key", expect=2)
+    box.env["ANTHROPIC_API_KEY"] = "made-up"
+    approve(box)
+    box.plait("resume last --from a --use-api-key")
+    assert [call["keys"] for call in box.calls()] == [[], ["ANTHROPIC_API_KEY"]]
+
+
 def test_another_terminal_is_no_other_environment(box):
-    pause(box, TERM_SESSION_ID="a1b2", SSH_AUTH_SOCK="/x/1", SHLVL="2", KITTY_PID="7")
+    pause(
+        box,
+        TERM_SESSION_ID="a1b2",
+        SSH_AUTH_SOCK="/x/1",
+        SHLVL="2",
+        KITTY_PID="7",
+        VIRTUAL_ENV_PROMPT="(x) ",
+    )
     assert "note:" not in approve(box, TERM_SESSION_ID="c3d4", TMUX="/x,1,0").stderr
 
 

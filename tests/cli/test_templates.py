@@ -23,6 +23,7 @@ GRAPHS = {
     "adr-driven-dev": "repo task",
     "merge-shepherd": "repo pr",
     "fix-tasks": "",
+    "best-of": "task",
 }
 FRAGMENTS = {
     "e2e-verify": "checks verify_command",
@@ -193,8 +194,11 @@ def test_self_dev_goes_round_and_opens_a_draft_from_another_folder(project):
     assert "done: No such file" in project.calls("dev")[1]["prompt"]
     assert remote(project, f"diff --name-only main {branch}").split() == ["almost", "done"]
     assert gh_calls(project, "pr create") == [
-        f"pr create --head {branch} --title {task} --body {task} --draft"
+        f"pr create --head {branch} --title {task} --body {task}"
     ]
+    report = (project.root / "gh.log").read_text().split(f"--body {task}\n\n")[1]
+    assert "2 files" in report
+    assert report.endswith(" --draft\n")
 
 
 @pytest.mark.parametrize(

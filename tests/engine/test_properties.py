@@ -6,7 +6,9 @@ from decimal import Decimal
 
 import pytest
 
+from plait.app.skipping import is_stuck, to_skip
 from plait.engine import records as r
+from plait.engine.items import items_of, why_dropped
 from plait.engine.nodes import Phase
 from plait.engine.state import fold
 from plait.money import total
@@ -27,7 +29,9 @@ def seeds(count):
 def check_before(state, record):
     if isinstance(record, r.AttemptStarted | r.GateReached | r.FannedOut):
         node = state.nodes[record.node]
-        parents = {state.nodes[parent].phase for parent in node.node.depends_on}
+        above = map(state.nodes.get, node.node.depends_on)
+        parents = {parent.phase for parent in above if parent.left_out != "skipped"}
+        assert not why_dropped(node)
         assert parents <= ALLOWED_PARENTS[node.node.trigger_rule]
         assert not state.is_stopping
         assert not state.halted_by or node.survives_halt
@@ -42,14 +46,24 @@ def check_before(state, record):
     if isinstance(record, r.NodePassed) and (attempt := state.nodes[record.node].current):
         work, check = attempt.work, attempt.result("check")
         assert (work.end, work.exit_code, work.problem, work.mismatch) == ("exited", 0, "", False)
+        assert not work.question
         if state.nodes[record.node].node.check.verify:
             assert (check.end, check.exit_code, record.provenance) == ("exited", 0, "verified")
+
+
+def check_items(state):
+    for group in (node for node in state.in_order() if node.phase is Phase.PASSED):
+        kept = [item for item in items_of(group) if item.number not in group.dropped]
+        assert all(node.verdict in ("PASS", "SKIPPED") for node in group.with_members())
+        if group.need:
+            assert len(kept) == group.need and all(item.has_passed for item in kept)
 
 
 def check_after(world, outcome):
     state, records = world.state, world.records
     live = [node for node in state.nodes.values() if not node.is_retired]
     assert not state.running
+    check_items(state)
     assert state.live_nodes == len(live)
     assert (outcome == "passed") == all(node.verdict in ("PASS", "SKIPPED") for node in live)
     paid = total(record.cost for record in records if isinstance(record, r.WorkFinished))
@@ -78,7 +92,8 @@ def test_a_run_keeps_the_rules_and_ends(batch):
         world = World.new(seed, watch=check_before)
         outcome = world.leg()
         check_after(world, outcome)
-        assert all(node.is_settled for node in world.state.in_order() if not node.is_retired), seed
+        is_settled = all(n.is_settled for n in world.state.in_order() if not n.is_retired)
+        assert is_settled or (world.state.halted_by and world.state.questions), seed
         rounds = Counter(
             d for x in world.records if isinstance(x, r.RoundStarted) for d in x.declarers
         )
@@ -95,8 +110,9 @@ def test_a_run_keeps_the_rules_and_ends(batch):
         "FannedOut",
         "NodeSkipped",
         "HoldLifted",
+        "QuestionAnswered",
     )
-    assert all(seen[kind] >= 20 for kind in reached), seen
+    assert all(seen[kind] >= 20 for kind in reached) and seen["ItemsChosen"] >= 10, seen
 
 
 @seeds(160)
@@ -115,6 +131,42 @@ def test_a_journal_cut_at_any_record_resumes_to_the_same_end(batch):
             assert resumed.verdicts() == whole.verdicts(), (seed, cut)
             assert attempts(resumed) == attempts(whole), (seed, cut)
             assert resumed.state.cost == whole.state.cost, (seed, cut)
+
+
+def stuck_work(state, rng):
+    """What a person might skip: each stuck node, or else the item around it."""
+    stuck = [n for n in state.in_order() if is_stuck(n) and not n.is_retired]
+    names = [
+        f"{n.group.id}/{n.indices[-1]}" if n.group and rng.random() < 0.5 else n.id for n in stuck
+    ]
+    return [
+        name for name in names if name not in state.nodes or state.nodes[name].node.kind != "gate"
+    ]
+
+
+@seeds(300)
+def test_a_skip_repeats_no_work_and_survives_a_crash_at_any_record(batch):
+    passed_after_skips = 0
+    for seed in batch:
+        world = World.new(seed, with_setbacks=False, watch=check_before)
+        world.leg()
+        if not (names := stuck_work(world.state, random.Random(seed))):
+            continue
+        before = len(world.records)
+        outcome = world.leg(skip=to_skip(world.state, names))
+        check_after(world, outcome)
+        passed_after_skips += outcome == "passed"
+        start, *rest = world.records[before:]
+        again = {x.node for x in rest if isinstance(x, r.AttemptStarted)}
+        assert not [n for n in start.skipped if n in again and not world.state.nodes[n].node.loop]
+        for cut in range(before + 1, len(world.records)):
+            resumed = World(
+                seed, world.records[:cut], world.limits, with_setbacks=False, watch=check_before
+            )
+            assert resumed.leg() == outcome, (seed, cut)
+            assert resumed.verdicts() == world.verdicts(), (seed, cut)
+            assert resumed.state.cost == world.state.cost, (seed, cut)
+    assert passed_after_skips >= 5
 
 
 @seeds(600)

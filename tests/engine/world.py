@@ -31,8 +31,10 @@ def _random_node(rng, name, earlier, depth):
         return node | {"type": "gate"}
     if kind == "fan-out":
         nodes = _random_nodes(rng, rng.randint(1, 3), depth + 1)
+        items = list(range(rng.randint(0, 3)))
+        node |= {"need": rng.randint(1, len(items))} if items and rng.random() < 0.6 else {}
         return node | {
-            "for_each": list(range(rng.randint(0, 3))),
+            "for_each": items,
             "nodes": nodes,
             "exit": nodes[-1]["id"],
         }
@@ -124,6 +126,9 @@ class World:
                 self.commit(self.finish(node, node in engine.to_cancel()))
             elif (moment := engine.wakes_at()) is not None:
                 self.now = moment
+            elif self.state.questions and not self.state.halted_by:
+                node = min(self.state.questions.values(), key=lambda node: node.order)
+                self.commit(r.QuestionAnswered(node.id, "yes"))
             else:
                 gate = min(self.state.waiting_gates.values(), key=lambda node: node.order)
                 self.commit(r.GateDecided(gate.id, self.chance(gate.id, gate.round).random() < 0.6))
@@ -180,6 +185,7 @@ class World:
         if mishap == "extra_usage":
             work.is_extra_usage, work.resets_at = True, self.now + 60
         work.mismatch, work.exit_code = mishap == "mismatch", int(mishap == "exit")
+        work.question = "QUESTION: so?" * (is_agent and rng.random() < 0.1)
         return work
 
     def verdicts(self):

@@ -4,34 +4,44 @@ No name or value can prove that a variable is secret. So only values that plainl
 are stored. Each of the others leaves a checksum, which shows that it has changed.
 """
 
-import hashlib
+import hmac
 import json
 import os
 import re
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from plait.engine.records import Environment, RunCreated
 from plait.errors import PlaitError
+from plait.home import in_home
+from plait.locks import locked
 from plait.process.environment import is_api_key
 from plait.text import listed
 
 # These describe a terminal, a login session or a calling program, and not the work.
 _OF_THE_SESSION = (
-    r"_.*|(OLD)?PWD|SHLVL|SHELL|COLUMNS|LINES|PS\d|HIST.*|PROMPT.*|LESS.*|MAIL|MOTD_SHOWN|STY"
-    r"|.*(SESSION|SESSIONID|TERMINAL|COLOR|DISPLAY|PAGER|EDITOR|ASKPASS|MULTISHELL).*|.*TERM"
-    r"|.*_(PID|TTY|SOCK|SOCKET|SHLVL)|VISUAL|BROWSER|XAUTHORITY|WINDOW.*|TMUX.*|ZELLIJ.*|WSL.*"
-    r"|(TERM|SSH|XDG|DBUS|GNOME|KDE|KONSOLE|VTE|GTK|QT|GIO|DESKTOP|XPC|WT|ITERM|KITTY|WEZTERM"
-    r"|ALACRITTY|GHOSTTY|WARP|VSCODE|CURSOR|DIRENV|ATUIN|STARSHIP|P9K|SYSTEMD|SUDO|BASH|ZSH"
-    r"|PLAIT|OMG)_.*|INVOCATION_ID|JOURNAL_STREAM|LaunchInstanceID|PYTEST_CURRENT_TEST"
-    r"|CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT)"
+    r"_.*|(OLD)?PWD|(CONDA_)?SHLVL|SHELL|COLUMNS|LINES|PS\d|PROMPT(_COMMAND)?|LESS.*|MAIL|STY|TTY"
+    r"|HIST(FILE|SIZE|FILESIZE|CONTROL)|MOTD_SHOWN|(COLOR)?TERM|TERMINFO.*|TERMINAL_EMULATOR"
+    r"|(LS|EZA|GREP)_?COLORS?|COLORFGBG|(NO|FORCE)_COLOR|CLICOLOR.*|(WAYLAND_)?DISPLAY|XAUTHORITY"
+    r"|(GIT_|MAN)?PAGER|(GIT_)?EDITOR|VISUAL|BROWSER|GIT_ASKPASS|GPG_(TTY|AGENT_INFO)|WINDOW.*"
+    r"|SSH_(AUTH_SOCK|AGENT_.*|ASKPASS|CLIENT|CONNECTION|TTY)|KRB5CCNAME|SESSION_MANAGER"
+    r"|SECURITYSESSIONID|LaunchInstanceID|COMMAND_MODE|INVOCATION_ID|JOURNAL_STREAM|MANAGERPID"
+    r"|(SWAY|I3)SOCK|TMUX.*|ZELLIJ.*|WSL.*|NVIM.*|INSIDE_EMACS|(CHROME|ORIGINAL_XDG_CURRENT)_DESKTOP"
+    r"|(TERM|LC_TERMINAL|XDG|DBUS|GNOME|KDE|KONSOLE|VTE|GTK|GDK|QT|GIO|GJS|DESKTOP|XPC|WT|ITERM"
+    r"|KITTY|WEZTERM|ALACRITTY|GHOSTTY|WARP|TILIX|TERMINATOR|HYPRLAND|VSCODE|CURSOR|DIRENV|ATUIN"
+    r"|STARSHIP|POSH|P9K|MCFLY|SYSTEMD|MEMORY_PRESSURE|SUDO|BASH|ZSH|PLAIT|OMG)_.*|LC_TERMINAL"
+    r"|VIRTUAL_ENV_PROMPT|CONDA_PROMPT_MODIFIER|FNM_MULTISHELL_PATH|UV_RUN_RECURSION_DEPTH"
+    r"|npm_(lifecycle|package|command|execpath|node_execpath|config_user_agent).*|INIT_CWD"
+    r"|GITHUB_(RUN_.*|JOB|ACTION.*|OUTPUT|STATE|STEP_SUMMARY|ENV|PATH)|RUNNER_.*|CI_(JOB|RUNNER)_.*"
+    r"|PYTEST_CURRENT_TEST|CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID)"
 )
 _FOLDERS_OF_THE_USER = r"XDG_\w+_HOME"
 # A login may be renewed between legs, and Plait stores nothing that is made from one.
 _LOGIN = "CLAUDE_CODE_OAUTH_TOKEN"
 
 _SWITCH = r"(?i)|0|1|true|false|yes|no|on|off"
-_SECRET_NAME = r"(?i)KEY|TOKEN|SECRET|PASS|PWD|CRED|AUTH(?!OR)|PRIVATE|COOKIE|SALT"
+_SECRET_NAME = r"(?i)KEY|TOKEN|SECRET|PASS|PWD|CRED|AUTH(?!OR)|PRIVATE|COOKIE|SALT|HOOK"
 _SETTING_NAME = (
     r"(?i)(.*_)?(ENV|ENVIRONMENT|TARGET|STAGE|PROFILE|REGION|ZONE|MODE|LEVEL|BRANCH|VERSION|NAME"
     r"|USER|EMAIL|HOST|PORT|MODEL|NAMESPACE|CONTEXT|WORKSPACE|PROJECT)|LOGNAME|HOSTNAME|LANG.*"
@@ -64,7 +74,7 @@ def capture(created: RunCreated, shell: Mapping[str, str], *, keeps_keys: bool) 
             if _is_no_secret(name, value):
                 values[name] = value
             else:
-                checksums[name] = _checksum(created.seed, name, value)
+                checksums[name] = _checksum(name, value)
     return Environment(values, checksums)
 
 
@@ -75,19 +85,19 @@ def restore(
     *,
     taken: Collection[str] = (),
     takes_new: bool = False,
+    keeps_keys: bool = False,
 ) -> Restored:
-    """The `taken` variables are from now on as the shell has them, and so may new ones be."""
+    """The `taken` variables are from now on as the shell has them, and so may new ones be.
+
+    `keeps_keys` says whether the run was started to keep API keys, so that a new one would count.
+    """
     if kept is None:  # The run is older than this record.
         return Restored(dict(shell), [])
     named, known = _named_in(created), kept.values | kept.checksums
     if unknown := [name for name in taken if name not in shell and name not in known]:
         raise PlaitError(f"--take-env: neither this shell nor the run has {listed(unknown)}")
-    new = [
-        name
-        for name in shell
-        if name not in known and _is_tracked(name, named) and name != _LOGIN
-        if not is_api_key(name)
-    ]
+    new = [name for name in shell if name not in known and name != _LOGIN]
+    new = [name for name in new if (keeps_keys if is_api_key(name) else _is_tracked(name, named))]
     taken = {*taken, *(new if takes_new else ())}
     now = capture(created, {n: shell[n] for n in taken if n in shell}, keeps_keys=True)
     values = _without(kept.values, taken) | now.values
@@ -118,7 +128,7 @@ def _require_same(created: RunCreated, checksums: dict[str, str], shell: Mapping
     other = sorted(
         name
         for name, checksum in checksums.items()
-        if checksum and shell.get(name) and checksum != _checksum(created.seed, name, shell[name])
+        if checksum and shell.get(name) and checksum != _checksum(name, shell[name])
     )
     faults = [f"lacks {listed(lacking, 50)}"] * bool(lacking)
     faults += [f"has another value for {listed(other, 50)}"] * bool(other)
@@ -156,12 +166,24 @@ def _is_no_secret(name: str, value: str) -> bool:
     if re.search(_SECRET_NAME, name):
         return False
     if name.endswith("PATH"):
-        return "://" not in value and (name == "PATH" or value.startswith(("/", ".", ":")))
+        return name == "PATH" or any(map(os.path.exists, value.split(":")))
     if os.path.isabs(value):
         return (parent := os.path.dirname(value)) != "/" and os.path.isdir(parent)
     return bool(re.fullmatch(_SETTING_NAME, name) and re.fullmatch(_WORDS, value))
 
 
-def _checksum(seed: str, name: str, value: str) -> str:
-    """Sixteen bits notice a change, and are far too few to confirm a guess at the value."""
-    return hashlib.sha256(os.fsencode(f"{seed}\0{name}\0{value}")).hexdigest()[:4]
+def _checksum(name: str, value: str) -> str:
+    """Sixteen bits notice a change. The key is in no run's folder, so a journal tells nothing."""
+    return hmac.digest(_key(in_home("checksum.key")), os.fsencode(f"{name}={value}"), "sha256")[
+        :2
+    ].hex()
+
+
+@cache
+def _key(path: str) -> bytes:
+    with locked(path), open(path, "r+b") as file:
+        if not (key := file.read()):
+            file.write(key := os.urandom(32))
+            file.flush()
+            os.fsync(file.fileno())
+    return key

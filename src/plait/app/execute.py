@@ -12,14 +12,14 @@ from plait.app.observing import driver_for, notify_of_end
 from plait.app.preflight import check_leg, keeps_api_keys
 from plait.app.results import Result
 from plait.driver.leg import Driver
-from plait.driver.starting import limits_of
+from plait.driver.starting import Waiting, limits_of, waiting_of
 from plait.engine import records as r
 from plait.errors import PlaitError, describe_os_error
 from plait.executor.interface import OutOfReach
 from plait.home import run_roots
 from plait.invocation import command
 from plait.process.background import start_detached
-from plait.process.environment import current_environment, python_module
+from plait.process.environment import python_module
 from plait.process.wakefulness import staying_awake
 from plait.runs.catalog import Run, status_of, trusted_records
 from plait.runs.folder import RunFolder
@@ -27,6 +27,7 @@ from plait.runs.inbox import Message
 from plait.runs.lock import Lock
 from plait.runs.writer import RunWriter, create_run
 from plait.settings import Settings
+from plait.variables import current_environment
 
 # It calls `continue_detached`, and shows the leg's progress in `driver.log`.
 _BACKGROUND_DRIVER = "plait.cli.detached"
@@ -41,7 +42,7 @@ class OpenRun(NamedTuple):
 
 
 def open_new(
-    created: r.RunCreated, settings: Settings, *, wait: bool, folder: RunFolder | None = None
+    created: r.RunCreated, settings: Settings, *, wait: Waiting, folder: RunFolder | None = None
 ) -> OpenRun:
     if created.environment is None:
         keeps_keys = keeps_api_keys(settings, created.flags)
@@ -110,7 +111,7 @@ def open_next_cycle(run: Run, settings: Settings, start: r.LegStarted) -> OpenRu
 
     environment = start.environment or run.state.environment
     created = replace(next_cycle(run.state), flags=start.flags, environment=environment)
-    return open_new(created, settings, wait=start.limits.wait)
+    return open_new(created, settings, wait=waiting_of(start.limits))
 
 
 @contextmanager
@@ -140,7 +141,7 @@ def _drive(driver: Driver, lock: Lock, settings: Settings, listener: Listener) -
 
 def _go_on(run: Run, settings: Settings, listener: Listener) -> Result:
     notify_of_end(run, settings, listener)
-    if not lacks_next_cycle(run):
+    if run.state.is_stopping or not lacks_next_cycle(run):
         return Result(run)
     listener.cycle_ended(run)
     start = r.LegStarted(run.state.limits, run.state.flags)

@@ -12,7 +12,7 @@ from plait.app.options import GoalOptions, require_none
 from plait.app.results import Result
 from plait.capabilities import DEFAULT_RUNTIME, capabilities_of, runtimes_where
 from plait.driver.clusters import require_fit
-from plait.driver.starting import limits_of
+from plait.driver.starting import Waiting, limits_of
 from plait.engine import records as r
 from plait.engine.state import RunState
 from plait.errors import PlaitError
@@ -54,7 +54,7 @@ def start_goal(text: str, options: GoalOptions, cwd: str, listener: Listener) ->
     flags = options.remembered() | options.cluster_flags(settings)
     created = _first_cycle(text, options, cwd, settings, flags)
     require_fit(created, Graph({}), flags)
-    opened = open_new(created, settings, wait=options.wait)
+    opened = open_new(created, settings, wait=options.waiting)
     return run_to_end(opened, settings, listener, detach=options.detach)
 
 
@@ -67,12 +67,14 @@ def plan_goal(text: str, options: GoalOptions, cwd: str, listener: Listener) -> 
     )
     settings = load_settings()
     created = _first_cycle(text, options, cwd, settings, options.remembered())
-    plan = plan_apart(created, settings, listener, wait=options.wait)
+    plan = plan_apart(created, settings, listener, wait=options.waiting)
     forget(created.run_id)
     return plan
 
 
-def plan_apart(created: r.RunCreated, settings: Settings, listener: Listener, wait: bool) -> Plan:
+def plan_apart(
+    created: r.RunCreated, settings: Settings, listener: Listener, wait: Waiting
+) -> Plan:
     folder = RunFolder(home() / "plans" / created.run_id)
     opened = open_new(created, settings, wait=wait, folder=folder)
     with opened.lock, closing(opened.writer):

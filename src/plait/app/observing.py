@@ -7,6 +7,7 @@ from typing import Any
 
 from plait.app.events import Listener
 from plait.app.reports import describe_hold
+from plait.app.tasks import left_out
 from plait.driver.leg import Driver
 from plait.driver.notifying import notify
 from plait.engine import records as r
@@ -76,11 +77,13 @@ def driver_for(
 def notify_of_end(run: Run, settings: Settings, listener: Listener) -> None:
     state = run.state
     assert state.finished
-    _notify(state, run.status, [state.finished.detail, *_gates(state)], settings, listener)
+    gaps = [f"without {gap['id']}" for gap in left_out(state) if gap["reason"] != "not_needed"]
+    _notify(state, run.status, [state.finished.detail, *_gates(state), *gaps], settings, listener)
 
 
 def _gates(state: RunState) -> list[str]:
-    return [f"gate {gate} is waiting" for gate in state.waiting_gates]
+    asked = [f"{node.id} asks {node.question}" for node in state.questions.values()]
+    return [*asked, *(f"gate {gate} is waiting" for gate in state.waiting_gates)]
 
 
 def _notify(

@@ -33,11 +33,16 @@ class LegOptions(Struct, frozen=True, kw_only=True):
     max_calls: Count | None = None
     reserve: Annotated[float, Meta(ge=0, lt=100)] | None = None
     wait: bool = False
+    wait_limits: bool = False
     detach: bool = False
     use_api_key: bool = False
     allow_extra_usage: bool = False
     temporal: str | None = None
     git_remote: str | None = None
+
+    @property
+    def waiting(self) -> bool | Literal["limits"]:
+        return "limits" if self.wait_limits and not self.wait else self.wait
 
     def remembered(self) -> Json:
         """Those that were given. The journal tells an absent key from 0."""
@@ -89,9 +94,11 @@ class RunOptions(GraphOptions, frozen=True, kw_only=True):
 class ResumeOptions(GraphOptions, frozen=True, kw_only=True):
     approve: list[Text] = []
     reject: list[Text] = []
+    answer: Text | None = None
     note: Text | None = None
     times_asked: int | None = None  # Refuses a decision if the gate has asked again since.
     retry_failed: bool = False
+    skip: list[Text] = []
     rerun: list[Text] = []
     reload: bool = False
     take_env: list[str] = []
@@ -102,13 +109,21 @@ class ResumeOptions(GraphOptions, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        is_deciding = self.approve or self.reject
+        is_deciding = self.approve or self.reject or self.answer
         require_none(
             {
-                "--approve, --reject and --retry-failed go one at a time": (
-                    sum(map(bool, (self.approve, self.reject, self.retry_failed))) > 1
+                "--approve, --reject, --answer and --retry-failed go one at a time": (
+                    sum(map(bool, (self.approve, self.reject, self.answer, self.retry_failed))) > 1
                 ),
-                "--note goes with --approve or --reject": self.note is not None and not is_deciding,
+                "--note goes with --approve, --reject or --answer": (
+                    self.note is not None and not is_deciding
+                ),
+                "--answer needs the answer: add --note TEXT": (
+                    self.answer and not (self.note or "").strip()
+                ),
+                "--skip changes what follows it, so it cannot go with a decision or --reload": (
+                    self.skip and (is_deciding or self.reload)
+                ),
                 "a gate cannot be decided while --from or --reload changes what it saw": (
                     is_deciding and (self.rerun or self.reload)
                 ),
@@ -120,7 +135,7 @@ class ResumeOptions(GraphOptions, frozen=True, kw_only=True):
 
     @property
     def reopens_work(self) -> bool:
-        return bool(self.retry_failed or self.rerun or self.reload)
+        return bool(self.retry_failed or self.rerun or self.reload or self.skip)
 
 
 class GoalOptions(GraphOptions, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from plait.app.events import Listener
 from plait.app.options import ResumeOptions
 from plait.app.prepare import MOST_WARNINGS, accept, load, prepare
+from plait.app.skipping import to_skip
 from plait.driver.clusters import require_fit
 from plait.driver.staging import Snapshot
 from plait.driver.starting import file_hash, limits_of, require_repository
@@ -57,9 +58,10 @@ def plan_leg(
         )
     start = next_leg(
         state,
-        limits_of(graph, flags, settings, options.wait),
+        limits_of(graph, flags, settings, options.waiting),
         retry_failed=options.retry_failed or options.reload,
         rerun=options.rerun,
+        skip=to_skip(state, options.skip),
         definition=definition,
     )
     start.flags = flags
@@ -77,7 +79,9 @@ def nodes_by_fate(state: RunState, start: r.LegStarted) -> dict[str, list[str]]:
     reset = {
         n.id for top in [*start.retried, *start.restarted] for n in state.nodes[top].with_members()
     }
-    nodes = [node for node in state.in_order() if not node.is_retired]
+    items = tuple(f"{group}/{number}/" for group, number in start.skipped_items)
+    nodes = [node for node in state.in_order() if not (node.is_retired or node.id in start.skipped)]
+    nodes = [node for node in nodes if not f"{node.id}/".startswith(items)]
     reopened = reset.union(start.continued)
     return {
         "keep": [n.id for n in nodes if n.phase is Phase.PASSED and n.id not in reopened],

@@ -1,12 +1,16 @@
 """A run as JSON, and the words that every view of a run shares."""
 
+import math
 import time
 from typing import Any
 
 import msgspec
 
+from plait.app.tasks import left_out
 from plait.driver.changes import changes_of
+from plait.engine.decide import bound_reached
 from plait.engine.holds import scope
+from plait.engine.items import why_dropped
 from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.records import Definition, HoldPlaced, Outfit
 from plait.engine.state import RunState
@@ -73,6 +77,9 @@ def details(run: Run) -> Json:
     state = run.state
     return summary(run) | {
         "detail": state.finished.detail if state.finished else "",
+        "pause": pause_of(run),
+        "questions": questions_of(state),
+        "left_out": left_out(state),
         "folder": str(run.folder.path),
         "cwd": state.created.cwd,
         "planning_cost_usd": state.planner_cost("plan").as_number(),
@@ -83,12 +90,51 @@ def details(run: Run) -> Json:
     }
 
 
+def pause_of(run: Run) -> Json | None:
+    """Why the run cannot go on, also while a leg waits. A person's part is named first."""
+    state = run.state
+    is_waiting = run.status == "RUNNING" and state.limits.wait and not state.running
+    if not (run.status == "PAUSED" or is_waiting):
+        return None
+    hold = min(state.holds.values(), key=lambda hold: hold.until or 0, default=None)
+    reasons = {
+        "question": state.questions,
+        "gate": state.waiting_gates,
+        hold.reason if hold else "": hold,
+        "budget" if "--budget-usd" in higher_bounds(state) else "max_calls": bound_reached(state),
+        "no_worker": not state.limits.concurrency,
+        "other": not is_waiting,
+    }
+    if not (reason := next((name for name, applies in reasons.items() if applies), None)):
+        return None
+    until = hold.until if hold and reason == hold.reason else None
+    return {"reason": reason, "until": until and timestamp(until)}
+
+
+def higher_bounds(state: RunState) -> list[str]:
+    """The flags that allow as much again, for each bound that the run has reached."""
+    limits, flags = state.limits, []
+    if limits.budget_usd is not None and state.spent_usd >= limits.budget_usd:
+        cents = math.ceil((state.spent_usd + limits.budget_usd) * 100)
+        flags += ["--budget-usd", f"{cents / 100:.2f}"]
+    if limits.max_calls is not None and state.calls >= limits.max_calls:
+        flags += ["--max-calls", str(state.calls + limits.max_calls)]
+    return flags
+
+
+def questions_of(state: RunState) -> list[Json]:
+    return [
+        {"node": node.id, "text": node.question, "times_asked": node.times_asked}
+        for node in state.questions.values()
+    ]
+
+
 def outline(graph: Graph, definition: Definition) -> Json:
     """A graph that has not run."""
     nodes = {
         display_id(node.id): {
             "kind": node.kind,
-            "runtime": node.runtime if node.kind == "agent" else None,
+            "runtime": node.runtime if node.calls_agent else None,
             "depends_on": [display_id(parent) for parent in node.depends_on],
             "lane": node.worktree or None,
             "skills": [skill.name for skill in definition.outfits.get(node.id, Outfit()).skills],
@@ -126,6 +172,8 @@ def _node(run: Run, node: NodeState) -> Json:
         "kind": node.node.kind,
         "cause": node.cause if node.phase is Phase.FAILED else None,
         "detail": node.detail,
+        "left_out": node.left_out or why_dropped(node) or None,
+        "model": node.node.model or None,
         "denied": node.denials,
         "round": node.round,
         "agent": outfit.agent or node.node.agent or None,

@@ -52,7 +52,7 @@ def start_run(path: str, options: RunOptions, cwd: str, listener: Listener) -> R
     # What was prepared can be large, and is let go before the leg, which has its own copy.
     created = _describe(prepare_run(path, options, cwd, listener, MOST_WARNINGS), options, cwd)
     settings = load_settings()
-    opened = open_new(created, settings, wait=options.wait)
+    opened = open_new(created, settings, wait=options.waiting)
     return run_to_end(opened, settings, listener, detach=options.detach)
 
 

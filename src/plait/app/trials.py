@@ -11,5 +11,5 @@ from plait.trials.trial import Trial
 
 def start_trial(trial: Trial, options: LegOptions, listener: Listener) -> Result:
     settings = load_settings()
-    opened = open_new(prepare_run(trial, options.remembered()), settings, wait=options.wait)
+    opened = open_new(prepare_run(trial, options.remembered()), settings, wait=options.waiting)
     return run_to_end(opened, settings, listener, detach=options.detach)

@@ -11,7 +11,7 @@ from plait.cli.output import err, out
 from plait.errors import InvalidFile, PlaitError
 from plait.graph.model import MAX_PROMPT_BYTES
 from plait.graph.splice import Splice
-from plait.text import encode, read_text
+from plait.text import decode, encode, read_text
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -23,13 +23,11 @@ def _pair(text: str) -> tuple[str, str]:
 
 def argument_text(argument: str) -> str:
     """Under a locale that is not UTF-8, the bytes of a command line arrive as escapes."""
-    typed = os.fsencode(argument)
-    try:
-        return typed.decode()
-    except UnicodeDecodeError:
-        import locale
+    if argument.isascii():
+        return argument
+    import locale
 
-        return typed.decode(locale.getencoding(), "replace")
+    return decode(os.fsencode(argument), locale.getencoding()).text
 
 
 def _literal_input(text: str) -> tuple[str, str]:

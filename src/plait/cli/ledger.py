@@ -4,7 +4,9 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from plait.app.tasks import item_text
 from plait.cli.output import out, out_table
+from plait.engine.items import why_dropped
 from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.state import RunState
 from plait.money import dollars, total
@@ -12,7 +14,8 @@ from plait.runs import proof_report
 from plait.runs.accounts import outcome_of, real
 from plait.text import counted, format_duration, listed, one_line
 
-_UNJUDGED = {Phase.WAITING: "WAITING", Phase.SKIPPED: "SKIPPED"}
+_LEFT_OUT = {"skipped": "left out", "not_needed": "not needed"}
+_UNJUDGED = {Phase.WAITING: "WAITING", Phase.ASKING: "ASKING", Phase.SKIPPED: "SKIPPED"}
 
 
 def verdict_text(node: NodeState) -> str:
@@ -60,6 +63,8 @@ def _rows(state: RunState, node: NodeState, in_full: bool) -> Iterator[list[str]
         if attempts is rounds[-1] or not last:
             verdict = "RUNNING" if node.id in state.running else verdict_text(node)
             detail = "no longer in the graph" if node.is_retired else node.detail
+            if reason := node.left_out or why_dropped(node):
+                detail = f"{_LEFT_OUT[reason]}: {detail}".removesuffix(": ")
         else:
             verdict = (
                 f"PASS ({last.provenance})" if last.provenance else "FAIL" if last.failure else "-"
@@ -71,17 +76,25 @@ def _rows(state: RunState, node: NodeState, in_full: bool) -> Iterator[list[str]
         width = 400 if in_full else 160
         if last and last.provenance:
             notes[:0] = (one_line(remark, width) for remark in proof_report.remarks(last))
+        is_first_of_item = attempts is rounds[0] and node.order[-1] == 0
+        if node.group and (is_first_of_item or (verdict == "FAIL" and attempts is rounds[-1])):
+            notes.append(f'"{one_line(item_text(node.item), 60)}"')
         notes += _attempt_notes(attempts)
         notes += [one_line(detail, width)] if detail else []
         session = last.session_id if last else ""
         yield [
             node.id,
             verdict,
-            (session if in_full else session[:8]) or "-",
+            (session if in_full else _short(session)) or "-",
             _cost_text(state, node, attempts),
             format_duration(sum(attempt.seconds for attempt in attempts)) if last else "-",
             "; ".join(notes),
         ]
+
+
+def _short(session: str) -> str:
+    """A version 7 UUID begins with the time, which is the same for all of a run's sessions."""
+    return session[-8:] if session[14:15] == "7" else session[:8]
 
 
 def _attempt_notes(attempts: list[Attempt]) -> Iterator[str]:

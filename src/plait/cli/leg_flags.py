@@ -24,6 +24,7 @@ def add_leg_flags(parser: Parser) -> None:
     )
     add("--reserve", metavar="PERCENT", type=_percent, help="leave this much of the usage window")
     parser.switch("--wait", help="wait out limits, outages and gates, and go on")
+    parser.switch("--wait-limits", help="wait out limits and outages, but pause for a person")
     parser.switch("--detach", help="run in the background, and print the run's id")
     parser.switch("--use-api-key", help="keep API keys in the agents' environment")
     parser.switch("--allow-extra-usage", help="go on, at a charge, once the plan is used up")

@@ -1,9 +1,10 @@
 """What a run leaves for a person: gates to decide, lanes to look at, and the next command."""
 
-import math
 from collections.abc import Iterator
 
-from plait.app.reports import describe_hold
+from plait.app.report import STOCK_ANSWER, skippable
+from plait.app.reports import describe_hold, higher_bounds
+from plait.app.tasks import left_out, tasks_of
 from plait.cli.ledger import verdict_text
 from plait.cli.output import command, indented
 from plait.driver.clusters import changes_outside_lanes
@@ -16,7 +17,7 @@ from plait.runs import proof_report
 from plait.runs.catalog import Run
 from plait.runs.folder import RunFolder
 from plait.runtimes import RUNTIMES
-from plait.text import listed
+from plait.text import listed, one_line
 from plait.trials.design import design_of, is_trial
 
 _MOST = 10
@@ -29,6 +30,7 @@ def next_steps(run: Run) -> Iterator[str]:
     yield from _trial(run) if is_trial(state) else _lanes(state, run.folder)
     if places := changes_outside_lanes(state, run.folder):
         yield f"What nodes without a lane changed is {listed(places, 5)}"
+    yield from _left_out(state)
     if run.status == "ABANDONED":
         yield from _offer("Its driver is gone. To go on, without repeating finished work:", state)
         yield from ("Or, to end it:", f"  {command('stop', state.id)}")
@@ -39,7 +41,9 @@ def next_steps(run: Run) -> Iterator[str]:
             yield from _hold(state, hold)
         if state.finished and state.finished.detail and bound_reached(state):
             yield from raising_bounds(state)
-        elif not state.limits.concurrency or not (state.holds or state.waiting_gates):
+        elif not state.limits.concurrency or not (
+            state.holds or state.waiting_gates or state.questions
+        ):
             why = f": {state.finished.detail}" if state.finished and state.finished.detail else ""
             yield from _offer(f"Paused{why}. To go on:", state)
     if (rejected := run.folder.path / "rejected.json").exists() and not state.nodes:
@@ -48,6 +52,18 @@ def next_steps(run: Run) -> Iterator[str]:
         yield from _offer("No plan was made. To try again:", state)
     elif run.status in ("FAIL", "PAUSED"):
         yield from _after_failure(run)
+    elif run.status == "PASS" and any(lane.kept_branch for lane in state.lanes.values()):
+        lead = "To read the result, and to bring it into your checkout:"
+        yield from (lead, *(f"  {command(verb, state.id)}" for verb in ("report", "apply")))
+
+
+def _left_out(state: RunState) -> Iterator[str]:
+    gaps = [gap for gap in left_out(state) if gap["reason"] != "not_needed"]
+    for gap in gaps[:_MOST]:
+        text = f' "{one_line(gap["text"], 80)}"' if gap["text"] else ""
+        yield f"Left out: {gap['id']}{text}: {one_line(gap['detail'], 160)}".removesuffix(": ")
+    if gaps[_MOST:]:
+        yield f"Also left out: {listed((gap['id'] for gap in gaps[_MOST:]), 50)}"
 
 
 def _trial(run: Run) -> list[str]:
@@ -89,14 +105,7 @@ def _hold(state: RunState, hold: HoldPlaced) -> Iterator[str]:
 
 
 def raising_bounds(state: RunState) -> list[str]:
-    limits, flags = state.limits, []
-    if limits.budget_usd is not None and state.spent_usd >= limits.budget_usd:
-        flags += [
-            "--budget-usd",
-            f"{math.ceil((state.spent_usd + limits.budget_usd) * 100) / 100:.2f}",
-        ]
-    if limits.max_calls is not None and state.calls >= limits.max_calls:
-        flags += ["--max-calls", str(state.calls + limits.max_calls)]
+    flags = higher_bounds(state)
     return flags and _offer(f"No agent can start: {bound_reached(state)}. To go on:", state, *flags)
 
 
@@ -114,6 +123,9 @@ def _after_failure(run: Run) -> Iterator[str]:
             )
         else:
             yield from ("", f"Failed: {names}.")
+        if items := skippable([task for task in tasks_of(state) if task.outcome == "failed"]):
+            flags = (word for item in items for word in ("--skip", item))
+            yield from _offer("To go on without what failed:", state, *flags)[1:]
         yield from _offer("To try again, keeping all that passed:", state, "--retry-failed")[1:]
     elif state.finished and state.finished.detail == "stopped":
         yield from _offer("Stopped. To go on, keeping all that is done:", state)
@@ -138,6 +150,10 @@ def _lanes(state: RunState, folder: RunFolder) -> Iterator[str]:
 
 
 def gate_briefings(state: RunState, folder: RunFolder) -> Iterator[str]:
+    for node in list(state.questions.values())[:_MOST]:
+        yield from ("", f"{node.id} has stopped to ask you.", *indented(node.question, "  > "))
+        words = ("--answer", node.id, "--note", STOCK_ANSWER)
+        yield from _offer("To answer, with your own words as the note:", state, *words)[1:]
     gates = open_gates(state)
     for gate in gates[:_MOST]:
         yield from _gate(state, folder, gate)

@@ -82,6 +82,20 @@ def _before(state: RunState, record: r.Record) -> list[str]:
             return [f"⏸ {describe_hold(record)}"]
         case r.NodeSkipped():
             return [f"↷ {record.node} SKIPPED: {record.detail}"]
+        case r.QuestionAsked():
+            return [f"⏸ {record.node} {one_line(state.nodes[record.node].question, 200)}"]
+        case r.ResolverCalled() if conflict := state.nodes[record.node].conflict:
+            files = listed(conflict.files, 5)
+            return [f"! {record.node}: an agent resolves lane {conflict.lane} in {files}"]
+        case r.WorkFinished() if record.conflicts and not record.exit_code:
+            lanes = listed(conflict.lane for conflict in record.conflicts)
+            return [f"! {record.node} leaves out {lanes}, for a conflict"]
+        case r.ItemsChosen():
+            chosen = listed(f"{record.node}/{number}" for number in record.items)
+            return [f"↷ {record.node} takes {chosen}; the other items are not needed"]
+        case r.LegStarted() if record.skipped or record.skipped_items:
+            items = (f"{group}/{number}" for group, number in record.skipped_items)
+            return [f"↷ left out: {listed([*record.skipped, *items])}"]
         case r.FannedOut():
             return [f"▶ {record.node} has {counted(len(record.items), 'item')}"]
         case r.LaneJobStarted(role="setup"):

@@ -7,7 +7,7 @@ from plait.app.results import Result
 from plait.cli.ledger import print_ledger
 from plait.cli.next_steps import next_steps
 from plait.cli.output import command, err, out, out_json
-from plait.runs.catalog import Run
+from plait.runs.catalog import Run, run_named
 from plait.trials.design import is_trial
 
 
@@ -53,7 +53,7 @@ def _print_trial(run: Run, as_json: bool) -> None:
 
 
 def _cycles(result: Result) -> list[str]:
-    if successor := result.next_run_id:
+    if run_named(successor := result.next_run_id):
         lead = "The goal went on in a later run. To continue that:"
         return ["", lead, f"  {command('resume', successor)}"]
     if (goal := result.run.state.created.goal) and goal.max_cycles > 1:

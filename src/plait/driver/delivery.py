@@ -6,7 +6,7 @@ from plait.engine import records as r
 from plait.errors import PlaitError
 from plait.runs.catalog import stored_records
 from plait.runs.folder import RunFolder
-from plait.runs.inbox import Decision, Message, post
+from plait.runs.inbox import Answer, Decision, Message, post
 from plait.runs.lock import Lock, try_lock
 
 _DELIVERY_SECONDS = 30
@@ -29,12 +29,12 @@ def deliver(folder: RunFolder, messages: list[Message]) -> Lock | None:
     finally:
         for path in posted:
             path.unlink(missing_ok=True)
-    taken = {
-        (record.node, record.approved, record.note)
-        for record in stored_records(folder)[0]
-        if isinstance(record, r.GateDecided) and record.at >= sent
-    }
-    for decision in (message for message in messages if isinstance(message, Decision)):
-        if (decision.gate, decision.approved, decision.note) not in taken:
-            raise PlaitError(f"gate '{decision.gate}' moved on before your decision reached it")
+    taken = [record for record in stored_records(folder)[0] if record.at >= sent]
+    decided = {(x.node, x.approved, x.note) for x in taken if isinstance(x, r.GateDecided)}
+    answered = {(x.node, x.note) for x in taken if isinstance(x, r.QuestionAnswered)}
+    for one in messages:
+        if isinstance(one, Decision) and (one.gate, one.approved, one.note) not in decided:
+            raise PlaitError(f"gate '{one.gate}' moved on before your decision reached it")
+        if isinstance(one, Answer) and (one.node, one.note) not in answered:
+            raise PlaitError(f"'{one.node}' moved on before your answer reached it")
     return None

@@ -45,12 +45,16 @@ def open_gates(state: RunState) -> list[NodeState]:
     return [node for node in state.in_order() if can_decide(node)]
 
 
-def decision(state: RunState, gate_id: str, approved: bool, note: str) -> Decision:
+def require_person(state: RunState, refusal: str) -> None:
     from plait.process.tree import enclosing_jobs
 
     roots = tuple(f"{root}/" for root in run_roots())
     if any(job.startswith(roots) or f"/{state.id}/" in job for job in enclosing_jobs()):
-        raise PlaitError("a gate is for a person, and cannot be decided from inside a node")
+        raise PlaitError(f"{refusal} from inside a node")
+
+
+def decision(state: RunState, gate_id: str, approved: bool, note: str) -> Decision:
+    require_person(state, "a gate is for a person, and cannot be decided")
     waiting = [gate.id for gate in open_gates(state)]
     if gate_id not in waiting:
         hint = f"waiting: {listed(waiting)}" if waiting else "no gate is waiting"

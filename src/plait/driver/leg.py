@@ -24,7 +24,7 @@ from plait.engine.reopening import superseded
 from plait.executor.interface import Executor, NoWorker
 from plait.executor.local import end_everything
 from plait.runs.feed import Json
-from plait.runs.inbox import Decision, Inbox, Message, NewLimits, Stop
+from plait.runs.inbox import Answer, Decision, Inbox, Message, NewLimits, Stop
 from plait.runs.writer import RunWriter
 from plait.text import one_line
 
@@ -155,8 +155,8 @@ class Leg:
         self._writer.flush(sync=bool(started))
         for node in started:
             self._spawn(self._finish(self._steps.start, node))
-        if self._state.is_stopping or self._state.halted_by:
-            self._cancel(self._engine.to_cancel())
+        if unwanted := self._engine.to_cancel():
+            self._cancel(unwanted)
 
     def _cancel(self, nodes: list[NodeState]) -> None:
         needed = {n.node.worktree for n in self._state.running.values() if n not in nodes}
@@ -171,7 +171,9 @@ class Leg:
 
     def _announce_waiting(self) -> None:
         state = self._state
-        gates = [(gate.id, gate.times_asked) for gate in state.waiting_gates.values()]
+        gates = [
+            (gate.id, gate.times_asked) for gate in (state.waiting_gates | state.questions).values()
+        ]
         # A hold that is lifted only to try again is still the same wait.
         holds = {(hold.runtime, hold.reason) for hold in self._engine.holds()}
         subject = (gates, holds.union(state.waited), bound_reached(state))
@@ -187,6 +189,10 @@ class Leg:
                 self._commit_now(r.StopRequested())
         elif isinstance(message, NewLimits):
             self._commit_now(r.LimitsChanged(message.limits, message.flags))
+        elif isinstance(message, Answer):
+            node = state.questions.get(message.node)
+            if node and node.times_asked == message.times_asked:
+                self._commit_now(r.QuestionAnswered(node.id, message.note))
         elif gate := self._asking(message):
             trees = working_trees(state, self._writer.folder, gate).values()
             found = [await self._steps.checkpoints.now(path) for path in trees]

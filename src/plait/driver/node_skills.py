@@ -8,7 +8,7 @@ from plait.graph.model import Graph
 
 
 def with_skills(definition: Definition, graph: Graph, cwd: str, snapshot: Snapshot) -> Definition:
-    nodes = [node for node in graph.by_id.values() if node.kind == "agent" and node.skills]
+    nodes = [node for node in graph.by_id.values() if node.calls_agent and node.skills]
     if not nodes:
         return definition
     from plait.driver.skill_choice import Chooser

@@ -76,6 +76,18 @@ def fenced(quotes: dict[str, str]) -> str:
     return "\n".join([lead, *blocks]) if blocks else ""
 
 
+def conflict(node: NodeState) -> list[Span]:
+    """A resolver's task. It follows the merge's own prompt, if that has one."""
+    if not node.conflict:
+        return []
+    text = (
+        f"\n\nThe work of lane {node.conflict.lane} (commit {node.conflict.tip}) is being merged "
+        "into this directory, and some files conflict. Edit them so that the work of both sides is "
+        "kept, and remove every conflict marker. Do not commit; that is done for you. "
+    )
+    return [Span(text + fenced({"files": "\n".join(node.conflict.files)}), is_data=True)]
+
+
 def additions(folder: RunFolder, node: NodeState) -> list[Span]:
     """All of it is marked as data, so that none of it can expand."""
     if node.unfinished:

@@ -16,13 +16,13 @@ from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
 from plait.graph.placeholders import Unresolved
 from plait.lanes.checkpoints import keep, tree_of
-from plait.process.environment import current_environment
 from plait.process.git import GitError, ask
 from plait.proof import rules
 from plait.proof.sides import matching
 from plait.proof.trees import Trees, changed_paths
 from plait.runs.folder import RunFolder
 from plait.text import encode
+from plait.variables import current_environment
 
 _NO_GIT = "there is no git repository here, so Plait cannot tell the old files from the new"
 _ELSEWHERE = "the check runs outside the run's repository, so Plait has no record of its files"

@@ -8,6 +8,7 @@ import msgspec
 from plait.driver import prompts
 from plait.driver.changes import spans_to_merge
 from plait.driver.providers import provider_settings
+from plait.driver.questions import question_spans
 from plait.driver.staging import AGENTS_PLUGIN, SKILLS_PLUGIN, Stage
 from plait.driver.values import TOO_LONG, Values, branch_of
 from plait.engine.nodes import Attempt, NodeState
@@ -21,6 +22,8 @@ from plait.runs.folder import RunFolder
 from plait.runtimes.interface import Request, ToolCeiling
 from plait.text import Span, encode, one_line
 
+CONFLICTS_FILE = "conflicts.json"
+_RESOLVER_TOOLS = ("Read", "Glob", "Grep", "Edit", "Write")
 _ENTERS_LANE = re.compile(r"""\bcd +["']?(\{\{ *lanes\.[^}]*\.path *\}\})""")
 
 
@@ -81,12 +84,12 @@ class Requests:
         spec, cwd = node.node, self.cwd(node)
         if spec.kind == "command":
             return self._shell(node, spec.run, cwd, spec.timeout)
-        if spec.kind == "merge":
-            return self._merge(node)
+        if attempt.started.kind == "merge":
+            return self._merge(node, attempt)
         request, lane = self._request(node, attempt), self._lane_around(cwd)
         return Work(request, self._locate(cwd), spec.timeout, self._env(node), lane)
 
-    def _merge(self, node: NodeState) -> Work:
+    def _merge(self, node: NodeState, attempt: Attempt) -> Work:
         names = [name for name in self._state.lanes_above(node) if name != node.node.worktree]
         lanes = [
             {
@@ -98,8 +101,17 @@ class Requests:
             }
             for name, spans in spans_to_merge(self._state, names).items()
         ]
-        message = self._message(node)
-        return self._in_lane(node, "merge_lanes", node.node.timeout, lanes=lanes, message=message)
+        return self._in_lane(
+            node,
+            "merge_lanes",
+            node.node.timeout,
+            lanes=lanes,
+            message=self._message(node),
+            on_conflict=node.node.on_conflict,
+            conflicts_file=f"{self._folder.attempt(attempt)}/{CONFLICTS_FILE}",
+            marked=msgspec.to_builtins(node.conflict),
+            is_resolved=node.resolver == "done",
+        )
 
     def _message(self, node: NodeState) -> str:
         return self._values.text(node.node.commit_message, node).replace("\0", "").strip()
@@ -135,6 +147,10 @@ class Requests:
         ]
         if sum(len(encode(span.text)) for span in prompt) > MAX_PROMPT_BYTES:
             raise Unresolved(TOO_LONG)
+        if "{{" in spec.model:
+            filled = one_line(self._values.text(spec.model, node), 80)
+            raise Unresolved(f"'model' comes to '{filled}', which is not a model's name")
+        prompt += prompts.conflict(node)
         stage = Stage(self._folder, self._state.definition.staged, self._locate)
         plugins = [AGENTS_PLUGIN] * bool(outfit.agent) + [SKILLS_PLUGIN] * outfit.has_library
         readable = [skill.folder for skill in outfit.skills if skill.folder]
@@ -144,12 +160,12 @@ class Requests:
         prompt += [] if node.unfinished else prompts.skills(outfit, stage)
         is_here = not self._state.flags.get("temporal")
         return Request(
-            prompt + prompts.additions(self._folder, node),
+            prompt + question_spans(node) + prompts.additions(self._folder, node),
             started.session_id,
             resume=started.resumes.id if started.resumes else "",
             fork=started.forks,
             permission_mode=spec.permission_mode,
-            allowed_tools=spec.allowed_tools,
+            allowed_tools=spec.allowed_tools or _RESOLVER_TOOLS * (spec.kind == "merge"),
             agent=outfit.agent if ceiling else spec.agent,
             model=spec.model,
             effort=spec.effort,

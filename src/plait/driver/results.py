@@ -5,6 +5,7 @@ import shutil
 from plait.driver.prompts import feedback_text
 from plait.driver.values import Values
 from plait.engine import records as r
+from plait.engine.items import why_dropped
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.state import RunState
 from plait.files import make_folder, read_excerpt, replacing, write_file
@@ -83,8 +84,7 @@ def _save_artifact(node: NodeState, state: RunState, folder: RunFolder) -> None:
         else:
             values = Values(state, folder)
             ends = state.exits(node)
+            kept = [e.phase is Phase.PASSED and not why_dropped(e) for e in ends]
             file.write(
-                encode(
-                    as_json([values.result(e) if e.phase is Phase.PASSED else None for e in ends])
-                )
+                encode(as_json([values.result(e) if kept[i] else None for i, e in enumerate(ends)]))
             )

@@ -6,7 +6,7 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from plait.driver.clusters import cluster_executor
 from plait.engine import records as r
@@ -18,14 +18,16 @@ from plait.executor.versions import require_recent
 from plait.files import make_folder
 from plait.graph.model import Graph
 from plait.money import dollars
-from plait.process.environment import current_environment
 from plait.process.git import commit_of, repository_root
 from plait.runs.folder import RunFolder
 from plait.runs.writer import RunWriter, new_run_id, write_journal
 from plait.runtimes import RUNTIMES
 from plait.settings import Settings
+from plait.variables import current_environment
 
 DEFAULT_CONCURRENCY = 4
+# What a leg waits for, where it would otherwise pause: nothing, everything, or only limits.
+Waiting = bool | Literal["limits"]
 
 
 def file_hash(path: str) -> str:
@@ -72,7 +74,7 @@ def describe_run(
     """The first record of a new run, once it is sure that the run can start."""
     repository, base_commit = _checkout(cwd)
     if rehearsal is None and not flags.get("temporal"):
-        for name in sorted({node.runtime for node in graph.by_id.values() if node.kind == "agent"}):
+        for name in sorted({node.runtime for node in graph.by_id.values() if node.calls_agent}):
             require_program(name)
     if rehearsal is None or rehearsal["touches_files"]:
         require_repository(graph, cwd, base_commit)
@@ -92,7 +94,9 @@ def describe_run(
     )
 
 
-def limits_of(graph: Graph, flags: Mapping[str, Any], settings: Settings, wait: bool) -> r.Limits:
+def limits_of(
+    graph: Graph, flags: Mapping[str, Any], settings: Settings, wait: Waiting
+) -> r.Limits:
     wish = next((n for n in (flags.get("concurrency", 0), graph.concurrency) if n > 0), 0)
     is_spread = bool(flags.get("temporal"))
     here = min(wish or DEFAULT_CONCURRENCY, settings.max_concurrency)
@@ -102,10 +106,15 @@ def limits_of(graph: Graph, flags: Mapping[str, Any], settings: Settings, wait: 
         dollars(budget) if budget else None,
         flags.get("max_calls", graph.max_calls) or None,
         flags.get("reserve", 0),
-        wait,
+        bool(wait),
         is_spread and not wish,
         settings.allow_extra_usage or bool(flags.get("allow_extra_usage")),
+        wait == "limits",
     )
+
+
+def waiting_of(limits: r.Limits) -> Waiting:
+    return "limits" if limits.wait and limits.pauses_for_people else limits.wait
 
 
 def executor_for(writer: RunWriter, say: Callable[[str], None], *, keep_api_keys: bool) -> Executor:

@@ -1,6 +1,7 @@
 """Carries out the job that a running node is at, and says what came of it."""
 
 import asyncio
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -17,7 +18,8 @@ from plait.driver.leftovers import subagent_worktrees, superseded_attempts
 from plait.driver.matching import file_matches
 from plait.driver.needs import Needs
 from plait.driver.proving import Prover
-from plait.driver.requests import Requests
+from plait.driver.questions import question_in
+from plait.driver.requests import CONFLICTS_FILE, Requests
 from plait.engine import records as r
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
@@ -229,9 +231,17 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
     elif outcome.exit_code:
         record.message = record.message or _last_words(job)
     record.reply = _secure(reply)
+    if answer and node.node.may_ask:
+        record.question = question_in(reply)
+    if job.role == "merge" and (listing := Path(job.folder, CONFLICTS_FILE)).exists():
+        found = json.loads(listing.read_bytes())
+        record.conflicts = [
+            r.Conflict(c["lane"], c["tip"], list(map(_clean, c["files"]))) for c in found
+        ]
     pattern, schema = node.node.check.result_matches, node.node.output_schema
     if outcome.end == "exited" and not record.problem and (pattern or schema is not None):
-        if pattern:
+        is_resolver = answer and node.node.kind == "merge"  # The pattern is for the merge itself.
+        if pattern and not is_resolver:
             record.mismatch = not file_matches(pattern, reply, is_from_terminal=not answer)
         if schema is not None and job.role != "merge":
             record.output_error = _clean(answer_error(schema, reply.read_bytes()))

@@ -1,8 +1,9 @@
 """The node instances of a run: how they are joined, and which of them wait for which."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
+from plait.engine.items import filled_model, items_of
 from plait.engine.nodes import NodeState, Phase
 from plait.graph.model import Graph, Node, with_indices
 
@@ -14,6 +15,8 @@ class Board:
         self.live_nodes = 0
         self.running: dict[str, NodeState] = {}
         self.waiting_gates: dict[str, NodeState] = {}
+        self.questions: dict[str, NodeState] = {}
+        self.inputs: dict[str, str] = {}
         # The nodes whose next move may have changed. The engine takes them out.
         self.touched: dict[str, NodeState] = {}
 
@@ -37,6 +40,7 @@ class Board:
     def lanes_above(self, node: NodeState) -> list[str]:
         """The nearest lanes that hold its parents' work, in order."""
         lanes: dict[str, None] = {}
+        given_up: set[str] = set()
         seen, stack = set(), self.parents(node)[::-1]
         while stack:
             parent = stack.pop()
@@ -44,13 +48,15 @@ class Board:
                 continue
             seen.add(parent.id)
             if parent.members:
-                failed = {m.indices for m in parent.members if m.phase is Phase.FAILED}
-                stack += (m for m in parent.members[::-1] if m.indices not in failed)
+                kept = [item.members for item in items_of(parent) if not item.is_out]
+                stack += (m for members in kept[::-1] for m in members[::-1] if not m.left_out)
+            elif parent.left_out:
+                given_up.add(parent.node.worktree)
             elif parent.phase is Phase.PASSED and parent.node.worktree:
                 lanes[parent.node.worktree] = None
             elif parent.phase in (Phase.PASSED, Phase.SKIPPED) and parent.group is node.group:
                 stack += self.parents(parent)[::-1]
-        return list(lanes)
+        return [name for name in lanes if name not in given_up]
 
     def _lay_out(self, graph: Graph) -> None:
         """Nodes that were there before keep their state, and those that have left are retired."""
@@ -68,6 +74,8 @@ class Board:
         placed = []
         for position, node in enumerate(nodes):
             state = self.nodes.get(node.id) or self.nodes.setdefault(node.id, NodeState(node))
+            if "{{" in node.model:
+                node = node._replace(model=filled_model(node.model, self.inputs, item, indices))
             state.node, state.group, state.indices, state.item = node, group, indices, item
             state.order = (*group.order, indices[-1], position) if group else (position,)
             state.children, state.is_retired = [], False
@@ -99,10 +107,12 @@ class Board:
     def _move(self, node: NodeState, phase: Phase) -> None:
         was_settled, node.phase = node.is_settled, phase
         self.touched[node.id] = node
+        self.waiting_gates.pop(node.id, None)
+        self.questions.pop(node.id, None)
         if phase is Phase.WAITING:
             self.waiting_gates[node.id] = node
-        else:
-            self.waiting_gates.pop(node.id, None)
+        elif phase is Phase.ASKING:
+            self.questions[node.id] = node
         if change := was_settled - node.is_settled:
             for child in node.children:
                 child.open_parents += change
@@ -116,6 +126,29 @@ class Board:
         node.reset()
         node.phase, node.has_feedback, node.is_retired = Phase.PENDING, False, True
         self.waiting_gates.pop(node.id, None)
+        self.questions.pop(node.id, None)
+
+    def _drop(self, group: NodeState, numbers: Container[int], reason: str) -> None:
+        """What is still at work in those items is left out once it has been stopped."""
+        for item in items_of(group):
+            if item.number in numbers:
+                group.dropped[item.number] = reason
+                for node in reversed(item.nodes):
+                    is_busy = node.id in self.running or node.open_members
+                    if not (is_busy or node.phase in (Phase.PASSED, Phase.SKIPPED)):
+                        self._leave_out(node, reason)
+        self.touched[group.id] = group
+
+    def _leave_out(self, node: NodeState, reason: str) -> None:
+        if node.phase in (Phase.FAILED, Phase.OBJECTING) and node.cause not in (
+            "cancelled",
+            "items",
+        ):
+            node.failed_with = node.cause
+        elif node.phase not in (Phase.ASKING, Phase.SKIPPED):
+            node.detail = ""
+        node.left_out, node.cause, node.is_asking, node.has_feedback = reason, "", False, False
+        self._move(node, Phase.SKIPPED)
 
     def _reset(self, node: NodeState) -> None:
         for member in list(node.with_members())[1:]:

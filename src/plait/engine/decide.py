@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from plait.engine import records as r
 from plait.engine.holds import TRANSIENT, Demand, covers, hold_on
+from plait.engine.items import choose, items_of, why_dropped
 from plait.engine.judging import Fault, Move, judge, respond
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.shares import share_of
@@ -54,7 +55,9 @@ class Engine:
 
     def to_cancel(self) -> list[NodeState]:
         state = self.state
-        return [node for node in state.running.values() if self._is_cut_off(node)]
+        return [
+            node for node in state.running.values() if self._is_cut_off(node) or why_dropped(node)
+        ]
 
     def wakes_at(self) -> float | None:
         """When time alone will let something start."""
@@ -68,7 +71,8 @@ class Engine:
         state = self.state
         if state.running or self.wakes_at() is not None:
             return False
-        return state.is_stopping or not (state.limits.wait and state.waiting_gates)
+        waits_for_people = state.limits.wait and not state.limits.pauses_for_people
+        return state.is_stopping or not (waits_for_people and self._needs_a_person())
 
     def holds(self) -> list[r.HoldPlaced]:
         """The holds that keep a node from starting."""
@@ -83,12 +87,17 @@ class Engine:
             return r.LegFinished("passed")
         if state.is_stopping:
             return r.LegFinished("failed", "stopped")
-        if state.halted_by or not (state.waiting_gates or self._queued):
+        if state.halted_by or not (self._needs_a_person() or self._queued):
             return r.LegFinished("failed")
         reasons = [hold.message for hold in self.holds()]
         if any(self._head(d) for d in self._queues if not hold_on(d, state.holds.values())):
             reasons.append(bound_reached(state))
         return r.LegFinished("paused", "; ".join(reasons))
+
+    def _needs_a_person(self) -> bool:
+        """A question outlasts a halt, so that its answer is not lost, but holds no leg open."""
+        state = self.state
+        return bool(state.waiting_gates or (state.questions and not state.halted_by))
 
     def _has_ended(self, hold: r.HoldPlaced, now: float) -> bool:
         state = self.state
@@ -99,7 +108,7 @@ class Engine:
         return bool(is_tried_again and hold.until and hold.until <= now)
 
     def _queue_of(self, node: NodeState, move: Move) -> Demand:
-        return self.state.demand(node) if move == "work" and node.node.kind == "agent" else Demand()
+        return self.state.demand(node) if move == "work" and node.work_kind == "agent" else Demand()
 
     def _is_cut_off(self, node: NodeState) -> bool:
         return self.state.is_stopping or bool(self.state.halted_by and not node.survives_halt)
@@ -111,6 +120,8 @@ class Engine:
             return None
         if node.node.loop:
             self._objections[node.node.loop] = None
+        if node.group and node.phase not in (Phase.PASSED, Phase.SKIPPED) and why_dropped(node):
+            return None if node.open_members else r.NodeLeftOut(node.id)
         move = self._move(node, now)
         if not isinstance(move, str):
             return move
@@ -132,11 +143,13 @@ class Engine:
     def _move(self, node: NodeState, now: float) -> r.Record | Question | Move | None:
         if node.phase is Phase.ACTIVE:
             return _decided(node, now) if node.decision else judge(self.state, node, now)
-        if node.is_settled or self.state.is_stopping:
+        if node.is_settled or self.state.is_stopping or node.phase is Phase.ASKING:
             return None
         if node.phase is Phase.PENDING:
             return None if node.open_parents else self._admit(node)
         if node.phase is Phase.FANNED:
+            if node.need and not node.has_chosen and (chosen := choose(node)):
+                return r.ItemsChosen(node.id, chosen)
             return None if node.open_members else self._gather(node)
         if not self._is_cut_off(node):
             return None
@@ -146,7 +159,7 @@ class Engine:
         rule = node.node.trigger_rule
         parents = [self.state.nodes[parent] for parent in node.node.depends_on]
         broken = next((p for p in parents if p.phase in (Phase.FAILED, Phase.BLOCKED)), None)
-        skipped = next((p for p in parents if p.phase is Phase.SKIPPED), None)
+        skipped = next((p for p in parents if p.phase is Phase.SKIPPED and not p.left_out), None)
         if broken and rule != "all_done":
             return r.NodeBlocked(node.id, broken.id)
         if skipped and rule == "all_success":
@@ -161,13 +174,19 @@ class Engine:
 
     def _gather(self, group: NodeState) -> r.Record:
         unfinished = [m for m in group.members if m.phase in (Phase.FAILED, Phase.BLOCKED)]
-        if failed := [member.id for member in unfinished if member.phase is Phase.FAILED]:
+        failed = [member.id for member in unfinished if member.phase is Phase.FAILED]
+        if group.need and not group.has_chosen and (failed or not unfinished):
+            count = sum(item.has_passed for item in items_of(group))
+            detail = f"{count} of {counted(len(group.items or ()), 'item')} passed"
+            return r.NodeFailed(group.id, "items", f"{detail}, and it needs {group.need}")
+        if failed:
             return r.NodeFailed(group.id, "items", f"{listed(failed, 3)} failed")
         if unfinished:
             return r.NodeBlocked(group.id)
-        qualifiers = {end.provenance for end in self.state.exits(group)}
+        ends = enumerate(self.state.exits(group))
+        qualifiers = {end.provenance for number, end in ends if number not in group.dropped}
         weakest = next((word for word in _WEAKEST_FIRST if word in qualifiers), "exit-only")
-        return r.NodePassed(group.id, weakest, counted(len(group.items or ()), "item"))
+        return r.NodePassed(group.id, weakest, _describe_items(group))
 
     def _next_round(self) -> r.Record | None:
         """A loop goes round once all that can still judge this round has done so."""
@@ -180,7 +199,8 @@ class Engine:
                 first = objectors[0]
                 return r.NodeFailed(first.id, first.cause, first.detail, first.judged)
             if not any(
-                m.phase in (Phase.ACTIVE, Phase.FANNED) or m.id in self._queued for m in members
+                m.phase in (Phase.ACTIVE, Phase.FANNED, Phase.ASKING) or m.id in self._queued
+                for m in members
             ):
                 return r.RoundStarted(target, [objector.id for objector in objectors])
         return None
@@ -235,7 +255,7 @@ class Engine:
             return None
         if move != "work":
             return r.StepStarted(node.id, move)
-        if node.node.kind != "agent":
+        if node.work_kind != "agent":
             return r.AttemptStarted(
                 node.id, number, "merge" if node.node.kind == "merge" else "command"
             )
@@ -271,6 +291,14 @@ def bound_reached(state: RunState) -> str:
     if limits.max_calls is not None and state.calls >= limits.max_calls:
         return f"the run has made {counted(state.calls, 'agent call')}, its limit"
     return ""
+
+
+def _describe_items(group: NodeState) -> str:
+    detail = counted(len(group.items or ()), "item")
+    if group.need:
+        chosen = (str(item.number) for item in items_of(group) if item.number not in group.dropped)
+        return f"{detail}; chose {listed(chosen)}"
+    return f"{detail}; left out {listed(map(str, group.dropped))}" if group.dropped else detail
 
 
 def _decided(gate: NodeState, now: float) -> r.Record:

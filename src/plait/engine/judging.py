@@ -29,10 +29,27 @@ def judge(state: RunState, node: NodeState, now: float) -> r.Record | Move:
         return "work"
     if record := setback(state, node, attempt, now):
         return record
+    if record := _before_result(node.node, attempt):
+        return record
     verdict = _work_fault(node.node, attempt) or _after_work(node, attempt)
     if isinstance(verdict, Fault):
         return respond(node, verdict, now)
     return verdict or _passed(node.node, attempt)
+
+
+def _before_result(node: Node, attempt: Attempt) -> r.Record | None:
+    """Work that ended well, and is not yet the node's result."""
+    work, kind = attempt.work, attempt.started.kind
+    assert work
+    if work.end != "exited" or work.problem:
+        return None
+    if work.question:
+        return r.QuestionAsked(node.id)
+    if node.on_conflict != "resolve":
+        return None
+    if kind == "merge":
+        return r.ResolverCalled(node.id) if work.exit_code and work.conflicts else None
+    return None if _work_fault(node, attempt) else r.ResolverFinished(node.id)
 
 
 def respond(node: NodeState, fault: Fault, now: float) -> r.Failure:
@@ -73,7 +90,7 @@ def _work_fault(node: Node, attempt: Attempt) -> Fault | None:
         return _missing(work.missing_program, work.message)
     is_exit_ignored = is_agent and check.result_matches and not (check.exit_zero or check.verify)
     if work.exit_code and not is_exit_ignored:
-        summary = "cannot merge" if node.kind == "merge" else f"exit {work.exit_code}"
+        summary = "cannot merge" if attempt.started.kind == "merge" else f"exit {work.exit_code}"
         return Fault("nonzero_exit", _because(summary, work.message), True)
     if work.output_error:
         return Fault("output_error", work.output_error, judged=not is_agent)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from decimal import Decimal
 from enum import Enum
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from plait.engine.records import (
     AttemptStarted,
+    Conflict,
     Doubt,
     ExperimentFinished,
     ExperimentStarted,
@@ -31,6 +32,7 @@ class Phase(Enum):
     PENDING = "pending"
     ACTIVE = "running"
     WAITING = "waiting"  # A gate, for a person.
+    ASKING = "asking"  # An agent, for an answer.
     FANNED = "fanned-out"
     OBJECTING = "objecting"  # It has failed, and its loop is about to go round.
     PASSED = "passed"
@@ -95,6 +97,7 @@ class Attempt(Struct):
     steps: list[Step] = []
     failure: Failure | None = None
     provenance: str = ""  # If it passed.
+    answer: str | None = None  # To the question that it ended with.
 
     @property
     def cost(self) -> Cost:
@@ -169,6 +172,7 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     rounds_used: int = 0
     has_feedback: bool = False
     times_asked: int = 0
+    conflict: Conflict | None = None  # The one whose markers a merge has left in its lane.
 
     # From here on, `reset` clears it.
     is_admitted: bool = False
@@ -185,6 +189,11 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     items: list[Any] | None = None
     members: list["NodeState"] = []
     open_members: int = 0
+    dropped: dict[int, str] = {}  # The items that are left out: "skipped" or "not_needed".
+    has_chosen: bool = False
+    left_out: str = ""  # Why it was given up, in the same two words.
+    failed_with: str = ""  # The cause, if it had failed by then.
+    resolver: Literal["", "due", "done"] = ""
     provenance: str = ""
     cause: str = ""
     detail: str = ""
@@ -200,6 +209,20 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     @property
     def is_settled(self) -> bool:
         return self.phase in SETTLED
+
+    @property
+    def work_kind(self) -> str:
+        """Of its next attempt."""
+        return "agent" if self.resolver == "due" else self.node.kind
+
+    @property
+    def need(self) -> int:
+        return self.node.fan_out.need if self.node.fan_out else 0
+
+    @property
+    def question(self) -> str:
+        work = self.current and self.current.work
+        return work.question if work else ""
 
     @property
     def verdict(self) -> str | None:
@@ -253,4 +276,5 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
         self.current = self.rejected = self.unfinished = self.decision = self.items = None
         self.retries = self.not_before = self.open_members = self.stalls = 0
         self.setbacks, self.members, self.carried_usd = {}, [], ZERO
-        self.provenance = self.cause = self.detail = ""
+        self.provenance = self.cause = self.detail = self.left_out = self.failed_with = ""
+        self.dropped, self.has_chosen, self.resolver = {}, False, ""

@@ -131,6 +131,7 @@ class Limits(Part, frozen=True):
     wait: bool = False
     follows_slots: bool = False  # The concurrency is whatever a cluster's workers can take.
     allows_extra_usage: bool = False
+    pauses_for_people: bool = False  # With `wait`: gates and questions are not waited for.
 
 
 class Environment(Part, frozen=True):
@@ -138,6 +139,14 @@ class Environment(Part, frozen=True):
 
     values: dict[str, str] = {}  # Those that are plainly no secret.
     checksums: dict[str, str] = {}  # Of the others; empty where any value will do.
+
+
+class Conflict(Part, frozen=True):
+    """A lane that did not merge cleanly."""
+
+    lane: str
+    tip: str
+    files: list[str]
 
 
 class Session(Part, frozen=True):
@@ -197,6 +206,8 @@ class LegStarted(Record):
     retried: list[str] = []  # They start again, in the round they were in.
     restarted: list[str] = []  # They start again, from round 0.
     environment: Environment | None = None  # If a person changed it.
+    skipped: list[str] = []  # Nodes that a person gave up.
+    skipped_items: list[tuple[str, int]] = []  # The same, by fan-out and index.
 
 
 class LimitsChanged(Record):
@@ -345,6 +356,8 @@ class WorkFinished(NodeRecord):
     doubts: list[Doubt] = []  # Those that cost no experiment.
     is_scripted: bool = False
     worker: str = ""
+    question: str = ""  # What an agent that may ask ended with.
+    conflicts: list[Conflict] = []  # A merge has left them out, or has stopped at one.
 
 
 class StepStarted(NodeRecord):
@@ -407,6 +420,32 @@ class RoundsImported(NodeRecord):
     has_feedback: bool = False
 
 
+class QuestionAsked(NodeRecord):
+    pass
+
+
+class QuestionAnswered(NodeRecord):
+    note: str
+
+
+class ResolverCalled(NodeRecord):
+    """A merge's next attempt is an agent's, on the conflict that it stopped at."""
+
+
+class ResolverFinished(NodeRecord):
+    """The merge goes on."""
+
+
+class ItemsChosen(NodeRecord):
+    """They meet the fan-out's `need`, so the others are left out."""
+
+    items: list[int]
+
+
+class NodeLeftOut(NodeRecord):
+    """It was still at work when its item was left out."""
+
+
 class GateReached(NodeRecord):
     pass
 
@@ -462,6 +501,12 @@ AnyRecord = (
     | NodeFailed
     | RoundStarted
     | RoundsImported
+    | QuestionAsked
+    | QuestionAnswered
+    | ResolverCalled
+    | ResolverFinished
+    | ItemsChosen
+    | NodeLeftOut
     | GateReached
     | GateDecided
     | NodePassed

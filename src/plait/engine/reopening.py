@@ -1,9 +1,10 @@
 """What a new leg takes up again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from plait.engine import records as r
+from plait.engine.items import Item
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.state import RunState
 from plait.graph import conditions
@@ -17,13 +18,14 @@ def next_leg(
     *,
     retry_failed: bool = False,
     rerun: Iterable[str] = (),
+    skip: Sequence[NodeState | Item] = (),
     definition: r.Definition | None = None,
 ) -> r.LegStarted:
     """With a new definition, this also moves the state on to it."""
     fresh, reshaped = _use_definition(state, definition) if definition else ([], [])
     fresh += (state.nodes[node_id] for node_id in rerun if not state.nodes[node_id].is_retired)
     # A leg that died while it halted must finish halting, as it would have.
-    lifts_halt = bool(state.finished or retry_failed or fresh or not state.halted_by)
+    lifts_halt = bool(state.finished or retry_failed or fresh or skip or not state.halted_by)
     nodes = [node for node in state.nodes.values() if not node.is_retired]
     cut_off = [node for node in nodes if lifts_halt and node.cause in ("cancelled", "halt")]
     failed = [node for node in nodes if retry_failed and _is_retriable(node)]
@@ -32,6 +34,13 @@ def next_leg(
     fresh += (state.nodes[node.node.loop] for node in failed if node.rounds_used and node.node.loop)
     cut_off += [*rechecked, *(group for group in reshaped if group.is_settled)]
 
+    items = [target for target in skip if isinstance(target, Item)]
+    given_up = [target for target in skip if isinstance(target, NodeState)]
+    # What was blocked by them is admitted again, and their fan-outs are gathered again.
+    failed += (
+        child for node in given_up for child in node.children if child.phase is Phase.BLOCKED
+    )
+    cut_off += [*(item.group for item in items), *(node.group for node in given_up if node.group)]
     readers = _readers(state) if definition else {}
     restarted = {node.id: node for node in [*fresh, *_downstream(fresh, readers)]}
     retried = {
@@ -42,6 +51,10 @@ def next_leg(
     reset = restarted | retried
     groups = [group for node in [*reset.values(), *cut_off] for group in _groups_around(node)]
     continued = {node.id: None for node in [*cut_off, *groups] if node.id not in reset}
+
+    def is_replaced(node: NodeState) -> bool:
+        return any(group.id in reset for group in _groups_around(node))
+
     return r.LegStarted(
         limits,
         definition=definition,
@@ -50,6 +63,8 @@ def next_leg(
         rechecked=[node.id for node in rechecked if node.id in continued],
         retried=[node_id for node_id in retried if node_id not in restarted],
         restarted=list(restarted),
+        skipped=[node.id for node in given_up if not is_replaced(node)],
+        skipped_items=[(i.group.id, i.number) for i in items if not is_replaced(i.members[0])],
     )
 
 
@@ -123,6 +138,8 @@ def _essence(state: RunState, node: NodeState) -> Any:
         retry=Retry(),
         budget_usd=0,
         feedback=None,
+        may_ask=False,
+        on_conflict="",
         runs_on="",
         commit_message="",
         loop="",
@@ -133,7 +150,11 @@ def _essence(state: RunState, node: NodeState) -> Any:
 
 
 def _shape(group: NodeState) -> Any:
-    return group.node.fan_out and (group.node.fan_out.exit, [m.id for m in group.members])
+    return group.node.fan_out and (
+        group.node.fan_out.exit,
+        group.need,
+        [m.id for m in group.members],
+    )
 
 
 def _use_definition(

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import groupby
 
 from msgspec.structs import replace
 
 from plait.engine import records as r
 from plait.engine.board import Board
 from plait.engine.holds import Demand, extra_usage_hold, narrowed, scope
+from plait.engine.items import may_fail, why_dropped
 from plait.engine.nodes import Attempt, Experiment, Lane, NodeState, Phase, Step
 from plait.errors import PlaitError
 from plait.graph.model import Graph
@@ -188,11 +190,16 @@ class RunState(Board):
         for node_id in record.restarted:
             if not self.nodes[node_id].is_retired:
                 self._reset(self.nodes[node_id])
+                _take_back(self.nodes[node_id])
         for node in map(self.nodes.__getitem__, record.retried):
             if not node.is_retired:
                 rejected = node.current if node.phase is Phase.FAILED and node.judged else None
                 self._reset(node)
                 node.rejected = rejected
+        for node_id in record.skipped:
+            self._leave_out(self.nodes[node_id], "skipped")
+        for group_id, numbers in groupby(record.skipped_items, lambda pair: pair[0]):
+            self._drop(self.nodes[group_id], {number for _, number in numbers}, "skipped")
         self.touched |= self.nodes
 
     def _forget_failed_experiments(self) -> None:
@@ -204,6 +211,7 @@ class RunState(Board):
 
     def _continue(self, node: NodeState) -> None:
         if node.items is not None:
+            node.has_chosen, node.left_out = False, ""
             self._move(node, Phase.FANNED)
         else:
             self._move(node, Phase.PENDING if node.phase is Phase.BLOCKED else Phase.ACTIVE)
@@ -259,6 +267,24 @@ class RunState(Board):
             case r.FannedOut():
                 self._place_members(node, record.items)
                 self._move(node, Phase.FANNED)
+            case r.QuestionAsked():
+                node.times_asked, node.detail = node.times_asked + 1, node.question
+                self._move(node, Phase.ASKING)
+            case r.QuestionAnswered():
+                assert node.current and node.current.work
+                work = node.current.work
+                node.current.answer, node.current, node.detail = record.note, None, ""
+                node.unfinished, node.carried_usd = work.session, node.carried_usd + work.cost.usd
+                self._move(node, Phase.ACTIVE)
+            case r.ResolverCalled() | r.ResolverFinished():
+                node.resolver = "due" if isinstance(record, r.ResolverCalled) else "done"
+                node.current, node.unfinished, node.carried_usd = None, None, ZERO
+            case r.ItemsChosen():
+                node.has_chosen = True
+                others = set(range(len(node.items or ()))) - {*record.items, *node.dropped}
+                self._drop(node, others, "not_needed")
+            case r.NodeLeftOut():
+                self._leave_out(node, why_dropped(node))
             case r.GateReached():
                 node.times_asked += not node.is_asking
                 node.is_asking = True
@@ -300,6 +326,11 @@ class RunState(Board):
         attempt.work = record
         del self.running[node.id]
         self._node_cost += record.cost
+        if attempt.started.kind == "merge" and record.end == "exited":
+            node.resolver = ""
+            if record.conflicts or not record.exit_code:
+                is_marked = record.exit_code and node.node.on_conflict == "resolve"
+                node.conflict = record.conflicts[0] if is_marked else None
         if record.window_used is not None:
             self.windows[attempt.started.runtime] = (record.window_used, record.window_resets_at)
         self.dearest_call = max(self.dearest_call, record.cost.usd)
@@ -335,8 +366,8 @@ class RunState(Board):
         else:
             self._move(node, Phase.FAILED)
             halts = self.graph.halts_on_failure and not self.created.continue_on_fail
-            is_at_fault = record.cause not in NOT_HALTING and not self.is_stopping
-            if halts and is_at_fault and not self.halted_by:
+            is_at_fault = record.cause not in NOT_HALTING or (record.cause == "items" and node.need)
+            if halts and is_at_fault and not (self.halted_by or self.is_stopping or may_fail(node)):
                 self.halted_by = node.id
                 self.touched |= self.nodes
 
@@ -348,6 +379,13 @@ class RunState(Board):
         node.stalls = 1 if work.used_tools else node.stalls + 1
         node.unfinished = (work.session or node.unfinished) if record.continues else None
         node.carried_usd = node.carried_usd + work.cost.usd if record.continues else ZERO
+
+
+def _take_back(node: NodeState) -> None:
+    """A node that is run again brings its item back in."""
+    while group := node.group:
+        group.dropped.pop(node.indices[-1], None)
+        node = group
 
 
 def fold(records: Iterable[r.Record]) -> RunState:

@@ -8,8 +8,8 @@ import time
 from plait.errors import PlaitError
 from plait.file_cache import cached
 from plait.process.commands import run_command
-from plait.process.environment import current_environment, using_environment
 from plait.runtimes.interface import Runtime, version_numbers
+from plait.variables import current_environment, using_environment
 
 # All that a program, or a version manager's shim, needs in order to name its version.
 _VARIABLES = r"PATH|HOME|TMPDIR|(ASDF|MISE|VOLTA|NVM|FNM|NODENV|PNPM|BUN|XDG)_.*"

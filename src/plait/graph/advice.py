@@ -10,7 +10,7 @@ from plait.graph.model import Node, display_id
 from plait.graph.placeholders import ESCAPE, TOKEN, tokens
 from plait.graph.topology import loop_bodies, reachable, sort
 from plait.graph.tree import locate
-from plait.text import one_line
+from plait.text import did_you_mean, one_line
 
 _LOOKS_LIKE_A_TOKEN = r"(?i)\{\{\s*(?:input|artifact|feedback|output|lane)s?\b[^{}]*\}\}"
 _DICTATES_A_VERDICT = (
@@ -31,6 +31,10 @@ def advise(draft: Draft) -> None:
         advise_on_check(draft, node)
         if node.kind == "agent":
             _advise_on_agent(draft, node)
+        if node.calls_agent:
+            _advise_on_tools(draft, node)
+        if node.on_conflict == "resolve":
+            _advise_on_resolver(draft, node)
         if node.id in draft.bodies:
             _advise_on_loop(draft, node)
 
@@ -90,6 +94,9 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
     if check.no_denials and not node.can.reports_denials:
         message = f"{node.runtime} does not report denials, so 'no_denials' cannot fail"
         draft.warn(node, place(node, "success_check", "no_denials"), message, "use 'verify'")
+    if node.output_schema is not None and node.data.get("may_ask"):
+        message = "an answer in an 'output_schema' has no last line, so 'may_ask' has no effect"
+        draft.warn(node, place(node, "output_schema"), message, "set 'may_ask: false' here")
     if node.forks_session:
         if any((p.cwd, p.worktree) != (node.cwd, node.worktree) for p in draft.parents(node)):
             message = "continues a session that worked in another directory"
@@ -98,6 +105,27 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
         if node.retry.max:
             message = "a retry starts a new session, without the parent's history"
             draft.warn(node, place(node, "retry"), message, "make the prompt stand alone")
+
+
+def _advise_on_tools(draft: Draft, node: Node) -> None:
+    for rule in node.allowed_tools if node.can.tools else ():
+        for name in re.findall(r"[^\s,]+", re.sub(r"(?s)\(.*\)", "", rule)):
+            if name not in node.can.tools and not name.startswith("mcp__") and "*" not in name:
+                hint = did_you_mean(name.capitalize(), node.can.tools, "it allows nothing")
+                message = f"{node.runtime} has no tool '{one_line(name, 60)}'"
+                draft.warn(node, draft.place(node, "allowed_tools"), message, hint)
+
+
+def _advise_on_resolver(draft: Draft, node: Node) -> None:
+    def is_check(other: Node) -> bool:
+        is_there = other.worktree == node.worktree and (other.run or other.check.verify)
+        return bool(is_there) and (other is node or draft.ancestry.precedes(node.id, other.id))
+
+    if not any(map(is_check, draft.graph.by_id.values())):
+        hint = "give the merge a 'verify', or follow it with a 'run' node in its lane"
+        draft.warn(
+            node, draft.place(node, "on_conflict"), "nothing checks the resolver's work", hint
+        )
 
 
 def _quotes(node: Node, declarer: Node) -> bool:

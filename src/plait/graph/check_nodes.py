@@ -93,17 +93,24 @@ def _check_work(draft: Draft, node: Node) -> None:
     if node.check.verify and not node.check.verify.command.strip():
         where = place(node, "success_check", "verify", "command")
         draft.error(node, where, "the verify command is blank", "write the command")
-    for key in _IGNORED[node.kind]:
+    for key in (
+        ("handoff", "output_schema") if node.on_conflict == "resolve" else _IGNORED[node.kind]
+    ):
         if node.data.get(key) not in (None, "artifact"):
             draft.warn(
                 node, written.keys[key], f"'{key}' has no effect on a {node.kind}", "remove it"
             )
-    for key, needs in (("max_items", "for_each"), ("exit", "nodes")):
+    for key, needs in (("max_items", "for_each"), ("need", "for_each"), ("exit", "nodes")):
         if key in written and node.kind != "fan-out":
             draft.warn(node, written.keys[key], f"'{key}' has no effect without '{needs}'")
-    if node.kind == "agent" and node.agent and not node.can.has_agents:
+    if "on_conflict" in written and node.kind != "merge":
+        draft.warn(node, written.keys["on_conflict"], "'on_conflict' has no effect but on a merge")
+    if node.calls_agent and node.agent and not node.can.has_agents:
         hint = f"use 'runtime: {runtimes_where(lambda can: can.has_agents)}'"
         draft.error(node, place(node, "agent"), f"{node.runtime} has no agents", hint)
+    if node.kind == "agent" and node.output_schema is not None and not node.can.takes_schema:
+        message = f"{node.runtime} cannot be made to answer in a schema"
+        draft.error(node, place(node, "output_schema"), message, "use 'result_matches'")
     if node.output_schema is not None:
         from plait.graph.outputs import schema_error
 
@@ -164,7 +171,9 @@ def _check_session(draft: Draft, node: Node) -> None:
     if not node.forks_session:
         return
     place, parents = draft.place(node, "handoff"), draft.parents(node)
-    if len(parents) != 1:
+    if node.kind == "agent" and not node.can.forks_sessions:
+        draft.error(node, place, f"{node.runtime} cannot fork a session", "hand over an artifact")
+    elif len(parents) != 1:
         if len(node.depends_on) != 1:
             message = f"'handoff: session' needs exactly one parent, not {len(parents)}"
             draft.error(node, place, message, "a session has one history")
@@ -180,6 +189,9 @@ def _check_fan_out(draft: Draft, node: Node) -> None:
     if not node.fan_out or not isinstance(items := node.fan_out.source, list):
         return
     place = draft.place(node, "for_each")
+    if node.fan_out.need > len(items):
+        message = f"needs {node.fan_out.need} items, and has {len(items)}"
+        draft.error(node, draft.place(node, "need"), message, "lower 'need'")
     if len(items) > node.fan_out.max_items:
         message = f"has {len(items):,} items, more than max_items ({node.fan_out.max_items})"
         draft.error(node, place, message, "raise 'max_items'")

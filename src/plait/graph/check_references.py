@@ -58,6 +58,9 @@ class _Checker:
                 continue
             place = self.draft.place(node, *path)
             for token in tokens(template):
+                if path == ("model",) and token.kind not in ("inputs", *ITEM_KINDS):
+                    message = "only inputs, the item and its index expand in 'model'"
+                    self.draft.error(node, place.of(token.written), message)
                 for is_error, message, hint in self._faults(node, token):
                     # A gate's prompt is only shown, so nothing in it can fail a run.
                     say = self.draft.error if is_error and node.kind != "gate" else self.draft.warn

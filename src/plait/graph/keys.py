@@ -152,6 +152,10 @@ NODE = _fields(
     test_report=Key(_TEXT, "For proof, a glob for the JUnit XML that the check writes."),
     retry=Key(RETRY, "When to try the node again."),
     feedback=Key(FEEDBACK, "On a judged failure, go back to an earlier node."),
+    may_ask=Key(_FLAG, "Let the agent stop with a QUESTION: or BLOCKED: line, for a person."),
+    on_conflict=Key(
+        Choice("fail", "skip", "resolve"), "What a merge does with a lane that conflicts."
+    ),
     when=Key(_TEXT, "A CEL condition; the node is skipped if it is false."),
     trigger_rule=Key(
         Choice("all_success", "none_failed", "all_done"), "Which ends of its parents let it run."
@@ -161,6 +165,7 @@ NODE = _fields(
         "Run once for each item of a list.",
     ),
     max_items=Key(Number(whole=True, least=0), "The longest list that is accepted; 50 by default."),
+    need=Key(Number(whole=True, least=1), "Pass once this many items have, and end the others."),
     nodes=Key(_NODES, "A group of nodes."),
     exit=Key(_TEXT, "The node whose result is the group's. By default, its only sink."),
     use=Key(Later({"type": "string"}), "The fragment to splice in, from fragments/NAME.yaml."),
@@ -168,7 +173,7 @@ NODE = _fields(
 )
 
 AGENT_KEYS = ("runtime", "model", "effort", "agent", "skills", "allowed_tools", "permission_mode")
-AGENT_KEYS_AND_BUDGET = (*AGENT_KEYS, "budget_usd")
+AGENT_KEYS_AND_BUDGET = (*AGENT_KEYS, "may_ask", "budget_usd")
 DEFAULTS = _fields(
     **{
         name: NODE.keys[name]

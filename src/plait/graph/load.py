@@ -102,7 +102,8 @@ class _Decoder:
 
     def _with_defaults(self, data: Json, written: Map) -> Json:
         kind = kind_of(data)
-        unfit: tuple[str, ...] = () if kind == "agent" else AGENT_KEYS_AND_BUDGET
+        calls_agent = kind == "agent" or (kind, data.get("on_conflict")) == ("merge", "resolve")
+        unfit: tuple[str, ...] = () if calls_agent else AGENT_KEYS_AND_BUDGET
         unfit += unfit_defaults(data)
         if data.get("runtime", self._defaults["runtime"]) != self._defaults["runtime"]:
             unfit += ("model", "effort", "agent", "budget_usd")

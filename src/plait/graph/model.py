@@ -71,6 +71,7 @@ class FanOut(NamedTuple):
     max_items: int
     nodes: tuple["Node", ...]
     exit: str
+    need: int = 0  # How many items must pass; 0 for all.
 
 
 class Node(NamedTuple):
@@ -105,10 +106,16 @@ class Node(NamedTuple):
     fan_out: FanOut | None
     data: Json
     commit_message: str = ""
+    may_ask: bool = False
+    on_conflict: str = "fail"
     # The target of the feedback loop that it is part of.
     loop: str = ""
     # Its parents, and every node that could still send one of them back.
     waits_for: tuple[str, ...] = ()
+
+    @property
+    def calls_agent(self) -> bool:
+        return self.kind == "agent" or self.on_conflict == "resolve"
 
     @property
     def can(self) -> Capabilities:
@@ -130,6 +137,8 @@ class Node(NamedTuple):
         if hidden := self.proving.hidden:
             yield ("hidden_tests", "from"), hidden.source
             yield ("hidden_tests", "command"), hidden.command
+        if "{{" in self.model:
+            yield ("model",), self.model
         if self.commit_message:
             yield ("commit",), self.commit_message
         if self.fan_out:
@@ -294,6 +303,9 @@ def _node(data: Json) -> Node:
         runs_on=get("runs_on") or "",
         commit=bool(get("commit")),
         commit_message=data["commit"] if isinstance(get("commit"), str) else "",
+        # A reply in a schema has no last line to ask in.
+        may_ask=bool(get("may_ask")) and get("output_schema") is None,
+        on_conflict=(kind == "merge" and get("on_conflict")) or "fail",
         output_schema=get("output_schema"),
         check=_check(check) if check and kind != "gate" else _NO_CHECK,
         proving=_proving(data),
@@ -356,4 +368,5 @@ def _fan_out(data: Json) -> FanOut:
     source = data["for_each"]
     # The bound is there for lists that a model wrote.
     default = len(source) if isinstance(source, list) else DEFAULT_MAX_ITEMS
-    return FanOut(source, data.get("max_items", default), _nodes(data["nodes"]), data["exit"])
+    nodes, need = _nodes(data["nodes"]), data.get("need") or 0
+    return FanOut(source, data.get("max_items", default), nodes, data["exit"], need)

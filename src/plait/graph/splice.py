@@ -20,7 +20,7 @@ from plait.graph.scopes import (
 from plait.graph.tree import Items, Map, Scalar, Value, check_weight, locate, scalars
 from plait.text import did_you_mean
 
-_FAN_OUT_KEYS = ("id", "depends_on", "for_each", "max_items", "when", "trigger_rule")
+_FAN_OUT_KEYS = ("id", "depends_on", "for_each", "max_items", "need", "when", "trigger_rule")
 _GROUP_KEYS = (*_FAN_OUT_KEYS, "cwd", "worktree", "runs_on", "env")
 
 

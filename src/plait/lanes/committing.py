@@ -1,13 +1,15 @@
 """Committing a lane's work, and merging lanes. Both run the user's hooks."""
 
+import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from plait.errors import PlaitError
-from plait.files import make_folder
+from plait.files import make_folder, write_file
 from plait.lanes import checkpoints, submodules
 from plait.lanes.environment import variables
 from plait.lanes.ignored import provide_hooks
@@ -34,6 +36,19 @@ class Source(TypedDict):
     # The trees before and after each attempt whose new files must not be left behind.
     spans: NotRequired[list[tuple[str, str]]]
     is_closed: NotRequired[bool]  # By Plait, which deletes a branch that has no commits.
+
+
+class Conflict(TypedDict):
+    lane: str
+    tip: str
+    files: list[str]
+
+
+class _Conflicted(PlaitError):
+    def __init__(self, conflict: Conflict, advice: str) -> None:
+        files = listed(conflict["files"], 50)
+        super().__init__(f"lane {conflict['lane']} conflicts in {files}{advice}")
+        self.conflict = conflict
 
 
 def _for_hooks(path: str) -> dict[str, str]:
@@ -126,8 +141,43 @@ def _stage(path: str, prepared: Preparation, env: dict[str, str]) -> str:
     return git(path, "write-tree", slow=True)
 
 
-def merge_lanes(path: str, lanes: Sequence[Source], message: str = "") -> str:
+def merge_lanes(
+    path: str,
+    lanes: Sequence[Source],
+    message: str = "",
+    on_conflict: str = "fail",
+    conflicts_file: str = "",
+    marked: Conflict | None = None,
+    is_resolved: bool = False,
+) -> str:
+    """The lanes that it leaves out, or the one that it stops at, are written to `conflicts_file`.
+
+    `marked` is the conflict that an earlier attempt stopped at, for a resolver.
+    """
+    conflicts: list[Conflict] = []
+
+    def note(conflict: Conflict) -> None:
+        conflicts.append(conflict)
+        write_file(conflicts_file, json.dumps(conflicts).encode())
+
+    def merged(lane: Source) -> str:
+        try:
+            return _merge(path, lane, message, keeps_markers=on_conflict == "resolve")
+        except _Conflicted as error:
+            if on_conflict != "fail":
+                note(error.conflict)
+            if on_conflict != "skip":
+                raise
+            return f"left out {lane['name']}: it conflicts in {listed(error.conflict['files'], 50)}"
+
     with _changing(path):
+        resolved = []
+        if marked and git(path, "rev-list", "-1", f"HEAD..{marked['tip']}"):
+            if is_resolved:
+                resolved.append(_conclude(path, marked, message))
+            elif on_conflict == "resolve" and checkpoints.uncommitted_work(path):
+                note(marked)
+                raise _Conflicted(marked, "")
         report, faults = [], []
         for lane in [Source(name=os.path.basename(path), path=path, branch=""), *lanes]:
             if os.path.exists(lane["path"]):
@@ -139,8 +189,29 @@ def merge_lanes(path: str, lanes: Sequence[Source], message: str = "") -> str:
                     report.append(f"left untracked in {lane['name']}: {listed(rest, 50)}")
         if faults:
             raise PlaitError(f"{'; '.join(faults)}; commit them, or set 'commit: true'")
-        merged = [_merge(path, lane, message) for lane in lanes]
-        return "\n".join([*merged, *report]) or "nothing to merge"
+        return "\n".join([*resolved, *map(merged, lanes), *report]) or "nothing to merge"
+
+
+def _conclude(path: str, conflict: Conflict, message: str) -> str:
+    """Makes the merge commit from the files that a resolver has left."""
+    name, files = conflict["lane"], conflict["files"]
+    if left := [file for file in files if _has_markers(Path(path, file))]:
+        raise PlaitError(f"the resolver left conflict markers in {listed(left, 50)}")
+    Path(require_worktree(path), "MERGE_HEAD").write_text(f"{conflict['tip']}\n")
+    try:
+        _commit(path, message or _merge_message(name, path), Preparation.of(path), _for_hooks(path))
+    finally:
+        ask(path, "merge", "--quit")
+    return f"an agent resolved {name} in {listed(files, 50)}"
+
+
+def _has_markers(file: Path) -> bool:
+    return file.is_file() and bool(re.search(rb"(?m)^(<{7}|>{7}) ", file.read_bytes()))
+
+
+def _merge_message(name: str, path: str) -> str:
+    """commitlint lets a message of this form pass."""
+    return f"Merge lane {name} into {os.path.basename(path)}"
 
 
 def _uncommitted(lane: Source) -> tuple[list[str], list[str]]:
@@ -154,7 +225,7 @@ def _uncommitted(lane: Source) -> tuple[list[str], list[str]]:
     return sorted(needed), sorted(found.keys() - needed)
 
 
-def _merge(path: str, source: Source, message: str) -> str:
+def _merge(path: str, source: Source, message: str, *, keeps_markers: bool) -> str:
     name, branch = source["name"], source["branch"]
     # An agent may have moved its lane to a branch of its own.
     is_open = os.path.exists(source["path"])
@@ -166,8 +237,7 @@ def _merge(path: str, source: Source, message: str) -> str:
     checkout = Preparation.of(path).repository or path
     if is_open and checkpoints.submodule_paths(source["path"]):
         submodules.hand_over(source["path"], checkout, git(path, "merge-base", "HEAD", tip), branch)
-    # commitlint lets a message of this form pass.
-    message = message or f"Merge lane {name} into {os.path.basename(path)}"
+    message = message or _merge_message(name, path)
     options = ("--ff", "--no-edit", "--no-squash", "--commit", "--message", message)
     make_folder(private_folder(path))
     _merge_note(path).write_text(f"{commit_of(path, 'HEAD')} {tip}")
@@ -175,7 +245,8 @@ def _merge(path: str, source: Source, message: str) -> str:
         git(path, "merge", *options, tip, env=_for_hooks(path), slow=True)
     except GitError as error:
         conflicts = _conflicts(path)
-        ask(path, "merge", "--abort")
+        # For a resolver the conflict is in the files alone, which is all that a checkpoint holds.
+        ask(path, *(("reset", "--quiet") if conflicts and keeps_markers else ("merge", "--abort")))
         if not error.was_killed:
             _merge_note(path).unlink()
         if "untracked working tree files" in str(error):
@@ -183,10 +254,8 @@ def _merge(path: str, source: Source, message: str) -> str:
         if not conflicts:
             raise
         revision = branch if commit_of(path, f"refs/heads/{branch}") == tip else tip
-        raise PlaitError(
-            f"lane {name} conflicts in {listed(conflicts, 50)}; "
-            f"to resolve it, run `git merge {revision}` in {path}"
-        ) from None
+        advice = "" if keeps_markers else f"; to resolve it, run `git merge {revision}` in {path}"
+        raise _Conflicted(Conflict(lane=name, tip=tip, files=conflicts), advice) from None
     _merge_note(path).unlink()
     submodules.check_out(path, checkout)
     return f"merged {name} ({counted(count, 'commit')})"

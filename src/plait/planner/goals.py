@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from plait.driver.calls import ask
 from plait.driver.leg import Driver
 from plait.driver.providers import require_same_provider
-from plait.driver.starting import describe_run, limits_of, require_program
+from plait.driver.starting import describe_run, limits_of, require_program, waiting_of
 from plait.driver.values import branch_of
 from plait.engine import records as r
 from plait.engine.state import RunState
@@ -98,7 +98,7 @@ def run_cycle(
         if isinstance(planned, r.LegFinished):
             return planned
         show_plan(planned)
-        limits = limits_of(Graph(planned.graph), state.flags, settings, state.limits.wait)
+        limits = limits_of(Graph(planned.graph), state.flags, settings, waiting_of(state.limits))
         driver.begin(r.LegStarted(limits, state.flags, planned))
     finished = driver.drive()
     has_successor = state.assessment and state.assessment.next_run_id

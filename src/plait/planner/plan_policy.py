@@ -71,7 +71,7 @@ POLICY: dict[Fields, dict[str, KeyPolicy]] = {
     },
     keys.NODE: {
         **dict.fromkeys(("id", "depends_on", "prompt", "handoff", "budget_usd", "effort"), ALLOWED),
-        **dict.fromkeys(("success_check", "retry", "feedback"), ALLOWED),
+        **dict.fromkeys(("success_check", "retry", "feedback", "may_ask"), ALLOWED),
         "type": _bounded("every node is an agent", lambda kind, _: kind == "claude-run"),
         "runtime": _bounded("it is the run's own", lambda name, rights: name == rights.runtime),
         "model": _bounded(
@@ -89,7 +89,7 @@ POLICY: dict[Fields, dict[str, KeyPolicy]] = {
         **dict.fromkeys(("agent", "skills"), _CHOICE),
         **dict.fromkeys(("prove", "protect", "hidden_tests", "test_paths", "test_report"), _PROOF),
         **dict.fromkeys(("use", "with", "nodes", "exit", "for_each", "max_items"), _SHAPE),
-        **dict.fromkeys(("when", "trigger_rule", "output_schema"), _SHAPE),
+        **dict.fromkeys(("when", "trigger_rule", "output_schema", "need", "on_conflict"), _SHAPE),
     },
     keys.CHECK: {
         **dict.fromkeys(("exit_zero", "result_matches", "no_denials"), ALLOWED),

@@ -66,6 +66,15 @@ def run_logged(argv: list[str], cwd: str, env: dict[str, str], timeout: float) -
         return None
 
 
+def run_in_terminal(argv: list[str], cwd: str, env: dict[str, str]) -> int:
+    """The program has the keyboard until it ends, Ctrl-C included."""
+    process = subprocess.Popen(argv, cwd=cwd, env=env | {"PWD": cwd})
+    while process.poll() is None:
+        with suppress(KeyboardInterrupt):
+            process.wait()
+    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+
+
 def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> int | None:
     if timeout is None:
         return process.wait()

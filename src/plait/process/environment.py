@@ -1,10 +1,8 @@
 """What children inherit."""
 
-import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+
+from plait.variables import current_environment
 
 # Holds the job's folder. Every process of a job inherits it, however it detaches.
 JOB_VARIABLE = "PLAIT_JOB"
@@ -12,25 +10,6 @@ JOB_VARIABLE = "PLAIT_JOB"
 _API_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY")
 # Inside a git hook these are set, and would point a lane's git at the user's own checkout.
 _GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-
-
-# A library cannot change `os.environ`: the program around it, and other runs, share that.
-_of_run: ContextVar[Mapping[str, str] | None] = ContextVar("environment", default=None)
-
-
-@contextmanager
-def using_environment(variables: Mapping[str, str]) -> Iterator[None]:
-    """Children that this thread and its tasks start get these, in place of the process's own."""
-    token = _of_run.set(variables)
-    try:
-        yield
-    finally:
-        _of_run.reset(token)
-
-
-def current_environment() -> Mapping[str, str]:
-    variables = _of_run.get()
-    return os.environ if variables is None else variables
 
 
 def is_api_key(name: str) -> bool:

@@ -174,5 +174,7 @@ class Jobs:
         self._threads.shutdown(wait=False)
         if self._link and self._link.is_open:
             self._link.close()
-            if not self._link.is_busy:
+            if self._link.is_busy:  # A server or a library's caller must be left no zombie.
+                threading.Thread(target=self._link.process.wait, daemon=True).start()
+            else:
                 self._link.process.wait()

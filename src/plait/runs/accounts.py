@@ -33,4 +33,6 @@ def outcome_of(attempt: Attempt) -> str:
         return attempt.failure.cause if attempt.failure else "passed"
     if not work or (attempt.steps and not attempt.steps[-1].finished):
         return "running"
+    if work.question or (work.conflicts and work.exit_code):
+        return "question" if work.question else "conflict"
     return (work.problem or "unjudged") if work.end == "exited" else work.end

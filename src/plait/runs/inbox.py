@@ -22,6 +22,12 @@ class Decision(msgspec.Struct, tag=True):
     times_asked: int
 
 
+class Answer(msgspec.Struct, tag=True):
+    node: str
+    note: str
+    times_asked: int
+
+
 class NewLimits(msgspec.Struct, tag=True):
     limits: Limits
     flags: Json
@@ -31,7 +37,7 @@ class Stop(msgspec.Struct, tag=True):
     pass
 
 
-Message = Decision | NewLimits | Stop
+Message = Decision | Answer | NewLimits | Stop
 
 
 def _inbox(run_id: str) -> Path:

@@ -52,6 +52,7 @@ class Claude:
     install_hint = "install it with: npm install -g @anthropic-ai/claude-code"
     login_hint = "claude auth login"
     login_check: tuple[str, ...] = ("auth", "status")
+    attach_command: tuple[str, ...] = ("claude", "--resume")
     version_pattern = r"(\d+\.\d+\.\d+)\S* \(Claude Code\)"
     oldest = Oldest("2.1.248", "sends the model any file that another node's output names as @path")
     account_variables: tuple[str, ...] = (

@@ -59,6 +59,7 @@ class Codex:
     install_hint = "install it with: npm install -g @openai/codex"
     login_hint = "codex login"
     login_check: tuple[str, ...] = ("login", "status")
+    attach_command: tuple[str, ...] = ("codex", "resume")
     version_pattern = r"codex-cli (\d+\.\d+\.\d+)"
     oldest = Oldest("0.148.0", "cannot fork a session")
     account_variables: tuple[str, ...] = ("CODEX_HOME", "OPENAI_BASE_URL")

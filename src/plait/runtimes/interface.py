@@ -139,6 +139,7 @@ class Runtime(Protocol):
     install_hint: str
     login_hint: str
     login_check: tuple[str, ...]
+    attach_command: tuple[str, ...]  # With a session's id, it opens that for a person.
     version_pattern: str
     oldest: Oldest
     account_variables: tuple[str, ...]  # Those that choose whose usage a call counts against.

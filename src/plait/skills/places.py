@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from plait.variables import current_environment
+
 HOSTS = ("claude", "codex", "dsh")
 ANY_DEPTH = 8
 
@@ -12,7 +14,7 @@ _FOLDER_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME", "dsh"
 
 def host_folder(host: str, default: str = "") -> str:
     """Where a host keeps the user's own files: `~/.HOST`, unless its variable says otherwise."""
-    chosen = os.environ.get(_FOLDER_VARIABLES[host]) or default or f"~/.{host}"
+    chosen = current_environment().get(_FOLDER_VARIABLES[host]) or default or f"~/.{host}"
     return os.path.abspath(os.path.expanduser(chosen))
 
 

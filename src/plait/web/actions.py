@@ -35,6 +35,10 @@ class _Decision(_Body):
     times_asked: int | None = None
 
 
+class _Skip(_Body):
+    node: NodeId
+
+
 class _Resume(_Body):
     wait: bool = False
     budget_usd: Annotated[float, Meta(ge=0)] | None = None
@@ -58,12 +62,31 @@ async def body_of(request: Request) -> bytes:
     return body
 
 
+class _Notes(Listener):
+    """What a terminal would have printed before the leg began."""
+
+    def __init__(self) -> None:
+        self._notes: list[str] = []
+
+    def note(self, text: str) -> None:
+        self._notes.append(text)
+
+    warn = note
+
+    def as_json(self) -> dict[str, list[str]]:
+        return {"notes": self._notes} if self._notes else {}
+
+
 def _resume(folder: RunFolder, **given: object) -> Response:
     options = checked(ResumeOptions, given | {"detach": True, "is_from_server": True})
-    run, how = resume_run(folder, options, Listener())
+    run, how = resume_run(folder, options, listener := _Notes())
     if how == "idle":
         raise PlaitError("this run has nothing left to do")
-    return json_answer({"ok": True, "run_id": run.folder.id}, 202)
+    return json_answer({"ok": True, "run_id": run.folder.id, **listener.as_json()}, 202)
+
+
+def _answer(folder: RunFolder, body: _Decision) -> Response:
+    return _resume(folder, answer=body.node, note=body.note, times_asked=body.times_asked)
 
 
 def _stop(folder: RunFolder, _: _Body) -> Response:
@@ -106,6 +129,8 @@ def _deciding(verdict: str) -> Route:
 ROUTES = [
     _deciding("approve"),
     _deciding("reject"),
+    _action("/api/answer", _Decision, _answer),
+    _action("/api/skip", _Skip, lambda folder, body: _resume(folder, skip=[body.node])),
     _action("/api/stop", _Body, _stop),
     _action("/api/resume", _Resume, lambda f, body: _resume(f, **msgspec.structs.asdict(body))),
     _action("/api/retry", _Body, lambda folder, _: _resume(folder, retry_failed=True)),

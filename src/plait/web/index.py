@@ -58,7 +58,7 @@ def _last_days() -> list[str]:
 
 def group_of(run: Run) -> str:
     if run.status in ("RUNNING", "PLANNING"):
-        return "waiting" if run.state.waiting_gates else "live"
+        return "waiting" if run.state.waiting_gates or run.state.questions else "live"
     return {"PASS": "passed", "FAIL": "failed"}.get(run.status, "waiting")
 
 

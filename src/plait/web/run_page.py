@@ -53,7 +53,9 @@ def _living(run: Run) -> int:
 def _most_urgent(run: Run) -> NodeState | None:
     """What the panel follows until a node is chosen."""
     state = run.state
-    if found := next(iter((state.waiting_gates or state.running).values()), None):
+    if found := next(
+        iter((state.questions or state.waiting_gates or state.running).values()), None
+    ):
         return found
     tried = (node for node in state.nodes.values() if node.attempts or node.verdict)
     return max(tried, key=_urgency, default=None) or next(iter(top_nodes(run)), None)
@@ -69,7 +71,9 @@ def _heading(watched: Watched) -> Context:
     summary = summary_of(run)
     is_cut_off = any(not n.is_settled or n.cause == "cancelled" for n in summary.nodes)
     is_held = run.status == "PAUSED" and (state.holds or bound_reached(state))
-    is_only_asking = run.status == "PAUSED" and state.waiting_gates and not is_held
+    is_only_asking = (
+        run.status == "PAUSED" and (state.waiting_gates or state.questions) and not is_held
+    )
     may_resume = is_cut_off or run.status != "FAIL" or not state.nodes
     return {
         "watched": watched,
@@ -77,7 +81,7 @@ def _heading(watched: Watched) -> Context:
         "state": state,
         "summary": summary,
         "living": _living(run),
-        "gates": list(state.waiting_gates)[:_MOST_GATE_LINKS],
+        "gates": [*state.questions, *state.waiting_gates][:_MOST_GATE_LINKS],
         "is_bound": not state.running and run.status != "PASS" and bool(bound_reached(state)),
         "can_resume": may_resume
         and not (watched.is_live or is_only_asking or run.status == "PASS"),

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
+from plait.app.tasks import left_out
 from plait.engine.decide import bound_reached
 from plait.engine.holds import scope
 from plait.engine.nodes import NodeState, Phase
@@ -61,10 +62,11 @@ def _reason(run: Run, failed: list[NodeState]) -> str:
     state = run.state
     if run.status == "ABANDONED":
         return "Its driver is gone. A resume repeats no finished work."
+    gaps = [gap["id"] for gap in left_out(state) if gap["reason"] != "not_needed"]
+    without = [f"Left out: {listed(gaps, 5)}."] * bool(gaps)
     if run.status == "PASS":
-        return next(
-            (f"Doubt about {node.id}: {doubt.detail}" for node, doubt in doubted(state)), ""
-        )
+        doubts = [f"Doubt about {node.id}: {doubt.detail}" for node, doubt in doubted(state)]
+        return " ".join(doubts[:1] + without)
     if run.status == "FAIL":
         if failed:
             return f"{failed[0].id}: {failed[0].detail}"
@@ -77,6 +79,8 @@ def _reason(run: Run, failed: list[NodeState]) -> str:
         reasons.insert(0, f"Gate {listed(gates)} waits for your decision.")
     elif gates:
         reasons.insert(0, f"{counted(len(gates), 'gate')} wait for you: {listed(gates, 3)}.")
+    reasons[:0] = [f"{node.id} asks: {node.question}" for node in state.questions.values()][:1]
+    reasons += without if reasons else []
     if reasons or state.finished:
         return " ".join(reasons) or (state.finished.detail if state.finished else "")
     if state.open_planner_call:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
+from plait.engine.items import why_dropped
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.proofs import doubted
 from plait.money import Cost
@@ -37,6 +38,7 @@ _PHASES = {
     Phase.ACTIVE: Look("live", "running", "running"),
     Phase.FANNED: Look("live", "running", "running"),
     Phase.WAITING: Look("wait", "waiting", "needs you"),
+    Phase.ASKING: Look("wait", "waiting", "asks you"),
     Phase.OBJECTING: Look("wait", "rework", "sends work back"),
     Phase.FAILED: Look("fail", "failed", "failed"),
     Phase.SKIPPED: Look("idle", "skipped", "skipped"),
@@ -62,6 +64,8 @@ def pass_look(node: NodeState) -> Look:
 def node_look(run: Run, node: NodeState) -> Look:
     if node.is_retired:
         return Look("idle", "skipped", "left the graph")
+    if reason := node.left_out or why_dropped(node):
+        return Look("idle", "skipped", "left out" if reason == "skipped" else "not needed")
     if node.phase is Phase.PASSED:
         return pass_look(node)
     if node.phase is Phase.FAILED and node.cause in ("cancelled", "rejected"):
@@ -80,7 +84,7 @@ def node_look(run: Run, node: NodeState) -> Look:
 
 
 def run_look(run: Run) -> Look:
-    if run.state.waiting_gates and run.status in ("RUNNING", "PAUSED"):
+    if (run.state.waiting_gates or run.state.questions) and run.status in ("RUNNING", "PAUSED"):
         return Look("wait", "waiting", "Needs you")
     if run.status == "FAIL" and run.state.is_stopping:
         return Look("idle", "blocked", "Stopped")

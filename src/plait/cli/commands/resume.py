@@ -18,6 +18,7 @@ EXAMPLES = """
 plait resume last
 plait resume last --approve ship --note "Looks right"
 plait resume last --retry-failed
+plait resume last --skip each/2
 plait resume last --from review
 plait resume last --reload --dry-run
 """
@@ -29,8 +30,11 @@ def configure(parser: Parser) -> None:
     what = parser.add_mutually_exclusive_group().add_argument
     what("--approve", metavar="GATE", action="append", default=[], help="pass a waiting gate")
     what("--reject", metavar="GATE", action="append", default=[], help="fail it, or send it back")
+    what("--answer", metavar="NODE", help="answer its question with --note, and let it go on")
     what("--retry-failed", action="store_true", help="run failed nodes again")
-    add("--note", metavar="TEXT", help="with a decision; it becomes the gate's artifact")
+    add("--note", metavar="TEXT", help="an answer, or a note that becomes the gate's artifact")
+    help = "give up a failed node, or an item such as each/2, and go on without it"
+    add("--skip", metavar="NODE", action="append", default=[], help=help)
     add("--from", metavar="NODE", dest="rerun", action="append", default=[], help="rerun from here")
     parser.switch("--reload", help="read the graph again, and rerun what changed or failed")
     add_inputs(parser)

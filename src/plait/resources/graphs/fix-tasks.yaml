@@ -5,6 +5,7 @@ name: fix-tasks
 inputs:
   test: {default: pytest -q, description: The command that must pass}
 budget_usd: 20
+on_fail: continue
 nodes:
   - id: plan
     prompt: Split TODO.md into independent tasks.
@@ -23,6 +24,7 @@ nodes:
       - id: impl
         prompt: "Do this and commit it: {{ item }} {{ feedback.test }} {{ feedback.review }}"
         allowed_tools: [Read, Edit, Write, "Bash(git *)"]
+        may_ask: true
       - id: test
         depends_on: [impl]
         run: "{{ inputs.test }}"
@@ -35,7 +37,14 @@ nodes:
         prompt: "Review this branch against: {{ item }}. Start with LGTM if it is sound."
         success_check: {exit_zero: true, result_matches: ^LGTM}
         feedback: {rerun: impl, max: 2}
-  - {id: combine, type: merge, depends_on: [lanes], worktree: result}
+  - {id: combine, type: merge, depends_on: [lanes], worktree: result, on_conflict: skip}
   - {id: final, depends_on: [combine], worktree: result, run: "{{ inputs.test }}", prove: true}
   - {id: ok, type: gate, depends_on: [final], prompt: Open the pull request?}
-  - {id: pr, depends_on: [ok], worktree: result, run: git push -u origin HEAD && gh pr create --fill}
+  - id: pr
+    depends_on: [ok]
+    worktree: result
+    run: |
+      git push -u origin HEAD || exit
+      # Where Plait cannot see the run, as on a worker, the commits describe the change.
+      report=$(plait report "$PLAIT_RUN_ID") || exec gh pr create --fill
+      gh pr create --fill --body "$report"

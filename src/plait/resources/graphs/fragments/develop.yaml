@@ -12,6 +12,7 @@ node:
     What was wrong with the last round, if there was one:
     {{ with.feedback }}
   timeout: 45m
+  may_ask: true
   allowed_tools: [
     Read, Glob, Grep, Edit, Write, "Bash(git mv *)", "Bash(git rm *)",
     "Bash(git status *)", "Bash(git diff *)", "Bash(git log *)", "Bash(git show *)",

@@ -10,5 +10,7 @@ node:
     url=$(gh pr list --head "$BRANCH" --json url --jq '.[].url')
     if [ -n "$url" ]; then echo "$url"; exit 0; fi
     title=$(printf '%s\n' "$TEXT" | awk 'NF { print substr($0, 1, 100); exit }')
-    gh pr create --head "$BRANCH" --title "$title" --body "$TEXT" {{ with.options }}
+    # Where Plait cannot see the run, as on a worker, the task alone describes the change.
+    body=$(printf '%s\n\n' "$TEXT"; plait report "$PLAIT_RUN_ID" || true)
+    gh pr create --head "$BRANCH" --title "$title" --body "$body" {{ with.options }}
   success_check: {exit_zero: true, result_matches: 'https?://\S+/pull/\d+'}

@@ -1,0 +1,72 @@
+"""Opens an agent's own CLI on a node's session, in the folder where it worked."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from plait.app.events import Listener
+from plait.app.preflight import keeps_api_keys, note_removed_keys
+from plait.app.reopening import require_node
+from plait.driver.requests import Requests
+from plait.driver.starting import require_program
+from plait.driver.values import branch_of
+from plait.errors import PlaitError
+from plait.invocation import command
+from plait.lanes import lifecycle
+from plait.lanes.environment import variables
+from plait.lanes.worktrees import git_folder
+from plait.process.commands import run_in_terminal
+from plait.process.environment import child_environment
+from plait.runs.catalog import Run, read_run
+from plait.runs.folder import RunFolder
+from plait.runtimes import RUNTIMES
+from plait.settings import load_settings
+
+
+def attach(folder: RunFolder, node_id: str, listener: Listener) -> int:
+    """Gives the CLI's exit code."""
+    _, state, _ = run = read_run(folder)
+    require_node(state, node_id)
+    node = state.nodes[node_id]
+    if node_id in state.running:
+        follow = command("logs", state.id, node_id, "-f")
+        raise PlaitError(f"{node_id} is at work, and a session has room for one; see: {follow}")
+    attempt = next((a for a in reversed(node.attempts) if a.work and a.work.session), None)
+    if not (attempt and attempt.work) or state.is_rehearsal:
+        raise PlaitError(f"{node_id} has no session: no agent has worked on it")
+    if attempt.work.worker:
+        raise PlaitError(f"the session of {node_id} is on worker {attempt.work.worker}")
+    require_program(runtime := attempt.started.runtime)
+
+    keeps_keys = keeps_api_keys(load_settings(), state.flags)
+    note_removed_keys(listener, keeps_keys)
+    env = child_environment(keep_api_keys=keeps_keys)
+    env |= state.environment.values if state.environment else {}
+    with _lane(run, node.node.worktree, listener):
+        if not os.path.isdir(cwd := Requests(state, folder).cwd(node)):
+            raise PlaitError(f"{node_id} worked in {cwd}, which is gone")
+        env |= variables(str(folder.lane(node.node.worktree)), env) if node.node.worktree else {}
+        argv = [*RUNTIMES[runtime].attach_command, attempt.session_id]
+        return run_in_terminal(argv, cwd, env)
+
+
+@contextmanager
+def _lane(run: Run, name: str, listener: Listener) -> Iterator[None]:
+    """A closed lane comes back for the visit. CLIs find a session by the folder's path."""
+    folder, state, _ = run
+    if not name or git_folder(path := str(folder.lane(name))):
+        yield
+        return
+    lane, created = state.lanes[name], state.created
+    where = (created.repository, path, branch_of(state, name), created.base_commit)
+    last = (lane.checkpoint.head, lane.checkpoint.files) if lane.checkpoint else ()
+    lifecycle.open_lane(*where, last)
+    listener.note(f"lane {name} is back at {path}, without what its set-up made")
+    try:
+        yield
+    finally:
+        if not read_run(folder).state.lanes[name].exists:
+            try:
+                lifecycle.close_lane(*where)
+            except PlaitError as error:
+                listener.note(f"lane {name} is kept at {path}: {error}")

@@ -1,0 +1,158 @@
+"""The morning's report of a run, as data. `report_page` puts it into Markdown."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from plait.app import reports
+from plait.app.skipping import is_stuck
+from plait.app.tasks import Task, left_out, span_over, tasks_of
+from plait.app.work import work_of
+from plait.driver.prompts import failure_output
+from plait.engine.nodes import NodeState, Phase
+from plait.engine.proofs import GRADES, doubted
+from plait.errors import PlaitError
+from plait.files import read_tail
+from plait.invocation import command
+from plait.lanes.checkpoints import changes
+from plait.money import total
+from plait.runs.accounts import real
+from plait.runs.catalog import Run
+
+Json = dict[str, Any]
+# In the order in which they should be read.
+OUTCOMES = (
+    *("question", "waiting", "failed", "conflict", "left_out"),
+    *("unfinished", "passed", "skipped", "not_needed"),
+)
+STOCK_ANSWER = "Use your own judgement."
+_OUTPUT_LINES, _LINE_LENGTH = 8, 300
+_MOST_COMMANDS = 5
+
+
+def report_of(run: Run, most_tasks: int | None = None) -> Json:
+    """With `most_tasks`, only the tasks that most need a reader are described; all are counted."""
+    state, tasks = run.state, tasks_of(run.state)
+    ranks = {task.id: (OUTCOMES.index(task.outcome), not _doubts(task.nodes)) for task in tasks}
+    shown = set(sorted(ranks, key=ranks.__getitem__)[:most_tasks])
+    owned = {node.id for task in tasks for node in task.nodes}
+    live = [node for node in state.in_order() if not node.is_retired]
+    steps = [node for node in live if node.id not in owned and not node.members]
+    counts = Counter(OUTCOMES[rank] for rank, _ in sorted(ranks.values()))
+    return reports.summary(run) | {
+        "detail": state.finished.detail if state.finished else "",
+        "pause": reports.pause_of(run),
+        "questions": reports.questions_of(state),
+        "doubts": [{"node": n.id, "kind": d.kind, "detail": d.detail} for n, d in doubted(state)],
+        "left_out": left_out(state),
+        "outcomes": dict(counts),
+        "tasks": [_task(run, task) for task in tasks if task.id in shown],
+        "steps": [_step(run, node) for node in steps],
+        "commands": [
+            {"purpose": purpose, "command": command(*words)}
+            for purpose, words in _commands(run, tasks, steps)
+        ],
+    }
+
+
+def _doubts(nodes: list[NodeState]) -> list[Json]:
+    passed = (node for node in nodes if node.phase is Phase.PASSED)
+    return [{"node": n.id, "kind": d.kind, "detail": d.detail} for n in passed for d in n.doubts]
+
+
+def _task(run: Run, task: Task) -> Json:
+    cost = real(run.state, total(node.cost for node in task.nodes))
+    passed = [node for node in task.nodes if node.phase is Phase.PASSED]
+    grades = {node.grade for node in passed}
+    return {
+        "id": task.id,
+        "text": task.text,
+        "outcome": task.outcome,
+        "verified": any(node.provenance == "verified" for node in passed),
+        "proof": next((grade for grade in (GRADES[-1], *GRADES) if grade in grades), None),
+        "doubts": _doubts(task.nodes),
+        "changes": _changes(run, task.nodes),
+        "cost_usd": cost.as_number(),
+        "cost_unknown": bool(cost.unknown),
+        "failure": _failure(run, task.culprit),
+        "conflicts": task.conflict.files if task.conflict else [],
+    }
+
+
+def _step(run: Run, node: NodeState) -> Json:
+    return {
+        "id": node.id,
+        "state": node.phase.value,
+        "provenance": node.provenance or None,
+        "proof": node.grade,
+        "left_out": bool(node.left_out),
+        "failure": _failure(run, node if is_stuck(node) or node.failed_with else None),
+    }
+
+
+def _changes(run: Run, nodes: list[NodeState]) -> list[Json] | None:
+    if not (span := span_over(nodes)):
+        return None
+    before, after = span[0].files, span[1].files
+    try:
+        found = [] if before == after else changes(run.state.created.repository, before, after)
+    except PlaitError:
+        return None
+    return [change._asdict() for change in found]
+
+
+def _failure(run: Run, node: NodeState | None) -> Json | None:
+    if not node or node.phase is Phase.ASKING:
+        return None
+    output = ""
+    if attempt := node.current:
+        output = failure_output(run.folder, attempt) or read_tail(run.folder.reply(attempt), 4000)
+    lines = [line[:_LINE_LENGTH] for line in output.splitlines() if line.strip()][-_OUTPUT_LINES:]
+    cause = node.failed_with or node.cause
+    return {"node": node.id, "cause": cause, "detail": node.detail, "output": "\n".join(lines)}
+
+
+def _commands(
+    run: Run, tasks: list[Task], steps: list[NodeState]
+) -> Iterator[tuple[str, list[str]]]:
+    state, run_id = run.state, run.state.id
+    for node_id in list(state.questions)[:_MOST_COMMANDS]:
+        words = ["resume", run_id, "--answer", node_id, "--note", STOCK_ANSWER]
+        yield f"Answer {node_id}, with your own words as the note", words
+    for gate in list(state.waiting_gates)[:_MOST_COMMANDS]:
+        yield f"Approve {gate}", ["resume", run_id, "--approve", gate]
+    if run.status not in ("RUNNING", "PLANNING"):
+        yield from _after_failure(run, tasks, steps)
+        pause = reports.pause_of(run)
+        is_held = pause and pause["reason"] not in ("question", "gate")
+        if run.status == "ABANDONED" or state.is_stopping or is_held:
+            yield "Go on", ["resume", run_id, *reports.higher_bounds(state)]
+    try:
+        found = work_of(state, None)
+    except PlaitError:
+        return
+    yield "Read the change", ["diff", run_id]
+    if state.graph.lanes and any(not work.unsound for work in found):
+        yield "Bring it into your checkout", ["apply", run_id]
+
+
+def _after_failure(
+    run: Run, tasks: list[Task], steps: list[NodeState]
+) -> Iterator[tuple[str, list[str]]]:
+    run_id, failed = run.state.id, [task for task in tasks if task.outcome == "failed"]
+    nodes = [*(task.culprit for task in failed), *steps]
+    broken = [n for n in nodes if n and n.phase is Phase.FAILED and is_stuck(n)]
+    broken = [node for node in broken if node.cause != "rejected"]
+    for node in [node for node in broken if node.attempts][:_MOST_COMMANDS]:
+        yield f"See why {node.id} failed", ["logs", run_id, node.id]
+    if names := skippable(failed):
+        flags = (word for name in names for word in ("--skip", name))
+        yield "Give up what failed, and go on with the rest", ["resume", run_id, *flags]
+    if broken:
+        yield "Or try what failed again", ["resume", run_id, "--retry-failed"]
+
+
+def skippable(failed: list[Task]) -> list[str]:
+    """What to give `--skip` for these. A fan-out's own id stands for all its failed items."""
+    items = [task.id for task in failed if task.is_item]
+    return items if len(items) <= 8 else list(dict.fromkeys(i.rpartition("/")[0] for i in items))

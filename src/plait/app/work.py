@@ -1,0 +1,167 @@
+"""The change that a run made, or one of its nodes: to read it, and to take it into the checkout."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from plait.app.events import Listener
+from plait.app.skipping import find_item
+from plait.app.tasks import left_out, span_over
+from plait.engine.items import items_of, why_dropped
+from plait.engine.nodes import NodeState, Phase
+from plait.engine.state import RunState
+from plait.errors import PlaitError
+from plait.invocation import command
+from plait.lanes import applying
+from plait.lanes.checkpoints import Change, changes
+from plait.text import did_you_mean, listed, one_line
+
+
+class Work(NamedTuple):
+    name: str
+    before: str  # A tree or a commit.
+    after: str
+    nodes: list[NodeState]  # Those that made it or judged it.
+
+    @property
+    def unsound(self) -> list[NodeState]:
+        """The nodes that keep it from counting as passed. What waits behind a gate does not."""
+        gates = [node for node in self.nodes if node.phase is Phase.WAITING]
+        fine = _with_descendants(gates)
+        return [
+            node
+            for node in self.nodes
+            if node.phase not in (Phase.PASSED, Phase.SKIPPED) and node.id not in fine
+        ]
+
+
+class Applied(NamedTuple):
+    repository: str
+    changes: list[Change]  # Empty if the checkout had them all.
+    warnings: list[str]
+
+
+def work_of(state: RunState, name: str | None) -> list[Work]:
+    """Of a node or an item. Without a name, of each lane that no merge takes further."""
+    if not state.created.base_commit:
+        raise PlaitError(f"run {state.id} is not in a git repository, so it has no checkpoints")
+    if name is None:
+        if found := list(_results(state)):
+            return found
+        if any(node.node.kind == "merge" for node in state.nodes.values()) and state.lanes:
+            raise PlaitError(
+                f"the lanes of run {state.id} are not merged yet; name a node or an item, or see: "
+                + command("report", state.id)
+            )
+        raise PlaitError(f"run {state.id} has no checkpoints of any work")
+    item, node = find_item(state, name), state.nodes.get(name)
+    if not (item or node):
+        known = [node.id for node in state.in_order()]
+        hint = did_you_mean(name, known, f"it has {listed(known)}")
+        raise PlaitError(f"run {state.id} has no node or item '{name}'; {hint}")
+    if node and node.members and not item:
+        return [work for one in items_of(node) for work in _work(one.id, one.nodes)]
+    if not (found := list(_work(name, item.nodes if item else [state.nodes[name]]))):
+        raise PlaitError(f"'{name}' has no checkpoints: it has not run, or cannot change files")
+    return found
+
+
+def changes_in(state: RunState, work: Work) -> list[Change]:
+    return changes(state.created.repository, work.before, work.after)
+
+
+def apply_work(state: RunState, name: str | None, listener: Listener) -> Applied:
+    """The listener hears of every doubt before a file is touched."""
+    found = work_of(state, name)
+    is_chosen = name is not None and len(found) == 1
+    taken = found if is_chosen else _sound(state, found)
+    warnings = list(dict.fromkeys(_warnings(state, taken, is_whole=name is None)))
+    warnings += (
+        f"{work.name} has not passed, and is left out" for work in found if work not in taken
+    )
+    for warning in warnings:
+        listener.warn(warning)
+    repository = state.created.repository
+    made = applying.apply(repository, [(work.before, work.after) for work in taken])
+    return Applied(repository, made, warnings)
+
+
+def _work(name: str, nodes: list[NodeState]) -> Iterator[Work]:
+    if span := span_over(nodes):
+        yield Work(name, span[0].files, span[1].files, _judges(nodes))
+
+
+def _results(state: RunState) -> Iterator[Work]:
+    live = [node for node in state.in_order() if not node.is_retired]
+    merged = {
+        source.node.worktree
+        for merge in live
+        if merge.node.kind == "merge"
+        for source in _with_ancestors(state, [merge]).values()
+        if source.node.worktree != merge.node.worktree
+    }
+    lanes: dict[str, list[NodeState]] = {}
+    for node in live:
+        if not (node.node.fan_out or why_dropped(node)):
+            lanes.setdefault(node.node.worktree, []).append(node)
+    in_checkout = lanes.pop("", [])
+    for name, nodes in lanes.items():
+        if name not in merged and name in state.lanes and (last := state.lanes[name].checkpoint):
+            yield Work(f"lane {name}", state.created.base_commit, last.files, _judges(nodes))
+    if not state.graph.lanes:
+        yield from _work("the checkout", in_checkout)
+
+
+def _sound(state: RunState, found: list[Work]) -> list[Work]:
+    sound = [work for work in found if not work.unsound]
+    whole = [work for work in sound if not any(node.left_out for node in work.nodes)]
+    if not sound:
+        work = found[0]
+        maker = next((n for n in work.nodes if n.attempts), work.nodes[0])
+        raise PlaitError(
+            f"{work.name} has not passed: see {listed((n.id for n in work.unsound), 3)}. "
+            f"To take one node's work all the same, name it: {command('apply', state.id, maker.id)}"
+        )
+    return whole or sound
+
+
+def _warnings(state: RunState, taken: list[Work], *, is_whole: bool) -> Iterator[str]:
+    own = [node for work in taken for node in work.nodes]
+    is_merged = any(node.node.kind == "merge" for node in own)
+    gaps = left_out(state) if is_whole or is_merged else []
+    out = tuple(f"{gap['id']}/" for gap in gaps)
+    for node in _with_ancestors(state, own).values() if is_merged else own:
+        if node.phase is Phase.PASSED and not f"{node.id}/".startswith(out):
+            yield from (f"doubt about {node.id}: {doubt.detail}" for doubt in node.doubts)
+    for node in (node for work in taken for node in work.unsound if node.attempts):
+        yield f"{node.id} has not passed: {one_line(node.detail, 200)}".removesuffix(": ")
+    for node in (node for node in own if node.failed_with):
+        yield f"{node.id} did not pass: {one_line(node.detail, 200)}"
+    yield from (f"gate {node.id} is not approved" for node in own if node.phase is Phase.WAITING)
+    for gap in (gap for gap in gaps if gap["reason"] != "not_needed"):
+        yield f"this is without {gap['id']}: {one_line(gap['text'] or gap['detail'], 200)}"
+
+
+def _judges(nodes: list[NodeState]) -> list[NodeState]:
+    """The nodes with what follows them, as far as it is about their lane."""
+    lanes = {"", *(node.node.worktree for node in nodes)}
+    return [node for node in _with_descendants(nodes).values() if node.node.worktree in lanes]
+
+
+def _with_descendants(nodes: list[NodeState]) -> dict[str, NodeState]:
+    return _reach(nodes, lambda node: node.children)
+
+
+def _with_ancestors(state: RunState, nodes: list[NodeState]) -> dict[str, NodeState]:
+    return _reach(nodes, lambda node: [*state.parents(node), *node.members])
+
+
+def _reach(
+    nodes: list[NodeState], neighbours: Callable[[NodeState], list[NodeState]]
+) -> dict[str, NodeState]:
+    found, queue = {node.id: node for node in nodes}, list(nodes)
+    for node in queue:
+        for other in neighbours(node):
+            if other.id not in found:
+                found[other.id] = other
+                queue.append(other)
+    return found
