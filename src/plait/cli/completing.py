@@ -39,7 +39,7 @@ def _skills(_: argparse.Namespace) -> Iterable[str]:
 def _pins(_: argparse.Namespace) -> Iterable[str]:
     from plait.hosts.selection import load_selection
 
-    return load_selection()[0].selected
+    return load_selection()[0].pins_in(os.getcwd())
 
 
 def _completer(command: str, action: argparse.Action) -> Callable[..., Iterable[str]]:
@@ -47,7 +47,8 @@ def _completer(command: str, action: argparse.Action) -> Callable[..., Iterable[
         return FilesCompleter()
     if action.metavar == "DIR":
         return DirectoriesCompleter()
-    names = {"skills pin": _skills, "skills eval": _skills, "skills unpin": _pins}
+    names: dict[str, Finder] = {"skills unpin": _pins}
+    names |= {f"skills {verb}": _skills for verb in ("pin", "eval", "examples", "suggest")}
     finders: dict[object, Finder | None] = {
         "RUN": _runs,
         "NODE": _nodes,

@@ -33,6 +33,7 @@ COMMANDS = {
     "skills list": "List every skill, with its source and what it shadows",
     "skills route": "Find the right skill for a request, or say that none fits",
     "skills benchmark": "Score the router on your own labelled requests",
+    "skills examples": "Show, add, or have your agent write example requests for skills",
     "skills validate": "Check a folder of skills, their manifests and their registry",
     "skills discover": "Write the registry of a folder of skills",
     "skills sync": "Write the registry, then validate",
