@@ -71,7 +71,7 @@ def main() -> int:
         for line in ("install claude", "skills pin style", "skills suggest on"):
             box.run(PLAIT, *line.split())
         box.run(PLAIT, "hook", "claude", stdin=write_event(box, "SessionStart"))
-        first, *others = installed_commands(box)
+        (first,) = installed_commands(box)
         timed = partial(time_prompt, box)
         hooks = {
             "installed hook, no suggestion": partial(timed, QUIET, *shlex.split(first)),
@@ -80,7 +80,6 @@ def main() -> int:
         }
         trials = {
             "python -c pass": partial(box.run, sys.executable, "-c", "pass"),
-            "each idle hook for large skills": partial(box.run, "/bin/sh", "-c", others[0]),
             **hooks,
         }
         medians(trials, 1)  # The warm-up, which writes bytecode.
@@ -88,25 +87,27 @@ def main() -> int:
         box.require_calls(0)
 
         (box.root / ".claude/skills/style/SKILL.md").write_text("A long rule.\n" * 2500)
-        box.run(PLAIT, "skills", "status")
-        together = " ".join(f"({line}) <../event.json &" for line in (first, *others)) + " wait"
+        box.run(PLAIT, "skills", "pin", "style")  # This adds the hooks that it now needs.
+        commands = installed_commands(box)
+        together = " ".join(f"({line}) <../event.json &" for line in commands) + " wait"
 
-        def all_six() -> float:
+        def all_hooks() -> float:
             seconds = box.run("/bin/sh", "-c", together)
             require("Keep following" in box.output(), "the large skill was never given")
             return seconds
 
-        large = {"python": trials["python -c pass"], "all": all_six}
+        large = {"python": trials["python -c pass"], "all": all_hooks}
         write_event(box, "UserPromptSubmit", QUIET)
         box.run("/bin/sh", "-c", together)  # This one gives the skill.
+        require('part="4/4"' in box.output().replace("\\", ""), "the large skill was not whole")
         with_large = medians(large, arguments.repeats // 4 + 1)
 
     for name, value in seconds.items():
         report.figure(name, f"{value * 1000:.1f} ms")
     for name in hooks:
-        report.ratio(f"{name} / python", seconds[name] / seconds["python -c pass"], 4.5)
+        report.ratio(f"{name} / python", seconds[name] / seconds["python -c pass"], 3)
     ratio = with_large["all"] / with_large["python"]
-    report.figure("all six hooks, a 32 KB skill pinned / python", f"{ratio:.2f}x")
+    report.ratio(f"all {len(commands)} hooks, a 32 KB skill pinned / python", ratio, 5)
     return report.exit_code
 
 

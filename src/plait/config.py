@@ -1,11 +1,11 @@
 """Reading `config.toml` in Plait's home. Cheap to import, unlike `settings`, which checks it."""
 
 import os
-from typing import Any
 
 from plait.errors import PlaitError
 from plait.file_cache import cached
 from plait.home import in_home
+from plait.light_typing import Any
 from plait.text import MIB, pasting_hint, read_bytes, read_text, with_line_feeds
 
 

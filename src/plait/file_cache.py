@@ -5,11 +5,11 @@ import os
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from plait import __version__
 from plait.files import replacing
 from plait.home import in_home
+from plait.light_typing import Any
 
 
 def cached(name: str, data: bytes, parse: Callable[[], Any]) -> Any:

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+
+from plait.light_typing import BinaryIO
 
 AnyPath = str | os.PathLike[str]
 

@@ -1,7 +1,8 @@
 """Where Plait keeps its own files."""
 
 import os
-from typing import TYPE_CHECKING
+
+from plait.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pathlib import Path

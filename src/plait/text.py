@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from plait.errors import PlaitError
+from plait.light_typing import NamedTuple
 
 MIB = 1 << 20
 

@@ -313,7 +313,9 @@ def test_a_prompt_imports_nothing_slow(user, box):
             "msgspec",
             "pathlib",
             "psutil",
+            "sqlite3",
             "subprocess",
+            "typing",
             "yaml",
         }
 

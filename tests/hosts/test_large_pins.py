@@ -51,8 +51,11 @@ def test_extra_hooks_start_only_for_a_session_that_lacks_a_skill(user, box):
     box.plait("install claude")
     user.installed_hooks("SessionStart", source="startup")
     assert "Keep following" in prompt(user)
-    record = json.loads((box.home / "sessions/claude-s1.json").read_text())
-    assert record["rounds"][""]["taken"] == [0]
+    settings = json.loads((box.root / ".claude/settings.json").read_text())
+    extra = settings["hooks"]["UserPromptSubmit"][0]["hooks"][1]["command"]
+    before = (record := box.home / "sessions/claude-s1.json").stat()
+    user.call(["/bin/sh", "-c", extra], user.payload("UserPromptSubmit", prompt="other"))
+    assert record.stat().st_mtime_ns == before.st_mtime_ns
     user.skill("large", body := lines("second", 15_000))
     assert holds(prompt(user), body) and holds(prompt(user, session_id="s2"), body)
 

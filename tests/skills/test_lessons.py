@@ -69,6 +69,10 @@ def test_a_request_of_only_shared_words_is_ambiguous(rivals):
     assert {entry.skill for entry in answer.candidates} == {"wiring", "plumbing"}
 
 
+def test_a_shared_object_in_passing_is_no_match(rivals):
+    assert rivals(conflict=False).route("order pizza for the kitchen staff").status == "no_match"
+
+
 def test_not_when_rules_out_only_a_skill_without_an_anchor(stocked):
     stocked.add(
         "polish",

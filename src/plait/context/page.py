@@ -9,7 +9,7 @@ from itertools import accumulate
 from plait.context import markdown
 from plait.context.facts import MOST_FILE_BYTES
 from plait.errors import PlaitError
-from plait.skills.front_matter import Header, read_header
+from plait.front_matter import Header, read_header
 from plait.text import decode, with_line_feeds
 
 

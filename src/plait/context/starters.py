@@ -7,9 +7,9 @@ from string import Template
 from plait.context import facts, globs
 from plait.errors import PlaitError
 from plait.files import create_file
+from plait.front_matter import quoted
 from plait.process.git import repository_root
 from plait.resources import RESOURCES
-from plait.skills.front_matter import quoted
 from plait.skills.places import host_folder
 from plait.text import encode, one_line
 

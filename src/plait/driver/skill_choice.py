@@ -94,7 +94,7 @@ class Chooser:
                 if parts and words.issuperset(parts):
                     request = _mask(request, parts, skill.description.lower())
         # What still reads as a call could be an alias or a command from a manifest.
-        for word, _, is_call in Request(request).mentions.values():
+        for word, _, is_call in Request(request, with_code=False).mentions.values():
             if is_call and "/" not in word[1:]:
                 request = re.sub(rf"(?i)(?<![\w-]){re.escape(word)}(?![\w-])", "…", request)
         return request

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from plait.errors import PlaitError
 from plait.files import markdown_in
+from plait.front_matter import Header, read_header
 from plait.skills.claude_settings import ClaudeSettings, as_list
-from plait.skills.front_matter import Header, read_header
 from plait.text import MIB, decode, read_bytes, with_line_feeds
 
 _STRONGEST_FIRST = ("managed", "project", "user", "plugin")

@@ -73,12 +73,13 @@ def _messages(request: Json, selection: Selection, session: Session) -> Iterator
 
 def _suggestions(request: Json, selection: Selection, session: Session) -> Iterator[Json]:
     """The router reads files, so this offers those that the live catalogue has too."""
+    from plait.hosts.disk import library_for
     from plait.hosts.suggesting import suggest
 
-    given = session["given"][MAIN_AGENT]
+    cwd, given = session["cwd"], session["given"][MAIN_AGENT]
     live = {name for name, _ in request["catalog"]["available"]}
-    silent = {*selection.pins_in(session["cwd"]), *given, *selection.muted}
-    matches, candidates = suggest("dsh", session["cwd"], request["prompt"], silent)
+    silent = {*selection.pins_in(cwd), *given, *selection.muted}
+    matches, candidates = suggest("dsh", cwd, library_for("dsh", cwd), request["prompt"], silent)
     for copy in matches:
         if copy.name in live and len(text := messages.suggested(copy)) <= ROOM:
             given[copy.name] = copy.version

@@ -1,8 +1,7 @@
 """A hook event of Claude Code or Codex. Both send the same JSON."""
 
-from typing import Any, NamedTuple
-
 from plait.errors import PlaitError
+from plait.light_typing import Any, NamedTuple
 
 SESSION_START, PROMPT, SUBAGENT_START = EVENTS = (
     "SessionStart",

@@ -4,14 +4,13 @@ Both hosts write that late, so while a session runs it only adds to what the ses
 """
 
 import json
-import mmap
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from plait.hosts.messages import LABEL_PATTERN
+from plait.light_typing import Any
 
 # Stands for the version of a skill that the user or the model invoked.
 INVOKED = "invoked"
@@ -44,6 +43,8 @@ def skills_in(transcript: str) -> dict[str, str]:
 def _lines_with_clues(transcript: str) -> list[bytes]:
     if not is_written(transcript):
         return []
+    import mmap
+
     lines = {}
     with (
         suppress(OSError),

@@ -4,10 +4,9 @@ import gc
 import os
 import sys
 from types import FrameType
-from typing import Any, NoReturn
 
 from plait.errors import PlaitError
-from plait.process.environment import JOB_VARIABLE
+from plait.light_typing import Any, NoReturn
 
 # Less than any host is told to wait.
 DEADLINE_SECONDS = 4
@@ -20,7 +19,7 @@ def run_hook(words: list[str]) -> NoReturn:
     """It ends the process itself: the interpreter's tidying would add a tenth to the wait."""
     gc.disable()
     try:
-        if not os.environ.get(JOB_VARIABLE):
+        if not os.environ.get("PLAIT_JOB"):  # Inside a node, the graph chooses the skills.
             _serve(words)
     except BaseException as error:
         _give_up(words, error)
@@ -37,8 +36,8 @@ def _give_up(words: list[str], error: BaseException) -> NoReturn:
 
 
 def _serve(words: list[str]) -> None:
+    import _signal as signal  # type: ignore[import-not-found]  # Without the slow enums.
     import json
-    import signal
     import zlib
 
     def on_deadline(_: int, frame: FrameType | None) -> None:

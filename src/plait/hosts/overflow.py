@@ -43,8 +43,10 @@ def mark_complete(host: str, session_id: str, copies: list[Copy] | None) -> None
 
 def are_extra_hooks_skipped(host: str, session_id: str) -> bool:
     """By either guard. If that is wrongly presumed, a large skill arrives one prompt later."""
-    if not os.path.exists(overflow_flag()):
-        return True
+    return not os.path.exists(overflow_flag()) or is_marked_complete(host, session_id)
+
+
+def is_marked_complete(host: str, session_id: str) -> bool:
     try:
         with open(complete_mark_of(session_path(host, session_id)), "rb") as mark:
             marked = os.fstat(mark.fileno()).st_mtime_ns

@@ -2,9 +2,9 @@
 
 import zlib
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from plait.hosts.sessions import Session
+from plait.light_typing import NamedTuple
 from plait.text import encode
 
 

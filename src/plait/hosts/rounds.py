@@ -4,13 +4,12 @@ An event runs several hooks at once, since each has a cap. The first to get the 
 the texts of all: that is a round. Each hook then takes its own text from it.
 """
 
-from typing import Any
-
-from plait.hosts.events import EVENTS, Event
+from plait.hosts.events import EVENTS, PROMPT, Event
 from plait.hosts.pins import copies_of
 from plait.hosts.selection import Selection
 from plait.hosts.sessions import MAIN_AGENT, UNDELIVERED, Session, open_session
 from plait.hosts.turn import Turn
+from plait.light_typing import Any
 from plait.text import encode
 
 _KEPT_SUBAGENTS = 200
@@ -46,8 +45,8 @@ def answer(
 def _note_whether_complete(event: Event, session: Session) -> None:
     from plait.hosts.overflow import mark_complete
 
-    is_owed = UNDELIVERED in session["given"].get(MAIN_AGENT, {}).values()
-    is_open = is_owed or session["is_guess"] or session["rounds"][MAIN_AGENT]["waiting"]
+    is_lacking = UNDELIVERED in session["given"].get(MAIN_AGENT, {}).values()
+    is_open = is_lacking or session["is_guess"] or session["rounds"][MAIN_AGENT]["waiting"]
     mark_complete(event.host, event.session_id, None if is_open else copies_of(session))
 
 
@@ -63,4 +62,10 @@ def _plan_round(event: Event, selection: Selection, session: Session, hooks: int
     turn.plan()
     shares = enumerate(zip(turn.output.texts(), turn.output.names(), strict=True))
     waiting = {str(part): share for part, share in shares if share[0]}
-    return {"taken": [], "waiting": waiting, "notice": turn.notice()}
+    taken: list[int] = []
+    if hooks > 1 and event.name == PROMPT:
+        from plait.hosts.overflow import is_marked_complete
+
+        # These will not come, so one that does is for a later prompt with the same words.
+        taken += range(1, hooks) if is_marked_complete(event.host, event.session_id) else ()
+    return {"taken": taken, "waiting": waiting, "notice": turn.notice()}

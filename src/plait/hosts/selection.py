@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from plait.errors import PlaitError
 from plait.files import replacing
 from plait.home import in_home
+from plait.light_typing import NamedTuple
 from plait.locks import locked
 from plait.text import MIB, one_line, read_bytes
 

@@ -5,11 +5,11 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, TypedDict, cast
 
 from plait.files import remove_file, replacing
 from plait.home import in_home
 from plait.hosts.log import log
+from plait.light_typing import Any, TypedDict
 from plait.locks import locked
 
 KEPT_SESSIONS = 200
@@ -78,12 +78,12 @@ def complete_mark_of(path: str) -> str:
 def read_session(path: str) -> Session | None:
     try:
         with open(path, "rb") as file:
-            data = json.load(file)
+            data: Session = json.load(file)
     except (OSError, ValueError, RecursionError):
         return None
     shape = new_session().items()
     is_whole = isinstance(data, dict) and all(type(data.get(k)) is type(v) for k, v in shape)
-    return cast(Session, data) if is_whole else None
+    return data if is_whole else None
 
 
 def recent_sessions(host: str = "*") -> Iterator[Session]:

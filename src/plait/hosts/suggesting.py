@@ -3,12 +3,12 @@
 import os
 from collections.abc import Container
 from contextlib import suppress
-from typing import NamedTuple
 
 from plait.errors import PlaitError
 from plait.hosts.disk import copy_of, library_for
 from plait.hosts.history import invoked_by
 from plait.hosts.pins import Copy
+from plait.light_typing import NamedTuple
 from plait.skills import Answer, Library, Router, Skill
 from plait.skills.document import read_cached_document
 from plait.skills.router import IndexBusy
@@ -61,9 +61,11 @@ def warm_index(host: str, cwd: str) -> None:
             _start_indexing(host, cwd, 0)
 
 
-def suggest(host: str, cwd: str, prompt: str, silent: Container[str]) -> Suggestion:
+def suggest(
+    host: str, cwd: str, library: Library, prompt: str, silent: Container[str]
+) -> Suggestion:
     try:
-        with _open_router(library_for(host, cwd)) as router:
+        with _open_router(library) as router:
             is_fresh = router.is_fresh(quick=True)
             if is_fresh:
                 answer = answer_as_hook(router, host, prompt, silent)

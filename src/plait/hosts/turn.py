@@ -11,6 +11,10 @@ from plait.hosts.packing import HookTexts, hooks_needed
 from plait.hosts.pins import Copy, copies_of, update_states
 from plait.hosts.selection import EACH_PROMPT, Selection
 from plait.hosts.sessions import COMPACTED, MAIN_AGENT, UNDELIVERED, Session, is_first_mention
+from plait.light_typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from plait.skills import Library
 
 
 class Turn:
@@ -34,6 +38,12 @@ class Turn:
         is_outdated = event.source in ("compact", "clear")
         is_the_parents = event.host == "claude" and event.agent != MAIN_AGENT
         return {} if is_outdated or is_the_parents else skills_in(event.transcript)
+
+    @cached_property
+    def _library(self) -> "Library":
+        from plait.hosts.disk import library_for
+
+        return library_for(self.event.host, self.event.cwd)
 
     def notice(self) -> str:
         """For the user."""
@@ -84,10 +94,9 @@ class Turn:
     def _refresh_pins(self) -> None:
         event, session, names = self.event, self.session, self._pins
         if names and os.path.isdir(event.cwd):
-            from plait.hosts.disk import library_for, refresh
+            from plait.hosts.disk import refresh
 
-            library = library_for(event.host, event.cwd)
-            refresh(session, names, library, force=event.name == SESSION_START)
+            refresh(session, names, self._library, force=event.name == SESSION_START)
         else:
             update_states(session, names, None)
             session["watched"] = {}
@@ -133,7 +142,7 @@ class Turn:
         if event.name != PROMPT:
             return
         silent = {*self._pins, *self._given, *self.selection.muted}
-        matches, candidates = suggest(event.host, event.cwd, event.prompt, silent)
+        matches, candidates = suggest(event.host, event.cwd, self._library, event.prompt, silent)
         for copy in matches:
             self._add_suggestion(copy)
         if candidates and is_first_mention(self.session, f"named {next(iter(candidates))}"):

@@ -1,6 +1,6 @@
 """The router's answer, and its JSON form."""
 
-from typing import Any, NamedTuple
+from plait.light_typing import Any, NamedTuple
 
 _DECISIONS = {"matched": "route", "ambiguous": "ambiguous", "no_match": "no_route"}
 _LABELS = ((0.9, "very strong"), (0.75, "strong"), (0.5, "possible"), (0, "weak"))

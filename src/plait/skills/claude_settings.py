@@ -3,8 +3,8 @@
 import json
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
+from plait.light_typing import Any, NamedTuple
 from plait.skills.places import ANY_DEPTH, Place, host_folder, upwards
 
 Json = dict[str, Any]

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
 
+from plait.light_typing import NamedTuple
 from plait.skills import tuning
 from plait.skills.ranking import Candidate
 from plait.skills.request import Request
@@ -29,7 +29,7 @@ def decide(
         calls.sort(key=lambda call: call.mention.position if call.mention else 0)
         if len(calls) > 1:
             return Decision("matched", calls[: tuning.MOST_JOBS])
-    elif claimants := _claimants_of_vague(ranked):
+    elif claimants := _claimants_of_vague(request, ranked, thresholds):
         return Decision("ambiguous", claimants)
     decision = _choose_one(ranked, thresholds)
     if decision.status != "no_match" and len(ranked) > 1:
@@ -59,15 +59,21 @@ def _resolve_shared_call(calls: list[Candidate]) -> Decision:
     return Decision("matched", owners) if len(owners) == 1 else Decision("ambiguous", calls)
 
 
-def _claimants_of_vague(ranked: list[Candidate]) -> list[Candidate]:
+def _claimants_of_vague(
+    request: Request, ranked: list[Candidate], thresholds: Thresholds
+) -> list[Candidate]:
     """Those that claim the request's object, if none of its words tells them apart."""
     claims = Counter(
         term
         for candidate in ranked
         for term in {term for hit in candidate.hits_of("object", "action") for term in hit.terms}
     )
-    telling = {term for candidate in ranked for term in candidate.own_terms if claims[term] < 2}
-    if not claims or not all(map(is_everyday, telling)):
+    if not claims:
+        return []
+    # A word that no skill claims changes nothing, unless the request is mostly about such words.
+    is_relevant = ranked[0].confidence >= thresholds.floor
+    terms = {t for c in ranked for t in c.own_terms} if is_relevant else request.weights
+    if any(claims[term] < 2 and not is_everyday(term) for term in terms):
         return []
     claimants = [candidate for candidate in ranked if candidate.objects and candidate.score]
     return claimants if len(claimants) > 1 and not ranked[0].specific_hits() else []

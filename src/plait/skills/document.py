@@ -1,9 +1,8 @@
 """A Markdown file with front matter, read as forgivingly as the hosts read it."""
 
-from typing import Any, NamedTuple
-
 from plait.errors import PlaitError
 from plait.file_cache import cached
+from plait.light_typing import Any, NamedTuple
 from plait.text import MIB, decode, read_bytes, with_line_feeds
 
 
@@ -31,7 +30,7 @@ def read_cached_document(path: str) -> Document:
 
 
 def _parse(path: str, data: bytes) -> Document:
-    from plait.skills.front_matter import NO_BREAK_SPACE, locate, rescue
+    from plait.front_matter import NO_BREAK_SPACE, locate, rescue
 
     decoded = decode(data)
     if "\0" in decoded.text:

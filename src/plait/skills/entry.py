@@ -1,8 +1,8 @@
 """What the index stores of a skill besides its terms: all that is needed to rank it."""
 
 import json
-from typing import NamedTuple
 
+from plait.light_typing import NamedTuple
 from plait.skills.skill import Skill
 
 

@@ -1,7 +1,7 @@
 """The index of one library: a disposable SQLite file that many processes share."""
 
+import _sqlite3 as sqlite3  # The package adds only dates, and their import would slow the hook.
 import os
-import sqlite3
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ SCORE_BITS, SCORE_MASK, SCORE_STEP = 8, 255, 0.0125
 _KEPT_INDEXES = 40
 _INDEXING_CODE = (
     "description document entry examples fields index indexing library manifest request scanning"
-    " skill stop_words terms tuning"
+    " skill stop_words terms tuning ../front_matter"
 )
 
 
@@ -122,8 +122,5 @@ class Index:
 
 def _code_stamp() -> int:
     """Changes with the code that writes an index, so that no format number can be forgotten."""
-    folder, checksum = os.path.dirname(__file__), 0
-    for name in _INDEXING_CODE.split():
-        with suppress(OSError), open(f"{folder}/{name}.py", "rb") as file:
-            checksum = zlib.crc32(file.read(), checksum)
-    return checksum
+    folder = os.path.dirname(__file__)
+    return hash(tuple(stamp_of(f"{folder}/{name}.py") for name in _INDEXING_CODE.split()))

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Collection, Container, Iterable, Iterator
-from typing import NamedTuple, Self
 
 from plait.errors import PlaitError
+from plait.light_typing import NamedTuple, Self
 from plait.skills.hosts import claude_places, codex_places, dsh_places
 from plait.skills.places import ANY_DEPTH, HOSTS, Place
 from plait.skills.scanning import Found, Scan

@@ -1,9 +1,9 @@
 """The optional `manifest.json` beside a SKILL.md. What is wrong in it is left out, not fatal."""
 
 import json
-from typing import Any, NamedTuple
 
 from plait.errors import PlaitError
+from plait.light_typing import Any, NamedTuple
 from plait.text import MIB, read_bytes
 
 PHRASE_LISTS = (

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from plait.light_typing import NamedTuple
 from plait.variables import current_environment
 
 HOSTS = ("claude", "codex", "dsh")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
+from plait.light_typing import NamedTuple
 from plait.skills import tuning
 from plait.skills.terms import is_everyday, pairs_of, terms_of, words_of
 

@@ -1,13 +1,15 @@
 """Routes requests over one library, keeping its index in step with the files."""
 
+from __future__ import annotations
+
+import _sqlite3 as sqlite3
 import _thread
-import sqlite3
 import zlib
 from collections.abc import Callable
 from itertools import islice
-from typing import TYPE_CHECKING, Self, TypeVar
 
 from plait.errors import PlaitError
+from plait.light_typing import TYPE_CHECKING, Self
 from plait.skills import tuning
 from plait.skills.answer import Answer
 from plait.skills.deciding import decide, restrict_to_suggestion
@@ -22,9 +24,11 @@ from plait.skills.skill import Skill
 from plait.skills.tuning import Thresholds
 
 if TYPE_CHECKING:
+    from typing import TypeVar
+
     from plait.skills.semantic import Embeddings
 
-Result = TypeVar("Result")
+    Result = TypeVar("Result")
 
 # What reading a damaged index can raise, from SQLite or from decoding what it returned.
 _DAMAGE = (sqlite3.DatabaseError, ValueError, TypeError, IndexError, zlib.error)
@@ -35,7 +39,7 @@ class IndexBusy(PlaitError):
     pass
 
 
-def _load_model(model: str) -> "Embeddings":
+def _load_model(model: str) -> Embeddings:
     try:
         from plait.skills.semantic import Embeddings
 

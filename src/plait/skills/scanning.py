@@ -4,9 +4,9 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from plait.errors import PlaitError
+from plait.light_typing import NamedTuple
 from plait.skills.places import Place
 
 MOST_SKILLS = 100_000

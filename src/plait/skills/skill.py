@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
 
 from plait.errors import PlaitError
+from plait.light_typing import NamedTuple
 from plait.skills.document import Document, read_document
 from plait.skills.manifest import Manifest, read_manifest
 from plait.skills.scanning import Found

@@ -3,10 +3,9 @@
 A term that only one skill uses, once, in a description of usual length, scores about 1.
 """
 
-from typing import NamedTuple
-
 from plait.config import config_path, read_table
 from plait.errors import PlaitError
+from plait.light_typing import NamedTuple
 from plait.text import did_you_mean
 
 
@@ -23,7 +22,7 @@ class Thresholds(NamedTuple):
     """The same, for declared rivals that both claim an object of the request."""
     plan: float = 0.65
     """The least confidence in each job of a plan."""
-    suggest: float = 0.44
+    suggest: float = 0.46
     """The least cautious confidence with which a skill is given to someone who asked for none."""
 
     @classmethod

@@ -9,11 +9,11 @@ from typing import Literal
 from msgspec import Struct
 
 from plait.errors import PlaitError
+from plait.front_matter import NO
 from plait.process.git import repository_root
 from plait.runs.catalog import newest_runs, read_run
 from plait.runs.feed import timestamp
 from plait.skills import Library, Router, Skill
-from plait.skills.front_matter import NO
 from plait.skills.places import host_folder
 from plait.text import counted, listed, tokens_in
 from plait.usage.dependents import Dependents

@@ -10,7 +10,7 @@ from plait.context import facts, globs
 from plait.context.findings import Finding, Fix, finding
 from plait.context.lint.spelling import nearest
 from plait.context.page import Page
-from plait.skills.front_matter import NO, NO_BREAK_SPACE, YES, is_quoted, parse, quoted
+from plait.front_matter import NO, NO_BREAK_SPACE, YES, is_quoted, parse, quoted
 from plait.text import did_you_mean, one_line
 
 _KEYS = {

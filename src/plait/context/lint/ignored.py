@@ -9,8 +9,8 @@ from plait.context import facts
 from plait.context.findings import Finding, Fix, finding
 from plait.context.page import Page
 from plait.context.walking import is_claude_folder, is_plugin, is_portable, owner_of
+from plait.front_matter import Header, read_header
 from plait.skills.claude_settings import read_json
-from plait.skills.front_matter import Header, read_header
 from plait.text import counted
 
 _KEYS = {"skill": facts.SKILL_KEYS, "command": facts.SKILL_KEYS, "agent": facts.AGENT_KEYS}
