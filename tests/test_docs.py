@@ -67,7 +67,7 @@ def test_every_flag_in_the_manual_is_one_of_plaits():
     named = set(
         re.findall(r"`(--[a-z][a-z-]+)", MANUAL.replace(PAGES[ROOT / "docs/performance.md"], ""))
     )
-    assert named - known == {"--flag", "--suggestions"}  # A stand-in, and a benchmark's.
+    assert named - known == {"--flag", "--as-shipped"}  # A stand-in, and a benchmark's.
 
 
 def test_the_tutorial_can_be_followed(box, api):
