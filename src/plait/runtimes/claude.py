@@ -1,8 +1,10 @@
 """Claude Code: `claude -p`, with streamed JSON both ways."""
 
 import json
+import os
 import re
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from plait import schemas
@@ -10,6 +12,7 @@ from plait.money import Usage, dollars
 from plait.runtimes.interface import (
     NO_FINAL_ANSWER,
     Answer,
+    Footprint,
     Json,
     Launch,
     Oldest,
@@ -42,6 +45,7 @@ _NO_CONNECTION = r"API Error: (Connection|Unable to connect|Request timed out)|R
 _GO_ON = r"Output token limit hit|Resume directly"
 _UNFINISHED = ("tool_use", "pause_turn", "max_tokens")
 _CUMULATIVE_COST_SINCE = (2, 1, 277)
+_LONGEST_PROJECT_NAME = 200
 _ANSWER_TOOL = "StructuredOutput"
 _PLUGIN_GUARDS = ("disableAllHooks", "disableSkillShellExecution", "disableBundledSkills")
 _SUBJECT_KEYS = ("command", "file_path", "pattern", "url", "query", "skill", "description")
@@ -98,6 +102,14 @@ class Claude:
                 argv += (flag, value)
         return Launch(argv, {"stdin": encode(to_json(_message(request.prompt))) + b"\n"})
 
+    def footprint(self, request: Request, cwd: str, env: Mapping[str, str]) -> Footprint:
+        home = env.get("HOME") or os.path.expanduser("~")
+        own = os.path.join(cwd, env.get("CLAUDE_CONFIG_DIR") or f"{home}/.claude")
+        sessions = f"{own}/projects/{_project_name(os.path.realpath(cwd))}"
+        # A renewal takes locks beside the settings. A token in a variable is never renewed.
+        renewal = () if env.get("CLAUDE_CODE_OAUTH_TOKEN") else ("claude", "auth", "status")
+        return Footprint((sessions,), (own,), renewal)
+
     def transcript(self) -> "ClaudeTranscript":
         return ClaudeTranscript()
 
@@ -115,6 +127,22 @@ class Claude:
                 yield Step("error" if block.get("is_error") else "result", text)
             elif block.get("type") == "text" and event.get("type") == "assistant":
                 yield Step("text", text_of(block.get("text")))
+
+
+def _project_name(cwd: str) -> str:
+    """The CLI's name for a working directory. It counts in UTF-16, and hashes a long one."""
+    units = [unit for (unit,) in struct.iter_unpack("<H", cwd.encode("utf-16-le", "replace"))]
+    name = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(name) <= _LONGEST_PROJECT_NAME:
+        return name
+    number, digits = 0, ""
+    for unit in units:
+        number = (number * 31 + unit) % 2**32
+    number = min(number, 2**32 - number)
+    while number:
+        number, digit = divmod(number, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return f"{name[:_LONGEST_PROJECT_NAME]}-{digits}"
 
 
 def _message(prompt: list[Span]) -> Json:

@@ -1,8 +1,9 @@
 """Codex: `codex exec --json`, with the prompt on stdin."""
 
 import json
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from plait import schemas
 from plait.errors import PlaitError
@@ -10,6 +11,7 @@ from plait.money import Usage
 from plait.runtimes.interface import (
     NO_FINAL_ANSWER,
     Answer,
+    Footprint,
     Json,
     Launch,
     Oldest,
@@ -87,6 +89,11 @@ class Codex:
             # A resumed thread would go back to its first directory.
             argv += ("--cd", cwd, "fork" if request.fork else "resume", request.resume)
         return Launch([*argv, "-"], files)
+
+    def footprint(self, request: Request, cwd: str, env: Mapping[str, str]) -> Footprint:
+        """The CLI itself stays outside its sandbox, so its sessions need nothing."""
+        home = env.get("HOME") or os.path.expanduser("~")
+        return Footprint(settings=(os.path.join(cwd, env.get("CODEX_HOME") or f"{home}/.codex"),))
 
     def transcript(self) -> "CodexTranscript":
         return CodexTranscript()

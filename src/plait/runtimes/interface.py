@@ -1,7 +1,7 @@
 """What every agent CLI is asked, and what it answers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -58,6 +58,18 @@ class Request(Struct, frozen=True, tag=True):
     plugin_folders: tuple[str, ...] = ()
     readable_folders: tuple[str, ...] = ()
     provider_settings: tuple[str, ...] = ()  # Of the user's settings, where a ceiling drops those.
+
+
+class Footprint(NamedTuple):
+    """What a CLI needs of the disk in a sandbox. Its paths are absolute."""
+
+    # Where its sessions go. Each is made if it is missing, and all below it can be written, so it
+    # must hold no settings, hooks or plugins.
+    sessions: tuple[str, ...] = ()
+    # The folders that do hold those. A node whose `cwd` would open one to it is refused.
+    settings: tuple[str, ...] = ()
+    # A command that renews its login. It is run outside the sandbox, every few minutes.
+    renew_login: tuple[str, ...] = ()
 
 
 class Launch(NamedTuple):
@@ -146,6 +158,9 @@ class Runtime(Protocol):
 
     def launch(self, request: Request, folder: str, cwd: str) -> Launch:
         """Raises `PlaitError` for a request that this CLI cannot be given safely."""
+
+    def footprint(self, request: Request, cwd: str, env: Mapping[str, str]) -> Footprint:
+        """`env` is the job's. Raises `PlaitError` if this CLI cannot work in a sandbox."""
 
     def transcript(self) -> Transcript: ...
 
