@@ -45,6 +45,7 @@ def test_a_question_holds_back_only_its_descendants(box):
     box.plait("resume last", expect=2)
     assert "--note" in box.plait("resume last --answer a", expect=1).stderr
     assert "asking: a" in box.plait("resume last --answer beside --note x", expect=1).stderr
+    assert "both" in box.plait("resume last --answer a --note x --skip a", expect=1).stderr
 
     box.plait("resume last --answer a --note '«8080»'")
     first, second = box.calls("a")
@@ -171,3 +172,13 @@ def test_lint_names_what_cannot_work(box, node, said):
     box.graph(f"nodes: [{{id: a, {node}}}]")
     done = box.plait("lint g.yaml", expect=None)
     assert said in done.stdout + done.stderr and "'Bash'" not in done.stderr
+
+
+def test_the_api_runs_a_fan_out_with_need(box):
+    box.graph("nodes: [{id: a, for_each: [1, 0], need: 1, run: 'exit {{ item }}'}]")
+    program = """
+        run = api.run("g.yaml")
+        assert (run.status, run.nodes["a/1"].verdict) == ("PASS", "PASS")
+        assert run.nodes["a/0"].left_out == "not_needed"
+    """
+    python(box, program)

@@ -197,7 +197,7 @@ def test_self_dev_goes_round_and_opens_a_draft_from_another_folder(project):
         f"pr create --head {branch} --title {task} --body {task}"
     ]
     report = (project.root / "gh.log").read_text().split(f"--body {task}\n\n")[1]
-    assert "2 files" in report
+    assert "1 task: 1 passed." in report
     assert report.endswith(" --draft\n")
 
 

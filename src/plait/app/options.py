@@ -121,8 +121,8 @@ class ResumeOptions(GraphOptions, frozen=True, kw_only=True):
                 "--answer needs the answer: add --note TEXT": (
                     self.answer and not (self.note or "").strip()
                 ),
-                "--skip changes what follows it, so it cannot go with a decision or --reload": (
-                    self.skip and (is_deciding or self.reload)
+                "--skip changes what follows it, so it cannot go with a gate or --reload": (
+                    self.skip and (self.approve or self.reject or self.reload)
                 ),
                 "a gate cannot be decided while --from or --reload changes what it saw": (
                     is_deciding and (self.rerun or self.reload)

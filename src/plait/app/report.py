@@ -7,7 +7,7 @@ from typing import Any
 from plait.app import reports
 from plait.app.skipping import is_stuck
 from plait.app.tasks import Task, left_out, span_over, tasks_of
-from plait.app.work import work_of
+from plait.app.work import with_descendants, work_of
 from plait.driver.prompts import failure_output
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.proofs import GRADES, doubted
@@ -30,13 +30,23 @@ _OUTPUT_LINES, _LINE_LENGTH = 8, 300
 _MOST_COMMANDS = 5
 
 
-def report_of(run: Run, most_tasks: int | None = None) -> Json:
-    """With `most_tasks`, only the tasks that most need a reader are described; all are counted."""
-    state, tasks = run.state, tasks_of(run.state)
+def report_of(run: Run, most_tasks: int | None = None, caller: str = "") -> Json:
+    """With `most_tasks`, only the tasks that most need a reader are described; all are counted.
+
+    `caller` is a node of this run that wants the report, as for a pull request. It and what follows
+    it are left out, or the work that it delivers would always read as unfinished.
+    """
+    state = run.state
+    later = with_descendants([state.nodes[caller]] if caller in state.running else [])
+    tasks = [
+        task._replace(nodes=nodes)
+        for task in tasks_of(state)
+        if (nodes := [node for node in task.nodes if node.id not in later])
+    ]
     ranks = {task.id: (OUTCOMES.index(task.outcome), not _doubts(task.nodes)) for task in tasks}
     shown = set(sorted(ranks, key=ranks.__getitem__)[:most_tasks])
     owned = {node.id for task in tasks for node in task.nodes}
-    live = [node for node in state.in_order() if not node.is_retired]
+    live = [node for node in state.in_order() if not node.is_retired and node.id not in later]
     steps = [node for node in live if node.id not in owned and not node.members]
     counts = Counter(OUTCOMES[rank] for rank, _ in sorted(ranks.values()))
     return reports.summary(run) | {

@@ -20,14 +20,14 @@ _WORDS = {
     "left_out": "left out",
     "not_needed": "not needed",
 }
-_STATUSES = {"RUNNING": "in progress", "PLANNING": "being planned"}
+_STATUSES = {"RUNNING": "the work so far", "PLANNING": "being planned"}
 _ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]"
 # Controls, and the marks that would show text in another order than it has.
 _UNSEEN = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 
 
-def page_of(run: Run) -> str:
-    report = report_of(run, _MOST_TASKS)
+def page_of(run: Run, caller: str = "") -> str:
+    report = report_of(run, _MOST_TASKS, caller)
     status = _STATUSES.get(report["status"], report["status"])
     sections = {
         "Needs you": list(_needs(report)),
@@ -36,9 +36,8 @@ def page_of(run: Run) -> str:
         "Next": _commands(report["commands"]),
     }
     counts = [f"{count:,} {_word(outcome)}" for outcome, count in report["outcomes"].items()]
-    facts = [f"{counted(sum(report['outcomes'].values()), 'task')}: {', '.join(counts)}."] * bool(
-        counts
-    )
+    tasks = counted(sum(report["outcomes"].values()), "task")
+    facts = [f"{tasks}: {', '.join(counts)}."] if counts else []
     facts.append(
         "A rehearsal: no agent was called." if report["rehearsal"] else f"Cost: {_cost(report)}."
     )

@@ -9,6 +9,7 @@ from plait.app.execute import OpenRun, lacks_next_cycle, open_next_cycle, run_to
 from plait.app.options import ResumeOptions
 from plait.app.reopening import nodes_by_fate, plan_leg
 from plait.app.results import Result
+from plait.app.skipping import is_among, to_skip
 from plait.driver import gates
 from plait.driver.delivery import deliver
 from plait.driver.starting import limits_of, take_over, waiting_of
@@ -87,6 +88,8 @@ def _decisions(state: RunState, options: ResumeOptions) -> list[Decision | Answe
     decisions += [_answer(state, options.answer, options.note or "")] if options.answer else []
     if options.skip:
         gates.require_person(state, "only a person can give work up, so --skip cannot be used")
+        if options.answer and is_among(options.answer, to_skip(state, options.skip)):
+            raise PlaitError(f"{options.answer} cannot be both answered and given up")
     if any(options.times_asked not in (None, made.times_asked) for made in decisions):
         asker = options.answer or "the gate"
         raise PlaitError(f"{asker} has asked again since then; look at the new work first")

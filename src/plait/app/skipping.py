@@ -32,6 +32,10 @@ def to_skip(state: RunState, names: list[str]) -> list[NodeState | Item]:
     return found
 
 
+def is_among(node_id: str, targets: list[NodeState | Item]) -> bool:
+    return any(f"{node_id}/".startswith(f"{target.id}/") for target in targets)
+
+
 def _meant(state: RunState, name: str) -> list[NodeState] | list[Item]:
     if item := find_item(state, name):
         return [item]

@@ -26,7 +26,7 @@ class Work(NamedTuple):
     def unsound(self) -> list[NodeState]:
         """The nodes that keep it from counting as passed. What waits behind a gate does not."""
         gates = [node for node in self.nodes if node.phase is Phase.WAITING]
-        fine = _with_descendants(gates)
+        fine = with_descendants(gates)
         return [
             node
             for node in self.nodes
@@ -144,10 +144,10 @@ def _warnings(state: RunState, taken: list[Work], *, is_whole: bool) -> Iterator
 def _judges(nodes: list[NodeState]) -> list[NodeState]:
     """The nodes with what follows them, as far as it is about their lane."""
     lanes = {"", *(node.node.worktree for node in nodes)}
-    return [node for node in _with_descendants(nodes).values() if node.node.worktree in lanes]
+    return [node for node in with_descendants(nodes).values() if node.node.worktree in lanes]
 
 
-def _with_descendants(nodes: list[NodeState]) -> dict[str, NodeState]:
+def with_descendants(nodes: list[NodeState]) -> dict[str, NodeState]:
     return _reach(nodes, lambda node: node.children)
 
 

@@ -1,3 +1,4 @@
+import os
 from argparse import Namespace
 
 from plait.app.report import report_of
@@ -20,5 +21,7 @@ def configure(parser: Parser) -> None:
 
 def execute(arguments: Namespace) -> int:
     run = read_run(find_run(arguments.run))
-    out_json(report_of(run)) if arguments.json else out(page_of(run))
+    is_inside = os.environ.get("PLAIT_RUN_ID") == run.state.id
+    caller = os.environ.get("PLAIT_NODE_ID", "") if is_inside else ""
+    out_json(report_of(run, caller=caller)) if arguments.json else out(page_of(run, caller))
     return EXIT_DONE
