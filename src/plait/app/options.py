@@ -24,7 +24,8 @@ _REMEMBERED = (
     "use_api_key",
     "allow_extra_usage",
 )
-_FLAG_OF = {"rerun": "--from", "inputs": "--input", "is_from_server": "", "times_asked": ""}
+_FLAG_OF = {"rerun": "--from", "inputs": "--input"}
+_FLAG_OF |= dict.fromkeys(("is_from_server", "times_asked", "trees"), "")
 
 
 class LegOptions(Struct, frozen=True, kw_only=True):
@@ -97,6 +98,7 @@ class ResumeOptions(GraphOptions, frozen=True, kw_only=True):
     answer: Text | None = None
     note: Text | None = None
     times_asked: int | None = None  # Refuses a decision if the gate has asked again since.
+    trees: dict[str, str] | None = None  # Refuses one if these lanes hold other files by now.
     retry_failed: bool = False
     skip: list[Text] = []
     rerun: list[Text] = []

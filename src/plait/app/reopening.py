@@ -13,7 +13,8 @@ from plait.driver.clusters import require_fit
 from plait.driver.staging import Snapshot
 from plait.driver.starting import file_hash, limits_of, require_repository
 from plait.engine import records as r
-from plait.engine.nodes import Phase
+from plait.engine.items import why_dropped
+from plait.engine.nodes import NodeState, Phase
 from plait.engine.reopening import next_leg
 from plait.engine.state import RunState
 from plait.errors import PlaitError
@@ -83,11 +84,27 @@ def nodes_by_fate(state: RunState, start: r.LegStarted) -> dict[str, list[str]]:
     nodes = [node for node in state.in_order() if not (node.is_retired or node.id in start.skipped)]
     nodes = [node for node in nodes if not f"{node.id}/".startswith(items)]
     reopened = reset.union(start.continued)
+    blocked = _still_blocked([node for node in nodes if node.id not in reopened])
+    nodes = [node for node in nodes if node.id not in blocked]
     return {
         "keep": [n.id for n in nodes if n.phase is Phase.PASSED and n.id not in reopened],
         "rerun": [n.id for n in nodes if n.id in reopened and (n.attempts or n.verdict)],
         "run": [n.id for n in nodes if not (n.verdict or (n.id in reopened and n.attempts))],
     }
+
+
+def _still_blocked(untouched: list[NodeState]) -> set[str]:
+    """The nodes that cannot run, since a failure before them stays as it is."""
+    queue = [node for node in untouched if node.phase in (Phase.FAILED, Phase.BLOCKED)]
+    found = {node.id for node in queue}
+    for node in queue:
+        after = [child for child in node.children if child.node.trigger_rule != "all_done"]
+        found.update(m.id for child in after if child.id not in found for m in child.members)
+        if node.group and not (node.group.need or why_dropped(node)):
+            after.append(node.group)
+        queue += (other for other in after if other.id not in found)
+        found.update(other.id for other in after)
+    return found
 
 
 def _is_from_auto(state: RunState) -> bool:

@@ -34,14 +34,14 @@ def preview_resume(
 ) -> dict[str, list[str]]:
     """The nodes that a resume would `keep`, `rerun` and `run`."""
     state = read_run(folder).state
-    _decisions(state, options)
+    _decisions(state, folder, options)
     with using_environment(_environment(state, options, listener).variables):
         return nodes_by_fate(state, plan_leg(state, options, load_settings(), listener).start)
 
 
 def resume_run(folder: RunFolder, options: ResumeOptions, listener: Listener) -> Result:
     settings, state = load_settings(), read_run(folder).state
-    decisions = _decisions(state, options)
+    decisions = _decisions(state, folder, options)
     lock = try_lock(folder.lock) or deliver(folder, _for_leg(state, decisions, options, settings))
     if not lock:
         return Result(read_run(folder), "delivered")
@@ -78,11 +78,13 @@ def resume_run(folder: RunFolder, options: ResumeOptions, listener: Listener) ->
         return run_to_end(opened, settings, listener, messages=decisions, detach=options.detach)
 
 
-def _decisions(state: RunState, options: ResumeOptions) -> list[Decision | Answer]:
+def _decisions(
+    state: RunState, folder: RunFolder, options: ResumeOptions
+) -> list[Decision | Answer]:
     if options.runtime not in (None, state.created.runtime):
         raise PlaitError(f"run {state.id} is a {state.created.runtime} run; leave --runtime out")
     decisions: list[Decision | Answer] = [
-        gates.decision(state, gate, bool(options.approve), options.note or "")
+        gates.decision(state, gate, bool(options.approve), options.note or "", options.trees)
         for gate in options.approve or options.reject
     ]
     decisions += [_answer(state, options.answer, options.note or "")] if options.answer else []
@@ -93,6 +95,9 @@ def _decisions(state: RunState, options: ResumeOptions) -> list[Decision | Answe
     if any(options.times_asked not in (None, made.times_asked) for made in decisions):
         asker = options.answer or "the gate"
         raise PlaitError(f"{asker} has asked again since then; look at the new work first")
+    for made in decisions:
+        if isinstance(made, Decision) and made.trees is not None:
+            gates.require_shown(made, gates.trees_now(state, folder, state.nodes[made.gate]))
     return decisions
 
 

@@ -159,6 +159,8 @@ def gate_briefings(state: RunState, folder: RunFolder) -> Iterator[str]:
         yield from _gate(state, folder, gate)
     if gates[_MOST:]:
         yield from ("", f"Also waiting: {listed((gate.id for gate in gates[_MOST:]), 50)}")
+    if gates or state.questions:
+        yield f"Or, in a browser: {command('serve', state.id)}"
 
 
 def _gate(state: RunState, folder: RunFolder, gate: NodeState) -> Iterator[str]:

@@ -17,6 +17,7 @@ def present(result: Result, as_json: bool) -> int:
     if result.how == "detached":
         out_json({"run_id": run_id}) if as_json else out(run_id)
         err(f"Running in the background. To follow it: {command('watch', run_id)}")
+        err(f"Or, in a browser: {command('serve', run_id)}")
     elif result.how == "delivered" and as_json:
         out_json(details(run))
     elif result.how == "delivered":

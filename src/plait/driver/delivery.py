@@ -34,7 +34,8 @@ def deliver(folder: RunFolder, messages: list[Message]) -> Lock | None:
     answered = {(x.node, x.note) for x in taken if isinstance(x, r.QuestionAnswered)}
     for one in messages:
         if isinstance(one, Decision) and (one.gate, one.approved, one.note) not in decided:
-            raise PlaitError(f"gate '{one.gate}' moved on before your decision reached it")
+            cause = "moved on, or its files changed," if one.trees else "moved on"
+            raise PlaitError(f"gate '{one.gate}' {cause} before your decision reached it")
         if isinstance(one, Answer) and (one.node, one.note) not in answered:
             raise PlaitError(f"'{one.node}' moved on before your answer reached it")
     return None

@@ -20,6 +20,10 @@ _RESULT_BYTES = 1500
 _MOST_TREES = 10
 
 
+class FilesChanged(PlaitError):
+    pass
+
+
 class Tree(NamedTuple):
     lane: str  # Empty for the checkout that the run began in.
     path: str
@@ -53,38 +57,64 @@ def require_person(state: RunState, refusal: str) -> None:
         raise PlaitError(f"{refusal} from inside a node")
 
 
-def decision(state: RunState, gate_id: str, approved: bool, note: str) -> Decision:
+def decision(
+    state: RunState, gate_id: str, approved: bool, note: str, trees: dict[str, str] | None
+) -> Decision:
     require_person(state, "a gate is for a person, and cannot be decided")
     waiting = [gate.id for gate in open_gates(state)]
     if gate_id not in waiting:
         hint = f"waiting: {listed(waiting)}" if waiting else "no gate is waiting"
         hint = did_you_mean(gate_id, waiting, hint) if gate_id not in state.nodes else hint
         raise PlaitError(f"'{gate_id}' is not a waiting gate of run {state.id}; {hint}")
-    return Decision(gate_id, approved, encode(note).decode(), state.nodes[gate_id].times_asked)
+    times_asked = state.nodes[gate_id].times_asked
+    return Decision(gate_id, approved, encode(note).decode(), times_asked, trees)
+
+
+def require_shown(decision: Decision, now: dict[str, str]) -> None:
+    """`now` has the tree of each lane that the gate is about."""
+    if (shown := decision.trees) is None or shown == now:
+        return
+    lanes = [lane or "the checkout" for lane in now | shown if now.get(lane) != shown.get(lane)]
+    raise FilesChanged(
+        f"nothing was decided: the files in {listed(lanes, 3)} have changed since they were shown; "
+        "read the new change first"
+    )
+
+
+def lanes_of(state: RunState, gate: NodeState) -> list[str]:
+    return [gate.node.worktree] if gate.node.worktree else state.lanes_above(gate)
 
 
 def working_trees(state: RunState, folder: RunFolder, gate: NodeState) -> dict[str, str]:
     """The paths of the lanes that a gate is about, or else of the run's own checkout."""
-    lanes = [gate.node.worktree] if gate.node.worktree else state.lanes_above(gate)
-    if lanes:
+    if lanes := lanes_of(state, gate):
         return {
             name: str(folder.lane(name)) for name in lanes if git_folder(str(folder.lane(name)))
         }
     return {"": state.created.repository} if state.created.repository else {}
 
 
-def brief(state: RunState, folder: RunFolder, gate: NodeState) -> Briefing:
+def trees_now(state: RunState, folder: RunFolder, gate: NodeState) -> dict[str, str]:
+    """By lane. One whose files git cannot hash is left out."""
+    found = {lane: snapshot(path) for lane, path in working_trees(state, folder, gate).items()}
+    return {lane: now.files for lane, now in found.items() if now}
+
+
+def prompt_of(state: RunState, folder: RunFolder, gate: NodeState) -> str:
     try:
-        prompt = Values(state, folder).text(gate.node.prompt, gate)
+        return Values(state, folder).text(gate.node.prompt, gate)
     except Unresolved:
-        prompt = gate.node.prompt
+        return gate.node.prompt
+
+
+def brief(state: RunState, folder: RunFolder, gate: NodeState) -> Briefing:
     parents = [
         (p, read_excerpt(folder.artifact(p.id), _RESULT_BYTES) if p.phase is Phase.PASSED else "")
         for p in state.parents(gate)
     ]
     trees = list(working_trees(state, folder, gate).items())[:_MOST_TREES]
     described = (_describe(state, lane, path) for lane, path in trees)
-    return Briefing(prompt, parents, [tree for tree in described if tree])
+    return Briefing(prompt_of(state, folder, gate), parents, [tree for tree in described if tree])
 
 
 def last_check(state: RunState, root: str) -> tuple[str, str]:

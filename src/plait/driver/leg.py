@@ -5,12 +5,12 @@ import signal
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from plait.driver.gates import can_decide, working_trees
+from plait.driver.gates import FilesChanged, can_decide, require_shown, working_trees
 from plait.driver.lanes import Lanes
 from plait.driver.results import restore_files, save_files
 from plait.driver.shared_limits import SharedLimits
@@ -125,7 +125,8 @@ class Leg:
                 next_tick = loop.time() + _TICK_SECONDS
                 loop.call_at(next_tick + 0.001, self._wake.set)
                 for message in self._inbox.take():
-                    await self._receive(message)
+                    with suppress(FilesChanged):  # Its sender finds no decision in the journal.
+                        await self._receive(message)
                 for hold in self._shared.news():
                     self._commit(hold)
             if self._state.limits.follows_slots and not self._stalled_by:
@@ -194,9 +195,12 @@ class Leg:
             if node and node.times_asked == message.times_asked:
                 self._commit_now(r.QuestionAnswered(node.id, message.note))
         elif gate := self._asking(message):
-            trees = working_trees(state, self._writer.folder, gate).values()
-            found = [await self._steps.checkpoints.now(path) for path in trees]
-            seen = list(filter(None, found))
+            trees = working_trees(state, self._writer.folder, gate)
+            found = {lane: await self._steps.checkpoints.now(path) for lane, path in trees.items()}
+            # The sender has compared them, but only these checkpoints go on record as decided.
+            if shown := message.trees:
+                require_shown(message, shown | {k: git.files for k, git in found.items() if git})
+            seen = list(filter(None, found.values()))
             self._commit_now(
                 r.GateDecided(gate.id, message.approved, message.note, seen, bool(seen))
             )

@@ -20,6 +20,8 @@ class Decision(msgspec.Struct, tag=True):
     note: str
     # Which asking it answers, so that an old approval cannot pass new work.
     times_asked: int
+    # By lane: the files that the person was shown, if their client says.
+    trees: dict[str, str] | None = None
 
 
 class Answer(msgspec.Struct, tag=True):

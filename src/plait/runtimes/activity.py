@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from plait.runtimes.codex import command_in
 from plait.runtimes.interface import Json, Runtime, Step
 from plait.runtimes.stream import LongText, list_of, map_of, read_events, text_of, to_json
 
@@ -69,6 +70,7 @@ class Activity:
         item = map_of(event["item"])
         call = text_of(item.get("id"))
         arguments = {key: value for key, value in item.items() if key not in _NOT_ARGUMENTS}
+        arguments |= {"command": command_in(item)} if "command" in item else {}
         for step in self._runtime.steps(event):
             if step.kind in ("result", "error") and call not in self._open:
                 for start in self._runtime.steps(event | {"type": "item.started"}):

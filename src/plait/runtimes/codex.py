@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from plait import schemas
 from plait.errors import PlaitError
@@ -138,6 +140,15 @@ def _without_skills_named_in_data(prompt: list[Span]) -> tuple[str, ...]:
     return ("--config", setting) if rules else ()
 
 
+def command_in(item: Json) -> str:
+    """As the model wrote it. Codex reports it quoted, as an argument of the user's shell."""
+    command = text_of(item.get("command"))
+    if wrapped := re.fullmatch(r"\S*sh -l?c (.+)", command, re.DOTALL):
+        with suppress(ValueError):
+            (command,) = shlex.split(wrapped[1])
+    return command
+
+
 def _describe_call(item: Json, width: int) -> str:
     kind = text_of(item.get("type"))
     if kind in ("", "agent_message", "reasoning", "error", "todo_list"):
@@ -145,7 +156,7 @@ def _describe_call(item: Json, width: int) -> str:
     paths = ", ".join(
         text_of(map_of(change).get("path")) for change in list_of(item.get("changes"))
     )
-    subject = text_of(item.get("command") or item.get("tool") or item.get("query")) or paths
+    subject = command_in(item) or text_of(item.get("tool") or item.get("query")) or paths
     return f"{'shell' if kind == 'command_execution' else kind}({one_line(subject, width)})"
 
 
