@@ -23,8 +23,8 @@ def fill(box: Sandbox, count: int) -> None:
         path = box.work / f"part{number % 50}/module{number // 50 % 40}/file{number}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"line {number}\n" * 40)
-    commit = "git -c gc.auto=0 commit -qm start"
-    box.run("sh", "-c", f"git init -q && git add -A && {commit} && git repack -qd")
+    add = "git -c core.bigFileThreshold=1 add -A"  # Into one pack, as in a clone.
+    box.run("sh", "-c", f"git init -q && {add} && git -c gc.auto=0 commit -qm start")
 
 
 def timed(action: Callable[[], object]) -> float:

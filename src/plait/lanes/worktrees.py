@@ -3,12 +3,16 @@
 import os
 import shutil
 import stat
+import time
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from plait.errors import PlaitError
 from plait.locks import locked
 from plait.process.git import ask, git
+
+# About two thousand files.
+_SMALL_INDEX_BYTES = 200_000
 
 
 def git_folder(root: str) -> str | None:
@@ -72,6 +76,15 @@ def add_worktree(repository: str, path: str, head: str, branch: str = "") -> Non
         _forget(repository, path)
         where = ("--no-track", "-B", branch) if branch else ("--detach",)
         git(repository, "worktree", "add", "--quiet", *where, path, head, slow=True)
+    _settle_index(path)
+
+
+def _settle_index(root: str) -> None:
+    """Git reads again, at every status, each file that is from the same second as the index."""
+    index = os.stat(f"{require_worktree(root)}/index")
+    if index.st_size > _SMALL_INDEX_BYTES:
+        time.sleep(min(1, max(0, int(index.st_mtime) + 1.01 - time.time())))
+        ask(root, "update-index", "-q", "--refresh", "--force-write-index")
 
 
 def move_worktree(repository: str, path: str, destination: str) -> None:
