@@ -121,11 +121,15 @@ def test_a_journal_cut_at_any_record_resumes_to_the_same_end(batch):
         return {node.id: len(node.attempts) for node in world.state.in_order()}
 
     for seed in batch:
-        whole = World.new(seed, with_setbacks=False)
+        whole = World.new(seed, with_interruptions=False)
         outcome = whole.leg()
         for cut in range(1, len(whole.records)):
             resumed = World(
-                seed, whole.records[:cut], whole.limits, with_setbacks=False, watch=check_before
+                seed,
+                whole.records[:cut],
+                whole.limits,
+                with_interruptions=False,
+                watch=check_before,
             )
             assert resumed.leg() == outcome, (seed, cut)
             assert resumed.verdicts() == whole.verdicts(), (seed, cut)
@@ -148,7 +152,7 @@ def stuck_work(state, rng):
 def test_a_skip_repeats_no_work_and_survives_a_crash_at_any_record(batch):
     passed_after_skips = 0
     for seed in batch:
-        world = World.new(seed, with_setbacks=False, watch=check_before)
+        world = World.new(seed, with_interruptions=False, watch=check_before)
         world.leg()
         if not (names := stuck_work(world.state, random.Random(seed))):
             continue
@@ -161,7 +165,11 @@ def test_a_skip_repeats_no_work_and_survives_a_crash_at_any_record(batch):
         assert not [n for n in start.skipped if n in again and not world.state.nodes[n].node.loop]
         for cut in range(before + 1, len(world.records)):
             resumed = World(
-                seed, world.records[:cut], world.limits, with_setbacks=False, watch=check_before
+                seed,
+                world.records[:cut],
+                world.limits,
+                with_interruptions=False,
+                watch=check_before,
             )
             assert resumed.leg() == outcome, (seed, cut)
             assert resumed.verdicts() == world.verdicts(), (seed, cut)
@@ -222,7 +230,7 @@ def test_a_run_passes_its_budget_by_at_most_one_reply_for_each_agent_at_work(bat
 def test_max_calls_always_holds(batch):
     for seed in batch:
         world = World.new(
-            seed, limits=r.Limits(3, max_calls=seed % 5 + 1, wait=True), with_setbacks=False
+            seed, limits=r.Limits(3, max_calls=seed % 5 + 1, wait=True), with_interruptions=False
         )
         world.leg()
         world.leg(retry_failed=True)

@@ -80,12 +80,12 @@ def random_graph(rng):
 class World:
     """What a job does follows from the seed and the job alone, so a crash cannot change it."""
 
-    def __init__(self, seed, records, limits, *, with_setbacks=True, watch=None):
+    def __init__(self, seed, records, limits, *, with_interruptions=True, watch=None):
         self.seed = seed
         self.records = list(records)
         self.state = fold(self.records)
         self.limits = limits
-        self.with_setbacks = with_setbacks
+        self.with_interruptions = with_interruptions
         self.watch = watch or (lambda state, record: None)
         self.now = max(record.at for record in records)
 
@@ -158,7 +158,7 @@ class World:
         work = r.WorkFinished(node.id, "stopped" if is_stopped else "exited", 0, ended=self.now)
         is_agent = attempt.started.kind == "agent"
         mishaps = ["mismatch", "exit", "timeout"]
-        mishaps += ["lost", "extra_usage", *REFUSALS] * (is_agent and self.with_setbacks)
+        mishaps += ["lost", "extra_usage", *REFUSALS] * (is_agent and self.with_interruptions)
         mishap = rng.choices(["", *mishaps], [20, 6, *[1] * (len(mishaps) - 1)])[0]
         if is_agent:
             work.cost = (

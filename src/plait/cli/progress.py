@@ -11,7 +11,7 @@ from plait.text import counted, format_duration, listed, one_line
 
 Json = dict[str, Any]
 
-_SETBACKS = {
+_INTERRUPTIONS = {
     "lost": "its process died, at an unknown cost",
     "overload": "the service is overloaded",
     "outage": "the service failed to answer",
@@ -74,10 +74,10 @@ def _before(state: RunState, record: r.Record) -> list[str]:
             wait = getattr(record, "not_before", 0) - record.at
             pause = f"; waiting {format_duration(wait)}" if wait > 0 else ""
             return [f"! {record.node} {one_line(record.detail, 200)}{pause}"]
-        case r.Interrupted() if record.reason in _SETBACKS:
+        case r.Interrupted() if record.reason in _INTERRUPTIONS:
             wait = record.not_before - record.at
             pause = f"; trying again in {format_duration(wait)}" if wait > 0 else ""
-            return [f"↻ {record.node} {_SETBACKS[record.reason]}{pause}"]
+            return [f"↻ {record.node} {_INTERRUPTIONS[record.reason]}{pause}"]
         case r.HoldPlaced():
             return [f"⏸ {describe_hold(record)}"]
         case r.NodeSkipped():

@@ -19,8 +19,8 @@ from plait.driver.needs import Needs
 from plait.driver.requests import Requests
 from plait.driver.values import Values
 from plait.engine import records as r
+from plait.engine.interruptions import CUT_SHORT, MAX_LOSSES
 from plait.engine.nodes import NodeState
-from plait.engine.setbacks import CUT_SHORT, MAX_LOSSES
 from plait.engine.state import RunState
 from plait.executor.interface import SETUP_TIMEOUT, Executor, Job, Locate, Outcome, Shell, Work
 from plait.files import make_folder, read_excerpt

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 from plait.engine import proofs
 from plait.engine import records as r
+from plait.engine.interruptions import CUT_SHORT, MAX_LOSSES, after_interruption
 from plait.engine.nodes import Attempt, NodeState
-from plait.engine.setbacks import CUT_SHORT, MAX_LOSSES, setback
 from plait.engine.state import RunState
 from plait.graph.model import Node
 from plait.money import dollars
@@ -27,7 +27,7 @@ def judge(state: RunState, node: NodeState, now: float) -> r.Record | Move:
     attempt = node.current
     if attempt is None:
         return "work"
-    if record := setback(state, node, attempt, now):
+    if record := after_interruption(state, node, attempt, now):
         return record
     if record := _before_result(node.node, attempt):
         return record

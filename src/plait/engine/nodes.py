@@ -179,8 +179,8 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     current: Attempt | None = None
     retries: int = 0
     not_before: float = 0
-    setbacks: dict[str, int] = {}
-    stalls: int = 0  # Attempts in a row that a setback ended, since it last used a tool.
+    interruptions: dict[str, int] = {}
+    stalls: int = 0  # Attempts in a row that were interrupted, since it last used a tool.
     rejected: Attempt | None = None  # The attempt that the next one is told about.
     unfinished: Session | None = None  # The session that the next attempt takes up.
     carried_usd: Decimal = ZERO  # What that session's earlier attempts cost.
@@ -275,6 +275,6 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
         self.is_admitted = self.is_asking = self.judged = False
         self.current = self.rejected = self.unfinished = self.decision = self.items = None
         self.retries = self.not_before = self.open_members = self.stalls = 0
-        self.setbacks, self.members, self.carried_usd = {}, [], ZERO
+        self.interruptions, self.members, self.carried_usd = {}, [], ZERO
         self.provenance = self.cause = self.detail = self.left_out = self.failed_with = ""
         self.dropped, self.has_chosen, self.resolver = {}, False, ""

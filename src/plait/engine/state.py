@@ -161,7 +161,7 @@ class RunState(Board):
         self.extra_usage = {name: hold for name, hold in self.extra_usage.items() if hold.until}
         for node in self.nodes.values():
             node.stalls = 0 if self.finished else node.stalls
-            node.setbacks = {} if self.finished else node.setbacks | {"lost": 0}
+            node.interruptions = {} if self.finished else node.interruptions | {"lost": 0}
         if self.flags.get("temporal") and not record.flags.get("temporal"):
             for lane in self.lanes.values():
                 lane.is_set_up = False  # That was done on a worker.
@@ -358,8 +358,8 @@ class RunState(Board):
             is_told = record.judged or (attempt and attempt.work and attempt.work.output_error)
             node.rejected = attempt if is_told else None
             node.current, node.unfinished, node.carried_usd = None, None, ZERO
-            node.retries, node.not_before, node.setbacks = node.retries + 1, record.not_before, {}
-            node.stalls = 0
+            node.retries, node.not_before = node.retries + 1, record.not_before
+            node.interruptions, node.stalls = {}, 0
         elif isinstance(record, r.FeedbackRaised):
             node.has_feedback = True
             self._move(node, Phase.OBJECTING)
@@ -375,7 +375,7 @@ class RunState(Board):
         work = node.attempts[-1].work
         assert work
         node.current, node.not_before, node.detail = None, record.not_before, record.message
-        node.setbacks[record.reason] = node.setbacks.get(record.reason, 0) + 1
+        node.interruptions[record.reason] = node.interruptions.get(record.reason, 0) + 1
         node.stalls = 1 if work.used_tools else node.stalls + 1
         node.unfinished = (work.session or node.unfinished) if record.continues else None
         node.carried_usd = node.carried_usd + work.cost.usd if record.continues else ZERO

@@ -31,12 +31,14 @@ _HOLDS: dict[str, r.HoldReason] = {
 }
 
 
-def setback(state: RunState, node: NodeState, attempt: Attempt, now: float) -> r.Record | None:
+def after_interruption(
+    state: RunState, node: NodeState, attempt: Attempt, now: float
+) -> r.Record | None:
     """What to do about it, or None if the attempt is to be judged."""
     work, started = attempt.work, attempt.started
     assert work
     reason = work.problem if work.end == "exited" else work.end
-    count = node.setbacks.get(reason, 0)
+    count = node.interruptions.get(reason, 0)
     was_continuing = bool(started.resumes) and not started.forks
     own_budget = dollars(node.node.budget_usd)
     has_budget_left = not own_budget or node.carried_usd + work.cost.usd < own_budget

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from plait.engine import records as r
-from plait.engine.setbacks import BACKOFF, MAX_LOSSES, MAX_QUICK_TRIES, PATIENCE
+from plait.engine.interruptions import BACKOFF, MAX_LOSSES, MAX_QUICK_TRIES, PATIENCE
 from plait.graph.load import parse_graph
 from plait.graph.problems import Source
 from plait.money import Cost
