@@ -14,6 +14,7 @@ TITLES = {
     "should_fire": "Live firing: sessions that loaded it, as they should",
     "should_not_fire": "Live firing: sessions that left it alone, as they should",
 }
+_JUDGED = "Helping, model-judged: tasks that a model found to meet every written expectation"
 _MOST = 10
 
 
@@ -24,7 +25,8 @@ def describe_trial(result: TrialResult) -> Iterator[str]:
             yield f"  {arm.name}: {arm.version}, sha256 {arm.sha256[:12]}"
     yield from describe_routing(result.routed)
     for measure in result.measures:
-        yield from ("", TITLES[measure.kind], *_measure(measure))
+        title = _JUDGED if measure.basis == "model-judged" else TITLES[measure.kind]
+        yield from ("", title, *_measure(measure))
     if result.run_id:
         cost = "an unknown cost" if result.cost_usd is None else f"${result.cost_usd:.4f}"
         more = " + unknown" * (result.cost_unknown and result.cost_usd is not None)
@@ -113,12 +115,14 @@ def sensitivity(attempts: int) -> str:
 
 
 def _caveats(result: TrialResult, run_id: str) -> Iterator[str]:
-    if denied := Counter(attempt.arm for attempt in result.attempts if attempt.denials):
+    # A task with a check and expectations has two outcomes for each attempt.
+    bases = {attempt.case: attempt.basis for attempt in result.attempts}
+    if denied := Counter(a.arm for a in result.attempts if a.denials and a.basis == bases[a.case]):
         arms = listed(f"{count} {arm}" for arm, count in denied.items())
         yield f"Attempts that were denied a tool: {arms}. 'allowed_tools' may be too narrow."
     if failed := next((a.node for a in result.attempts if a.state == "failed"), None):
         yield from ("To see a failed attempt:", f"  {command('logs', run_id, failed)}")
-    if lost := [attempt for attempt in result.attempts if attempt.state == "not_counted"]:
+    if lost := list({a.node: a for a in result.attempts if a.state == "not_counted"}.values()):
         yield from ("", f"Not counted, for or against: {counted(len(lost), 'attempt')}.")
         yield from (f"  {a.node}: {one_line(a.detail, 160)}" for a in lost[:_MOST])
         yield from [f"  and {len(lost) - _MOST:,} more"] * (len(lost) > _MOST)

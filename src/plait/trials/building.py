@@ -2,18 +2,21 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
 from plait.capabilities import capabilities_of
+from plait.driver.calls import prompt_from
 from plait.driver.skill_files import folder_name
 from plait.driver.staging import Snapshot
 from plait.driver.starting import describe_run
 from plait.engine.records import Definition, Json, Outfit, RunCreated, SkillChoice
+from plait.files import make_folder
 from plait.graph.model import Graph
 from plait.graph.placeholders import ESCAPE
-from plait.planner.ceilings import for_node
+from plait.planner.ceilings import for_assessor, for_node
 from plait.process.environment import python_module
 from plait.runs.trust import vault
 from plait.runs.writer import new_run_id
@@ -35,8 +38,14 @@ def _listings_folder(run_id: str) -> Path:
     return vault(run_id) / "listings"
 
 
+def _judges_folder(run_id: str) -> Path:
+    """Empty, and outside the repository, whose branches name the arms."""
+    return vault(run_id) / "judge"
+
+
 def prepare_run(trial: Trial, flags: Json) -> RunCreated:
     """Keeps the skill as it is now, and gives the run's first record."""
+    trial.require_repository()
     run_id, snapshot, design = new_run_id(), Snapshot(), trial.design
     tasks = {task.id: task for task in trial.cases.tasks}
     subject = trial.versions["with"].skill
@@ -47,11 +56,17 @@ def prepare_run(trial: Trial, flags: Json) -> RunCreated:
     working = for_node(tuple(trial.cases.allowed_tools), loads_user_config=False, has_library=False)
     choosing = for_node(_READING, loads_user_config=False, has_library=True)
     choosing["setting_sources"] = "project"
+    judging = for_assessor(trial.cases.runtime)
     nodes, outfits = [], {}
     for slot in design.slots():
         if slot.case.kind == "helping":
             nodes += [_attempt(trial, slot, tasks[slot.case.id]), _diff(trial, slot)]
             outfits[slot.node] = Outfit(working, skills=given.get(slot.arm.name, []))
+            if slot.case.graders or slot.case.expectations:
+                nodes.append(_evidence(slot))
+            if slot.case.expectations:
+                nodes.append(_judge(trial, slot, _judges_folder(run_id)))
+                outfits[slot.judge_node] = Outfit(judging)
         else:
             project = _listings_folder(run_id) / slot.arm.name
             nodes.append(_agent(trial, slot) | {"cwd": _literal(str(project))})
@@ -70,6 +85,8 @@ def prepare_run(trial: Trial, flags: Json) -> RunCreated:
     # The commit that the diffs are taken from, even if HEAD has moved while the user was asked.
     created.run_id, created.base_commit = run_id, trial.base_commit
     snapshot.keep(run_id)
+    if trial.judge_calls:
+        make_folder(_judges_folder(run_id))
     if len(design.cases) > len(tasks):
         can = capabilities_of(trial.cases.runtime)
         for arm in trial.versions:
@@ -121,8 +138,39 @@ def _attempt(trial: Trial, slot: Slot, task: Task) -> Json:
         command = _literal(f"{_export(trial)}\n{task.check}")
         check["verify"] = {"command": command, "timeout": task.check_timeout}
     cwd = os.path.relpath(trial.cwd, trial.repository)
-    own = {"worktree": slot.node, "cwd": "" if cwd == "." else _literal(cwd)}
+    own: Json = {"worktree": slot.node, "cwd": "" if cwd == "." else _literal(cwd)}
+    own |= {key: value for key in ("model", "timeout") if (value := getattr(task, key))}
+    own["env"] = _FRESH | {name: _literal(value) for name, value in task.env.items()}
     return _agent(trial, slot) | own | {"success_check": check}
+
+
+def _evidence(slot: Slot) -> Json:
+    start = _literal(shlex.join(python_module("plait.trials.evidence")))
+    return {
+        "id": slot.evidence_node,
+        "depends_on": [slot.node],
+        "trigger_rule": "all_done",
+        "run": f'{start} "$PLAIT_RUN_ID" {slot.node}',
+        "timeout": "5m",
+        "output_schema": {"type": "object"},
+    }
+
+
+def _judge(trial: Trial, slot: Slot, folder: Path) -> Json:
+    def record(properties: Json) -> Json:
+        return {"type": "object", "properties": properties, "required": list(properties)}
+
+    opinion = record({"evidence": {"type": "string"}, "met": {"type": "boolean"}})
+    return _agent(trial, slot) | {
+        "id": slot.judge_node,
+        "depends_on": [slot.evidence_node],
+        "when": f'outputs["{slot.evidence_node}"].is_gradable',
+        "prompt": prompt_from("judge", material=f"{{{{ outputs.{slot.evidence_node}.material }}}}"),
+        "model": trial.cases.judge_model or trial.cases.model,
+        "cwd": _literal(str(folder)),
+        "permission_mode": "plan",
+        "output_schema": record(dict.fromkeys(slot.case.statement_keys, opinion)),
+    }
 
 
 def _diff(trial: Trial, slot: Slot) -> Json:
@@ -143,6 +191,13 @@ def _export(trial: Trial) -> str:
     return f"export PLAIT_TRIAL_DIR={shlex.quote(folder)}"
 
 
+def _copying(trial: Trial, task: Task) -> Iterator[str]:
+    for name, source in task.files.items():
+        target = f"./{os.path.relpath(os.path.join(trial.cwd, name), trial.repository)}"
+        yield shlex.join(["mkdir", "-p", os.path.dirname(target)])
+        yield shlex.join(["cp", "-R", f"{source}/." if os.path.isdir(source) else source, target])
+
+
 def _setup(trial: Trial) -> str:
     if not trial.cases.tasks:
         return ""
@@ -156,5 +211,6 @@ def _setup(trial: Trial) -> str:
     steps += [shlex.join([*_WORKTREES, "hide", *hidden])] if hidden else []
     steps += [f"(\n{trial.cases.setup}\n)"] if trial.cases.setup else []
     for task in trial.cases.tasks:
-        steps += [f'case "$PLAIT_LANE" in {task.id}.*) (\n{task.setup}\n) esac'] * bool(task.setup)
+        if own := " &&\n".join(filter(None, (*_copying(trial, task), task.setup))):
+            steps.append(f'case "$PLAIT_LANE" in {task.id}.*) (\n{own}\n) esac')
     return _literal(" &&\n".join([_export(trial), *steps])) if steps else ""

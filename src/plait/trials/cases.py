@@ -13,8 +13,9 @@ from plait.capabilities import (
 from plait.graph.keys import NODE, VERIFY
 from plait.graph.problems import Report, Unreadable
 from plait.graph.shapes import Duration, Fields, Key, ListOf, Number, Text
-from plait.graph.tree import Map, read_tree
+from plait.graph.tree import Map, Scalar, Value, read_tree
 from plait.text import did_you_mean, one_line
+from plait.trials.graders import Grader
 
 # In a skill's folder. No agent is given anything in it.
 FOLDER = "evals"
@@ -28,6 +29,16 @@ class Task(Struct):
     check_timeout: str = "2m"
     reply_matches: str = ""
     setup: str = ""
+    rubric: list[str] = []
+    # The rest come from cases in other tools' formats.
+    expected: str = ""
+    graders: list[Grader] = []
+    files: dict[str, str] = {}
+    """What to copy into the working folder: each name there, and its path now."""
+    runs: int = 0
+    model: str = ""
+    timeout: str = ""
+    env: dict[str, str] = {}
 
 
 class Cases(Struct):
@@ -46,11 +57,25 @@ class Cases(Struct):
     timeout: str = "20m"
     attempt_budget_usd: float = 0
     setup: str = ""
+    judge_model: str = ""
+    sources: list[str] = []
+    """The files and folders of cases in other tools' formats."""
+    notes: list[str] = []
+    """What those ask for that is not honoured."""
 
 
 class _Words(Text):
     def fault(self, text: str, key: str) -> tuple[str, str] | None:
         return None if text.strip() else (f"'{key}' is empty", "write it, or leave it out")
+
+
+class _Statements(ListOf):
+    """A list, or one statement alone."""
+
+    def decode(self, value: Value, key: str, report: Report) -> Any:
+        if isinstance(value, Scalar):
+            return [self.item.decode(value, key, report)]
+        return super().decode(value, key, report)
 
 
 class _Id(Text):
@@ -73,6 +98,7 @@ TASK = Fields(
         "check": Key(_Words(), "A shell command that exits 0 if the task is done."),
         "check_timeout": Key(Duration("10m"), VERIFY.keys["timeout"].description),
         "reply_matches": Key(VERIFY.keys["output_matches"].shape, "What the reply must hold."),
+        "rubric": Key(_Statements(_Words()), "Statements that a model must find true of the work."),
         "setup": Key(_Words(), "A shell command that prepares this task's worktrees."),
     },
     _unknown_key,
@@ -84,6 +110,7 @@ TRIAL = Fields(
         "tasks": Key(ListOf(TASK), "Work that the skill should help with."),
         "runs": Key(Number(whole=True, least=1), "Attempts at each case, in each arm."),
         **{name: NODE.keys[name] for name in ("runtime", "model", "effort", "allowed_tools")},
+        "judge_model": NODE.keys["model"],
         "timeout": NODE.keys["timeout"],
         "attempt_budget_usd": Key(Number(least=0), "The most that one attempt may cost."),
         "setup": Key(_Words(), "A shell command that prepares every worktree."),
@@ -104,8 +131,12 @@ def read_cases(path: str, report: Report) -> Cases | None:
         return None
     data: dict[str, Any] = TRIAL.decode(tree, "trial", report)
     for task in tree.items("tasks"):
-        if isinstance(task, Map) and not (task.text("check") or task.text("reply_matches")):
-            hint = "add 'check', a command that exits 0 if it is done, or 'reply_matches'"
+        if not isinstance(task, Map):
+            continue
+        if not any(map(task.text, ("check", "reply_matches", "rubric"))) and not task.items(
+            "rubric"
+        ):
+            hint = "add 'check', a command that exits 0 if it is done, 'reply_matches' or 'rubric'"
             report.error(task.place, "nothing judges this task", hint)
     if report.errors:
         return None

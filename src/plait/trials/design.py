@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from plait.engine.state import RunState
+from plait.trials.graders import Grader
 
 KEY = "x-trial"
 
@@ -26,6 +27,19 @@ class Case(Struct, frozen=True):
     id: str
     kind: Kind
     prompt: str
+    is_verified: bool = True
+    """A command, a pattern or a grader decides whether it was done."""
+    graders: list[Grader] = []
+    expectations: list[str] = []
+    """Statements for a model to judge."""
+    expected: str = ""
+    """A description of a good result, to guide that model."""
+    runs: int = 0
+    """In place of the design's."""
+
+    @property
+    def statement_keys(self) -> list[str]:
+        return [f"statement_{number}" for number, _ in enumerate(self.expectations, 1)]
 
 
 class Routed(Struct, frozen=True):
@@ -53,6 +67,15 @@ class Slot(NamedTuple):
     def diff_node(self) -> str:
         return f"{self.node}.diff"
 
+    @property
+    def evidence_node(self) -> str:
+        """With no dot, since a placeholder would take what follows one for a field."""
+        return f"{self.node}.evidence".replace(".", "_")
+
+    @property
+    def judge_node(self) -> str:
+        return f"{self.node}.judge"
+
 
 class Design(Struct, frozen=True):
     skill: str
@@ -66,11 +89,17 @@ class Design(Struct, frozen=True):
     def arms_of(self, kind: Kind) -> list[Arm]:
         return [arm for arm in self.arms if arm.version or kind == "helping"]
 
+    def runs_of(self, case: Case) -> int:
+        return case.runs or self.runs
+
+    def attempts_at(self, case: Case) -> int:
+        return self.runs_of(case) * len(self.arms_of(case.kind))
+
     def slots(self) -> Iterator[Slot]:
         """The arms take turns at going first, so that drift and a warm cache favour neither."""
-        for number in range(1, self.runs + 1):
+        for number in range(1, max(map(self.runs_of, self.cases), default=0) + 1):
             for index, case in enumerate(self.cases):
-                arms = self.arms_of(case.kind)
+                arms = self.arms_of(case.kind) if number <= self.runs_of(case) else []
                 for arm in arms if (number + index) % 2 else reversed(arms):
                     yield Slot(case, arm, number)
 

@@ -4,34 +4,54 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plait.engine.nodes import Attempt, NodeState
 from plait.money import dollars, total
 from plait.runs.catalog import Run
 from plait.runtimes import RUNTIMES
-from plait.runtimes.interface import Json, Step
-from plait.runtimes.stream import list_of, read_events
+from plait.runtimes.interface import Step
+from plait.runtimes.stream import list_of
 from plait.trials.design import Design, Slot
+from plait.trials.grading import State, by_graders, by_judge
+from plait.trials.sessions import CHECK_FAILURES, events_of, sessions_of
+
+Basis = Literal["verified", "model-judged"]
 
 
 class Outcome(Struct):
     node: str
     case: str
     arm: str
-    state: Literal["passed", "failed", "not_counted", "pending"]
+    state: State
     detail: str = ""
     cost_usd: float | None = None
     tokens: int = 0
     seconds: float = 0
     denials: int = 0
+    basis: Basis = "verified"
 
     @property
     def is_counted(self) -> bool:
         return self.state in ("passed", "failed")
 
 
-def outcome_of(run: Run, design: Design, slot: Slot) -> Outcome:
-    """The first verdict stands, so that trying failures again cannot improve a rate."""
+def outcomes_of(run: Run, design: Design, slot: Slot) -> Iterator[Outcome]:
+    """One for what a program could tell, and one for what a model made of it, as the case has."""
+    outcome, attempt = _first_verdict(run, design, slot)
+    if slot.case.is_verified:
+        if attempt and outcome.state == "passed" and slot.case.graders:
+            yield replace(outcome, **by_graders(run, slot, attempt)._asdict())
+        else:
+            yield outcome
+    if slot.case.expectations:
+        has_answered = attempt and (not attempt.failure or attempt.failure.cause in CHECK_FAILURES)
+        grade = by_judge(run, slot, attempt)._asdict() if attempt and has_answered else {}
+        yield replace(outcome, basis="model-judged", **grade)
+
+
+def _first_verdict(run: Run, design: Design, slot: Slot) -> tuple[Outcome, Attempt | None]:
+    """It stands, so that trying failures again cannot improve a rate."""
     node = run.state.nodes[slot.node]
     outcome = Outcome(slot.node, slot.case.id, slot.arm.name, "not_counted", node.detail)
     for session, is_fresh in _sessions(run, slot, node):
@@ -53,26 +73,20 @@ def outcome_of(run: Run, design: Design, slot: Slot) -> Outcome:
             outcome.tokens = cost.usage.input_tokens + cost.usage.output_tokens
             outcome.seconds = round(sum(work.seconds for work in works), 3)
             outcome.denials = sum(len(work.denials) for work in works)
-            return outcome
+            return outcome, last
     if not node.is_settled or node.cause in ("cancelled", "halt"):
         outcome.state, outcome.detail = "pending", ""
-    return outcome
+    return outcome, None
 
 
 def _sessions(run: Run, slot: Slot, node: NodeState) -> Iterator[tuple[list[Attempt], bool]]:
     """Each session with the attempts that continued it, and whether its files were untouched."""
-    sessions: list[list[Attempt]] = []
-    for attempt in node.attempts:
-        if attempt.started.resumes and sessions:
-            sessions[-1].append(attempt)
-        else:
-            sessions.append([attempt])
     diff = run.state.nodes.get(slot.diff_node)
     cleared = (
         [attempt.started.number for attempt in diff.attempts if attempt.provenance] if diff else []
     )
     touched = [a.started.number for a in node.attempts if a.work and (a.work.used_tools or a.steps)]
-    for session in sessions:
+    for session in sessions_of(node):
         start = session[0].started.number
         since = max((number for number in cleared if number < start), default=0)
         yield session, not (diff and any(since < number < start for number in touched))
@@ -103,7 +117,7 @@ def _helped(run: Run, node: NodeState, session: list[Attempt]) -> tuple[bool | N
 def _was_at_work(run: Run, session: list[Attempt]) -> bool:
     """Its time went on the task, and not on waiting for the service."""
     is_waiting = False
-    for event in _events(run, session[-1:]):
+    for event in events_of(run, session[-1:]):
         if event.get("subtype") == "api_retry" or event.get("type") == "error":
             is_waiting = True
         elif event.get("type") in ("assistant", "item.started", "item.completed"):
@@ -117,7 +131,7 @@ def _chose_well(
     if failure := session[-1].failure:
         return None, failure.detail
     name, was_listed, loaded = design.listed_as, False, list[str]()
-    for event in _events(run, session):
+    for event in events_of(run, session):
         was_listed |= event.get("subtype") == "init" and name in list_of(event.get("skills"))
         loaded += filter(
             None, map(_skill_called, RUNTIMES[session[-1].started.runtime].steps(event))
@@ -131,10 +145,3 @@ def _chose_well(
 def _skill_called(step: Step) -> str:
     is_call = step.kind == "tool" and step.text.startswith("Skill(")
     return step.text[len("Skill(") : -1].removeprefix("/") if is_call else ""
-
-
-def _events(run: Run, attempts: list[Attempt]) -> Iterator[Json]:
-    for attempt in attempts:
-        for _, event in read_events(f"{run.folder.attempt(attempt)}/stdout", final=True):
-            if event:
-                yield event

@@ -15,7 +15,7 @@ from plait.runs.catalog import Run, newest_runs, read_run
 from plait.runs.feed import timestamp
 from plait.trials import intervals
 from plait.trials.design import KEY, Arm, Design, Kind, Routed, design_of, is_trial
-from plait.trials.outcomes import Outcome, outcome_of
+from plait.trials.outcomes import Basis, Outcome, outcomes_of
 
 Verdict = Literal["gain", "loss", "no_evidence", "measured", "not_measured", "unfinished"]
 
@@ -55,6 +55,8 @@ class Measure(Struct):
     arms: list[ArmResult]
     difference: Interval | None
     cases: list[CaseResult]
+    basis: Basis = "verified"
+    """What decided each pass: a program, or a model's reading of written expectations."""
 
 
 class TrialResult(Struct):
@@ -75,9 +77,10 @@ class TrialResult(Struct):
 
 def result_of(run: Run) -> TrialResult:
     state, design = run.state, design_of(run.state)
-    outcomes = [outcome_of(run, design, slot) for slot in design.slots()]
+    outcomes = [one for slot in design.slots() for one in outcomes_of(run, design, slot)]
     states = {outcome.state for outcome in outcomes}
-    kinds = dict.fromkeys(case.kind for case in design.cases)
+    kinds: list[tuple[Kind, Basis]] = [(c.kind, "verified") for c in design.cases if c.is_verified]
+    kinds += ((case.kind, "model-judged") for case in design.cases if case.expectations)
     return TrialResult(
         design.skill,
         design.arms,
@@ -92,7 +95,7 @@ def result_of(run: Run) -> TrialResult:
         state.calls,
         state.cost.as_number(),
         bool(state.cost.unknown),
-        [measure(design, kind, outcomes) for kind in kinds],
+        [measure(design, kind, outcomes, basis) for kind, basis in dict.fromkeys(kinds)],
         outcomes,
     )
 
@@ -111,9 +114,16 @@ def past_trials(skill: str | None = None) -> list[TrialResult]:
     return results
 
 
-def measure(design: Design, kind: Kind, outcomes: list[Outcome]) -> Measure:
+def measure(
+    design: Design, kind: Kind, outcomes: list[Outcome], basis: Basis = "verified"
+) -> Measure:
     """Each case weighs the same in both arms, or losing attempts at a hard one would be a gain."""
-    cases = {case.id: case for case in design.cases if case.kind == kind}
+    cases = {
+        case.id: case
+        for case in design.cases
+        if case.kind == kind and (case.is_verified if basis == "verified" else case.expectations)
+    }
+    outcomes = [outcome for outcome in outcomes if outcome.basis == basis]
     counted = defaultdict[tuple[str, str], list[Outcome]](list)
     for outcome in outcomes:
         if outcome.is_counted:
@@ -132,7 +142,7 @@ def measure(design: Design, kind: Kind, outcomes: list[Outcome]) -> Measure:
     is_open = any(outcome.state == "pending" and outcome.case in cases for outcome in outcomes)
     verdict: Verdict = "unfinished" if is_open else _verdict(gap) if rates else "not_measured"
     arms = [_arm(arm, some, rates.get(arm)) for arm, some in kept.items()]
-    return Measure(kind, verdict, arms, _interval(gap), rows)
+    return Measure(kind, verdict, arms, _interval(gap), rows, basis)
 
 
 def _verdict(gap: intervals.Estimate | None) -> Verdict:

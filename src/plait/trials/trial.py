@@ -19,7 +19,7 @@ from plait.trials.design import Arm, Case, Design, Kind, Routed
 from plait.trials.firing import route_prompts
 from plait.trials.versions import Version
 
-MAX_CALLS = MAX_NODES // 2  # An attempt at a task is two nodes.
+MAX_CALLS = MAX_NODES // 2  # An attempt at a task is two nodes, and a judgement two more.
 
 
 class Trial(NamedTuple):
@@ -34,8 +34,11 @@ class Trial(NamedTuple):
 
     @property
     def calls(self) -> int:
-        design = self.design
-        return design.runs * sum(len(design.arms_of(case.kind)) for case in design.cases)
+        return sum(map(self.design.attempts_at, self.design.cases)) + self.judge_calls
+
+    @property
+    def judge_calls(self) -> int:
+        return sum(self.design.attempts_at(case) for case in self.design.cases if case.expectations)
 
     @property
     def copies(self) -> list[str]:
@@ -45,21 +48,29 @@ class Trial(NamedTuple):
         skills += (skill for skill in installed if skill.name == self.design.skill)
         paths = [skill.folder or skill.path for skill in skills]
         paths += [skill.path for skill in skills] + [self.cases.path] * bool(self.cases.path)
+        paths += self.cases.sources
         paths += [os.path.join(skill.folder, FOLDER) for skill in skills if skill.folder]
         return sorted({*paths, *map(os.path.realpath, paths)})
 
     def warnings(self) -> list[str]:
-        found = []
+        found = list(self.cases.notes)
         hashes = [arm.sha256 for arm in self.design.arms]
         if len(set(hashes)) == 1:
             found.append("the two versions are the same")
-        if self.cases.tasks:
+        if self.cases.tasks and self.base_commit:
             changes = uncommitted(self.repository)
             paths = (f"{self.repository}/{p}".rstrip("/") for p in (*changes[0], *changes[1]))
             hidden = tuple(f"{path}/" for path in self.copies if path != self.repository)
             if any(not f"{path}/".startswith(hidden) for path in paths):
                 found.append("the worktrees start from HEAD, without your uncommitted changes")
         return found
+
+    def require_repository(self) -> None:
+        if self.cases.tasks and not self.base_commit:
+            raise PlaitError(
+                f"tasks run in worktrees, and {self.cwd} is not in a git repository with a commit; "
+                "run the trial from one"
+            )
 
 
 def design_trial(
@@ -78,7 +89,7 @@ def design_trial(
     arms += [] if against else [Arm("without")]
     for number, task in enumerate(cases.tasks, 1):
         task.id = task.id or f"task-{number}"
-    paid = [Case(task.id, "helping", task.prompt) for task in cases.tasks]
+    paid = [_helping_case(task, cases) for task in cases.tasks]
     routed: list[Routed] = []
     if cases.should_fire or cases.should_not_fire:
         for arm, found in versions.items():
@@ -97,6 +108,20 @@ def design_trial(
     return trial
 
 
+def _helping_case(task: Task, cases: Cases) -> Case:
+    graders = task.graders
+    if not capabilities_of(cases.runtime).takes_tool_list:
+        graders = [grader for grader in graders if not grader.needs_trace]
+    if graders != task.graders:
+        cases.notes.append(f"{task.id}: not honoured on {cases.runtime}: graders of tool calls")
+    is_verified = bool(task.check or task.reply_matches or graders)
+    if not (is_verified or task.rubric):
+        raise PlaitError(f"nothing can judge '{task.id}' on {cases.runtime}; use another runtime")
+    return Case(
+        task.id, "helping", task.prompt, is_verified, graders, task.rubric, task.expected, task.runs
+    )
+
+
 def _live_cases(cases: Cases) -> list[Case]:
     """Their nodes pass whether or not the skill fires, so their ids claim nothing."""
     prompts: list[tuple[Kind, str]] = [("should_fire", prompt) for prompt in cases.should_fire]
@@ -110,13 +135,11 @@ def _require_sound(trial: Trial, live: bool) -> None:
         raise PlaitError(f"two cases have the id '{repeated[0]}'; rename one")
     if trial.calls > MAX_CALLS:
         raise PlaitError(f"{trial.calls:,} calls are over the limit of {MAX_CALLS:,}; lower --runs")
+    graded = (case for case in trial.design.cases if case.graders and not case.expectations)
+    if 2 * trial.calls + sum(map(trial.design.attempts_at, graded)) > MAX_NODES:
+        raise PlaitError(f"this trial is over the limit of {MAX_NODES:,} nodes; lower --runs")
     if live and not trial.design.routed:
         raise PlaitError("--live needs prompts: 'should_fire' or 'should_not_fire'")
-    if cases.tasks and not trial.base_commit:
-        raise PlaitError(
-            f"tasks run in worktrees, and {trial.cwd} is not in a git repository with a commit; "
-            "run the trial from one"
-        )
     for task in cases.tasks:
         _require_valid_shell(task)
     can = capabilities_of(cases.runtime)

@@ -25,8 +25,9 @@ from plait.errors import EXIT_DONE, PlaitError
 from plait.graph.problems import Report
 from plait.skills import Library, Skill
 from plait.text import counted
-from plait.trials.cases import DEFAULT_PATH, Cases, Task, read_cases
+from plait.trials.cases import DEFAULT_PATH, FOLDER, Cases, Task, read_cases
 from plait.trials.results import TrialResult, past_trials
+from plait.trials.shipped import Reader, find_shipped, named_by
 from plait.trials.trial import Trial, design_trial
 from plait.trials.versions import find_skill, other_version, read_version
 
@@ -48,7 +49,11 @@ def _words(text: str) -> str:
 def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("name", metavar="NAME", help="a skill's name, or the path of its folder")
-    add("--cases", metavar="FILE", help=f"prompts and tasks (default: the skill's {DEFAULT_PATH})")
+    add(
+        "--cases",
+        metavar="FILE",
+        help=f"prompts and tasks (default: those in the skill's {FOLDER}/)",
+    )
     for flag, value, help in (
         ("--should", "PROMPT", "a prompt on which it should fire"),
         ("--should-not", "PROMPT", "a prompt on which it should not"),
@@ -65,6 +70,7 @@ def configure(parser: Parser) -> None:
         )
     add("--allow-tool", metavar="RULE", action="append", default=[], help="one more tool for tasks")
     add("--only", choices=("firing", "helping"), help="measure just this")
+    parser.switch("--scaffold", help="run the scaffold scripts of shipped cases")
     parser.switch("--live", help="measure firing in agent sessions too")
     add("--against", metavar="VERSION", help="compare with this git ref, path or skill")
     add(
@@ -100,7 +106,9 @@ def execute(arguments: Namespace) -> int:
         return _run(trial, arguments)
     result = TrialResult(skill.name, trial.design.arms, trial.design.routed)
     if arguments.json:
-        out_json(msgspec.to_builtins(result) | {"planned_calls": trial.calls})
+        plan = {"planned_calls": trial.calls, "judge_calls": trial.judge_calls}
+        more = {"cases": trial.design.cases, "notes": cases.notes}
+        out_json(msgspec.to_builtins(result) | plan | msgspec.to_builtins(more))
     else:
         out(*describe_trial(result), *(["", *_bill(trial)] if trial.calls else []))
     return EXIT_DONE
@@ -110,11 +118,13 @@ def _cases(skill: Skill, arguments: Namespace) -> Cases:
     """Cases on the command line take the place of the file's, whose settings still hold."""
     default = os.path.join(skill.folder, DEFAULT_PATH) if skill.folder else ""
     path, cases = arguments.cases, Cases()
-    if path is not None or os.path.exists(default):
-        found = read_cases(path := default if path is None else path, report := Report())
+    shipped = [] if path is None else named_by(path)
+    if (path is not None and not shipped) or os.path.exists(default):
+        found = read_cases(path := default if path is None or shipped else path, report := Report())
         require_valid(report, path, Notes())
         assert found
         cases = found
+    cases.allowed_tools += arguments.allow_tool
     if len(arguments.task) != len(arguments.check):
         raise PlaitError("each --task needs one --check: a command that exits 0 if it is done")
     if arguments.should or arguments.should_not or arguments.task:
@@ -122,6 +132,12 @@ def _cases(skill: Skill, arguments: Namespace) -> Cases:
         cases.tasks = [
             Task("", *pair) for pair in zip(arguments.task, arguments.check, strict=True)
         ]
+    elif shipped or (arguments.cases is None and not cases.tasks):
+        if shipped:
+            cases.should_fire, cases.should_not_fire, cases.tasks = [], [], []
+        reader = Reader(skill, cases, runs_scaffolds=arguments.scaffold)
+        for source in shipped or find_shipped(skill):
+            reader.add(source)
     if arguments.only == "firing":
         cases.tasks = []
     elif arguments.only == "helping":
@@ -130,11 +146,14 @@ def _cases(skill: Skill, arguments: Namespace) -> Cases:
         flags = {"firing": "--should PROMPT", "helping": "--task PROMPT --check COMMAND"}
         wanted = flags.get(arguments.only) or " or ".join(flags.values())
         file = f"list cases in {path or default}" if path or default else "give --cases FILE"
+        err(*(f"warning: {note}" for note in cases.notes))
         raise PlaitError(f"there is nothing to try {skill.name} on; give {wanted}, or {file}")
-    if arguments.runtime not in (None, cases.runtime):
-        cases.runtime, cases.model = arguments.runtime, ""
+    if is_another := arguments.runtime not in (None, cases.runtime):
+        cases.runtime, cases.model, cases.judge_model = arguments.runtime, "", ""
+    for task in cases.tasks:
+        task.model = "" if arguments.model or is_another else task.model
+        task.runs = 0 if arguments.runs else task.runs
     cases.runs, cases.model = arguments.runs or cases.runs, arguments.model or cases.model
-    cases.allowed_tools += arguments.allow_tool
     return cases
 
 
@@ -142,13 +161,17 @@ def _bill(trial: Trial) -> Iterator[str]:
     design, cases = trial.design, trial.cases
     calls = counted(trial.calls, "call")
     yield f"This trial makes {calls} to {cases.runtime}, each a whole session:"
-    for kind, count in Counter(case.kind for case in design.cases).items():
+    groups = Counter((case.kind, design.runs_of(case)) for case in design.cases)
+    for (kind, runs), count in groups.items():
         arms = [arm.name for arm in design.arms_of(kind)]
         what = counted(count, "task" if kind == "helping" else f"{kind} prompt")
         each = f" x 2 arms ({', '.join(arms)})" * (len(arms) > 1)
-        yield f"  {what} x {counted(design.runs, 'run')}{each}"
-        if each:
-            yield f"    {sensitivity(count * design.runs)}"
+        yield f"  {what} x {counted(runs, 'run')}{each}"
+        if each and sum(other == kind for other, _ in groups) == 1:
+            yield f"    {sensitivity(count * runs)}"
+    if trial.judge_calls:
+        judgements = counted(trial.judge_calls, "call")
+        yield f"  {judgements} to a judge of written expectations, whose results are model-judged"
     if budget := cases.attempt_budget_usd * capabilities_of(cases.runtime).holds_budget:
         yield f"At ${budget:g} for each, that is about ${budget * trial.calls:.2f} at most."
 
@@ -159,6 +182,7 @@ def _is_agreed() -> bool:
 
 
 def _run(trial: Trial, arguments: Namespace) -> int:
+    trial.require_repository()
     require_program(trial.cases.runtime)
     asks = not arguments.yes and os.isatty(0) and os.isatty(2)
     if asks and trial.design.routed:
@@ -178,9 +202,8 @@ def _list_past(name: str, results: list[TrialResult], as_json: bool) -> int:
             passed = ", ".join(f"{a.passed}/{a.attempts} {a.arm}" for a in measure.arms)
             gap = f": {points(measure.difference)}" if measure.difference else ""
             verdict = measure.verdict.replace("_", " ") + gap
-            rows.append(
-                [result.run_id or "", result.arms[0].sha256[:12], measure.kind, passed, verdict]
-            )
+            kind = measure.kind + " (model-judged)" * (measure.basis == "model-judged")
+            rows.append([result.run_id or "", result.arms[0].sha256[:12], kind, passed, verdict])
     if as_json:
         out_json(msgspec.to_builtins(results))
     elif results:
