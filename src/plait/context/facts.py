@@ -1,5 +1,6 @@
 """What Claude Code 2.1.358, Codex 0.177.3 and the Agent Skills specification allow, as data."""
 
+from plait.capabilities import CAPABILITIES
 from plait.text import MIB
 
 
@@ -80,10 +81,7 @@ MODEL_ALIASES = words("sonnet opus haiku fable inherit default best opusplan")
 PLACEHOLDERS = words("CLAUDE_SESSION_ID CLAUDE_EFFORT CLAUDE_SKILL_DIR CLAUDE_PROJECT_DIR")
 PLUGIN_PLACEHOLDERS = words("CLAUDE_PLUGIN_ROOT CLAUDE_PLUGIN_DATA")
 
-BACKGROUND_TOOLS = words("""
-    Agent Task Read Grep Glob Bash PowerShell Edit Write NotebookEdit WebFetch WebSearch TodoWrite
-    Skill ToolSearch EnterWorktree ExitWorktree Monitor TaskStop SendMessage Artifact
-""")
+TOOLS = CAPABILITIES["claude"].tools
 FOREGROUND_TOOLS = words("""
     TaskCreate TaskGet TaskList TaskUpdate CronCreate CronDelete CronList RemoteTrigger LSP
     ListAgents ReportFindings
@@ -92,15 +90,6 @@ MAIN_AGENT_TOOLS = words("""
     AskUserQuestion EndConversation EnterPlanMode ExitPlanMode ScheduleWakeup TaskOutput
     WaitForMcpServers Workflow
 """)
-TOOLS = (
-    *BACKGROUND_TOOLS,
-    *FOREGROUND_TOOLS,
-    *MAIN_AGENT_TOOLS,
-    *words("""
-        ListMcpResourcesTool ReadMcpResourceTool PushNotification
-        SendUserFile StructuredOutput KillShell BashOutput
-    """),
-)
 RETIRED_TOOLS = {
     "MultiEdit": "Edit",
     "KillBash": "Bash",
