@@ -124,3 +124,23 @@ def test_a_trial_on_codex(box, api):
     assert passes(result) == {"with": (1, 1), "without": (0, 1)}
     assert (result["cost_usd"], result["measures"][0]["arms"][0]["mean_tokens"]) == (None, 1100)
     assert not api.bodies("notes/SKILL.md")
+
+
+def test_the_real_cli_judges_shipped_cases_without_knowing_the_arm(box, api):
+    write_skill(box)
+    case = {"prompt": "Do the work", "expectations": ["STATEMENT"]}
+    box.write("../.claude/skills/notes/evals/evals.json", json.dumps({"evals": [case]}))
+    box.write("CLAUDE.md", "PROJECT-MEMORY")
+    box.init_git()
+
+    def opinion(met, when):
+        answer = {"statement_1": {"evidence": "Seen.", "met": met}}
+        return Reply(tool="StructuredOutput", input=answer, when=when)
+
+    api.script += [opinion(True, "+++ b/done"), opinion(False, "STATEMENT")]
+    api.script += work_when("SKILL-BODY")
+    result = evaluate(box, "notes --runs 1 --concurrency 1")
+    assert passes(result) == {"with": (1, 1), "without": (0, 1)}
+    assert len(judged := api.bodies("STATEMENT")) >= 2
+    for leak in ("SKILL-BODY", "PROJECT-MEMORY", ".with.", ".without.", "_with", "notes/"):
+        assert not [body for body in judged if leak in body], leak

@@ -52,7 +52,8 @@ def test_a_check_and_a_rubric_are_reported_apart_and_a_lost_judgement_alone_is_r
     task = {"prompt": "[[t]]", "check": "false", "rubric": "[[judge from=yes exit=1,0]]"}
     project.write(f"{SKILL}/evals/trial.yaml", json.dumps({"runs": 1, "tasks": [task]}))
     said = project.plait("skills eval notes --concurrency 1", expect=1).stdout
-    assert "task-1.with.1.judge" in (again := printed_resume(said))
+    again = printed_resume(said)
+    assert "task-1.with.1.judge" in again
     project.plait(again)
     result = latest(project)
     assert [measure["basis"] for measure in result["measures"]] == ["verified", "model-judged"]

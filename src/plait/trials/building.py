@@ -62,7 +62,7 @@ def prepare_run(trial: Trial, flags: Json) -> RunCreated:
         if slot.case.kind == "helping":
             nodes += [_attempt(trial, slot, tasks[slot.case.id]), _diff(trial, slot)]
             outfits[slot.node] = Outfit(working, skills=given.get(slot.arm.name, []))
-            if slot.case.graders or slot.case.expectations:
+            if slot.case.needs_evidence:
                 nodes.append(_evidence(slot))
             if slot.case.expectations:
                 nodes.append(_judge(trial, slot, _judges_folder(run_id)))
@@ -177,12 +177,10 @@ def _diff(trial: Trial, slot: Slot) -> Json:
     """So that a trial leaves no worktrees behind, and a repeated attempt gets a new one."""
     start = _literal(shlex.join([*_WORKTREES, "collect", trial.repository]))
     lane = " ".join(f"{{{{ lanes.{slot.node}.{part} }}}}" for part in ("path", "branch"))
-    return {
-        "id": slot.diff_node,
-        "depends_on": [slot.node],
-        "trigger_rule": "all_done",
-        "run": f"{start} {lane} {trial.base_commit}",
-    }
+    node: Json = {"id": slot.diff_node, "run": f"{start} {lane} {trial.base_commit}"}
+    if slot.case.needs_evidence:  # Until that is gathered, the worktree is all there is of it.
+        return node | {"depends_on": [slot.evidence_node]}
+    return node | {"depends_on": [slot.node], "trigger_rule": "all_done"}
 
 
 def _export(trial: Trial) -> str:
@@ -213,4 +211,6 @@ def _setup(trial: Trial) -> str:
     for task in trial.cases.tasks:
         if own := " &&\n".join(filter(None, (*_copying(trial, task), task.setup))):
             steps.append(f'case "$PLAIT_LANE" in {task.id}.*) (\n{own}\n) esac')
+    if any(case.needs_evidence for case in trial.design.cases):
+        steps.append(shlex.join([*_WORKTREES, "mark"]))
     return _literal(" &&\n".join([_export(trial), *steps])) if steps else ""

@@ -38,6 +38,10 @@ class Case(Struct, frozen=True):
     """In place of the design's."""
 
     @property
+    def needs_evidence(self) -> bool:
+        return bool(self.graders or self.expectations)
+
+    @property
     def statement_keys(self) -> list[str]:
         return [f"statement_{number}" for number, _ in enumerate(self.expectations, 1)]
 

@@ -21,6 +21,7 @@ from plait.text import encode, one_line
 from plait.trials.design import Slot, design_of
 from plait.trials.graders import Work, passes
 from plait.trials.sessions import CHECK_FAILURES, Evidence, events_of, reply_of, sessions_of
+from plait.trials.worktrees import trees_of
 
 _MOST_REPLY, _MOST_PATCH, _MOST_STEPS = 30_000, 60_000, 100
 
@@ -32,23 +33,22 @@ def gather(run: Run, slot: Slot) -> Evidence:
     session, last = sessions[-1], sessions[-1][-1]
     if not (last.provenance or (last.failure and last.failure.cause in CHECK_FAILURES)):
         return Evidence(last.started.number)
-    if not (session[0].before and last.after_work):
-        raise PlaitError(f"there is no record of the files that {slot.node} changed")
-    repository, before, after = run.state.created.repository, session[0].before, last.after_work
+    repository = run.state.created.repository
+    before, after = trees_of(str(run.folder.lane(slot.node)))
     folder = run.state.nodes[slot.node].node.cwd or "."
-    added = (c.path for c in changes(repository, before.files, after.files) if c.status == "added")
+    added = (c.path for c in changes(repository, before, after) if c.status == "added")
     work = Work(
         reply_of(run, last),
         list(events_of(run, session)),
         [os.path.relpath(path, folder) for path in added],
         lambda path: ask(
-            repository, "cat-file", "blob", f"{after.files}:{os.path.normpath(f'{folder}/{path}')}"
+            repository, "cat-file", "blob", f"{after}:{os.path.normpath(f'{folder}/{path}')}"
         ),
     )
     failed = [grader.name for grader in slot.case.graders if not passes(grader, work)]
     evidence = Evidence(last.started.number, True, failed)
     if slot.case.expectations:
-        patch = git(repository, "diff-tree", "-r", "--patch", before.files, after.files)
+        patch = git(repository, "diff-tree", "-r", "--patch", before, after)
         evidence.material = _material(run, slot, last, work, patch)
     return evidence
 
@@ -75,7 +75,7 @@ def _material(run: Run, slot: Slot, last: Attempt, work: Work, patch: str) -> di
         "task": case.prompt,
         "description_of_a_good_result": case.expected,
         "tool_calls": list(steps())[:_MOST_STEPS],
-        "changes_to_files": blind(patch, _MOST_PATCH),
+        "changes_to_files": blind(re.sub(r"(?m)^index .*\n", "", patch), _MOST_PATCH),
         "final_reply": blind(work.reply, _MOST_REPLY),
     }
 

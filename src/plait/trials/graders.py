@@ -1,4 +1,4 @@
-"""The graders of `claude plugin eval` that need no model, with the meanings that they have there."""
+"""The graders of `claude plugin eval` that need no model, with the meanings that they have."""
 
 import json
 import re

@@ -13,8 +13,8 @@ import yaml
 from msgspec import Struct
 
 from plait.errors import PlaitError
+from plait.front_matter import locate
 from plait.skills import Skill
-from plait.skills.front_matter import locate
 from plait.text import MIB, listed, pasting_hint, read_text, with_line_feeds
 from plait.trials.cases import FOLDER, Cases, Task
 from plait.trials.graders import Grader, compiled, fault_of

@@ -3,11 +3,15 @@
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from tempfile import NamedTemporaryFile
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 from plait.errors import PlaitError
+from plait.files import make_folder
 from plait.lanes.lifecycle import close_lane
+from plait.lanes.worktrees import private_folder, require_worktree
 from plait.process.git import git, repository_root
 
 _PATHS_AT_ONCE = 200
@@ -23,6 +27,29 @@ def hide(*paths: str) -> None:
         with suppress(OSError):  # It is gone already, or its folder holds more.
             os.unlink(file)
             os.removedirs(os.path.dirname(file))
+
+
+def mark() -> None:
+    """Records the files of the lane that it runs in, so that set-up's work is not the agent's."""
+    make_folder(private_folder("."))
+    _mark_file(".").write_text(_tree_now("."))
+
+
+def trees_of(path: str) -> tuple[str, str]:
+    """A lane's files as they were marked, and as they are now."""
+    return _mark_file(path).read_text(), _tree_now(path)
+
+
+def _mark_file(path: str) -> Path:
+    return Path(private_folder(path), "trial-start")
+
+
+def _tree_now(path: str) -> str:
+    """From a copy of the lane's index, which knows what `hide` took out."""
+    with TemporaryDirectory() as scratch:
+        index = shutil.copy2(f"{require_worktree(path)}/index", scratch)
+        git(path, "add", "--all", env={"GIT_INDEX_FILE": index}, slow=True)
+        return git(path, "write-tree", env={"GIT_INDEX_FILE": index}, slow=True)
 
 
 def collect(repository: str, path: str, branch: str, base: str) -> None:
@@ -47,7 +74,8 @@ def _print_and_undo_changes(path: str, branch: str, base: str) -> None:
 
 def main(verb: str, *arguments: str) -> int:
     try:
-        hide(*arguments) if verb == "hide" else collect(*arguments)
+        verbs: dict[str, Callable[..., None]] = {"hide": hide, "mark": mark, "collect": collect}
+        verbs[verb](*arguments)
     except (PlaitError, OSError) as error:
         sys.stderr.buffer.write(os.fsencode(str(error)))
         return 1
