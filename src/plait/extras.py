@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from importlib import metadata
 from pathlib import Path
 
 from plait.errors import PlaitError
@@ -14,6 +13,8 @@ def missing_extra(feature: str, extra: str) -> PlaitError:
 
 def _command(extra: str) -> str:
     """It names the extra's packages, since `plait` on a package index is not this project."""
+    from importlib import metadata
+
     installed = metadata.distribution("plait")
     declared = (line.partition(";") for line in installed.requires or ())
     packages = [name.strip() for name, _, marker in declared if extra in marker]

@@ -20,7 +20,7 @@ def complete(box, line):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("plait re", ["resume"]),
+        ("plait re", ["report", "resume"]),
         ("plait runs ", ["list", "prune"]),
         ("plait run g.yaml --reh", ["--rehearse"]),
         ("plait run g.yaml --runtime ", ["claude", "codex"]),

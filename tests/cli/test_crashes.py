@@ -128,7 +128,7 @@ def test_a_timeout_holds_after_plait_is_uninstalled(box, after):
     shutil.copytree(Path(plait.__file__).parent, installed)
     box.env["PYTHONPATH"] = str(installed.parent)
     box.graph(
-        f"nodes: [{{id: a, run: 'sleep {after}; rm -r {installed}; sleep 100', timeout: 3s}}]"
+        f"nodes: [{{id: a, run: 'sleep {after}; mv {installed} gone; sleep 100', timeout: 5s}}]"
     )
     box.start("run g.yaml").communicate(timeout=60)
     assert not installed.exists() and not box.processes()

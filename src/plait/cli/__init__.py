@@ -1,5 +1,6 @@
 """The `plait` command. Each subcommand imports only what it needs, so that all start quickly."""
 
+import gc
 import os
 import sys
 
@@ -17,6 +18,9 @@ def main() -> int:
     if sys.getfilesystemencoding() != "utf-8":
         # Graphs and replies are UTF-8, and their text goes into paths, commands and variables.
         os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
+    # Most objects are modules or a run's records, which live to the end. Looking among them for
+    # garbage, as they are made and again on the way out, would be a fifth of a short command.
+    gc.set_threshold(50_000)
     if "_ARGCOMPLETE" in os.environ:
         from plait.cli.completing import complete
 
@@ -24,4 +28,6 @@ def main() -> int:
     from plait.cli.boundary import asks_for_json, guarded
     from plait.cli.dispatch import dispatch
 
-    return guarded(lambda: dispatch(sys.argv[1:]), as_json=asks_for_json(sys.argv[1:]))
+    code = guarded(lambda: dispatch(sys.argv[1:]), as_json=asks_for_json(sys.argv[1:]))
+    gc.freeze()
+    return code

@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import msgspec
@@ -36,19 +37,19 @@ def create_run(created: r.RunCreated, folder: RunFolder | None = None) -> tuple[
     folder = folder or RunFolder(run_roots()[0] / created.run_id)
     draft = RunFolder(folder.path.with_name(f".{folder.path.name}"))
     make_folder(draft.path)
-    try:
+    with ExitStack() as undo:
+        undo.callback(shutil.rmtree, draft.path, ignore_errors=True)
         lock = try_lock(draft.lock)
         assert lock
-        lock.sign()
+        undo.enter_context(lock).sign()
         length = write_journal(draft.journal, [created])
         if is_anchored(created):
             Anchor(folder, b"").cover(encode_record(created))
         os.rename(draft.path, folder.path)
-    except OSError:
-        shutil.rmtree(draft.path, ignore_errors=True)
-        raise
-    sync_path(folder.path.parent)
-    return RunWriter(folder, [created], length), lock
+        sync_path(folder.path.parent)
+        writer = RunWriter(folder, [created], length)
+        undo.pop_all()
+    return writer, lock
 
 
 def _lines(events: list[Json]) -> bytes:
