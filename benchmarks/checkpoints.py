@@ -12,7 +12,7 @@ from harness import PLAIT, Report, Sandbox, medians, require
 
 from plait.lanes.checkpoints import changes, checkpoint
 from plait.lanes.worktrees import add_worktree
-from plait.process.environment import using_environment
+from plait.variables import using_environment
 
 NODES = "nodes: [{id: a, run: 'true'}, {id: b, depends_on: [a], run: 'true'}, %s]"
 CHECKED = "{id: c, depends_on: [b], run: 'true', success_check: {verify: {command: 'true'}}}"

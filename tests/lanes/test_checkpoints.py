@@ -8,7 +8,7 @@ import pytest
 from plait.errors import PlaitError
 from plait.lanes import checkpoints
 from plait.lanes.checkpoints import Change, changes, checkpoint, restore, snapshot
-from plait.process.environment import using_environment
+from plait.variables import using_environment
 
 EDITS = {
     "nothing": "true",
