@@ -102,6 +102,19 @@ def test_python_imports_the_lanes_code_however_it_was_installed(box, install):
     assert box.sh("calc") == "checkout"
 
 
+@pytest.mark.parametrize("ignores_itself", [False, True])
+def test_a_venv_that_the_project_does_not_ignore_works_like_any_other(box, ignores_itself):
+    write_project(box, "hatchling", "src/calc")
+    box.init_git()
+    venv = make_venv(box, "env")
+    box.write("env/.gitignore", "*" * ignores_itself)
+    box.sh(f"{PIP} -e . && touch $(echo {venv}/lib/*/site-packages)/dependency.py")
+    edit = "sed -i s/checkout/lane/ src/calc/core.py"
+    said = run_in_lane(box, f"{edit}; python -c 'import dependency' && calc && env/bin/calc")
+    assert said == ["lane"] * 2
+    assert [change["path"] for change in box.nodes("changes")["a"]] == ["src/calc/core.py"]
+
+
 def test_several_projects_and_an_install_in_the_lane_leave_the_users_venv_alone(box):
     write_project(box, "hatchling", "src/calc", top="packages/calc")
     write_project(box, "setuptools", "other", top="packages/other", name="other")

@@ -9,6 +9,7 @@ from plait.engine.state import RunState
 from plait.errors import PlaitError
 from plait.executor.versions import require_recent
 from plait.graph.model import display_id
+from plait.lanes.ignored import holds_packages
 from plait.process.environment import api_keys
 from plait.process.git import uncommitted
 from plait.runtimes import RUNTIMES
@@ -38,6 +39,7 @@ def _note_uncommitted(state: RunState, is_on_workers: bool, listener: Listener) 
         return
     graph = os.path.relpath(os.path.join(created.cwd, state.definition.path), created.repository)
     known = {graph, *state.graph.worktree_copy}
+    untracked = [path for path in untracked if not holds_packages(f"{created.repository}/{path}")]
     if paths := [path for path in (*tracked, *untracked) if path not in known]:
         who = "workers check out HEAD" if is_on_workers else "lanes start from HEAD"
         listener.note(f"{who}, so they do not see your uncommitted changes: {listed(paths, 8)}")

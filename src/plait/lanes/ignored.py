@@ -19,11 +19,31 @@ _AGENTS_WORKTREES = ".claude/worktrees"
 
 
 def ignored_in(root: str) -> list[str]:
-    """A folder that is ignored as a whole is listed without its files."""
+    """A folder that is ignored as a whole is listed without its files.
+
+    So is a folder of installed packages, even if the project's ignore rules do not name it.
+    """
     options = ("--ignored=matching", "--untracked-files=normal", "--ignore-submodules=all")
     listing = git(root, "status", "--porcelain", "-z", "--no-renames", *options, slow=True)
-    paths = (line[3:].removesuffix("/") for line in listing.split("\0") if line.startswith("!! "))
+    entries = [(line[:2], line[3:].removesuffix("/")) for line in listing.split("\0")]
+    ignored = [path for mark, path in entries if mark == "!!"]
+    # The venvs of uv and of newer Pythons ignore their own files, so git lists what is in them.
+    candidates = {os.path.dirname(path) for path in ignored if os.path.dirname(path)}
+    for path in (path for mark, path in entries if mark == "??"):
+        candidates |= {path, *glob.glob(f"{glob.escape(path)}/*", root_dir=root)}
+    installed = [path for path in sorted(candidates) if holds_packages(f"{root}/{path}")]
+    inside = tuple(f"{path}/" for path in installed)
+    paths = (path for path in (*ignored, *installed) if not path.startswith(inside))
     return [path for path in paths if os.path.basename(path) != "__pycache__"]
+
+
+def is_venv(folder: str) -> bool:
+    return os.path.isfile(f"{folder}/pyvenv.cfg")
+
+
+def holds_packages(folder: str) -> bool:
+    is_conda = os.path.isdir(f"{folder}/conda-meta")
+    return is_venv(folder) or is_conda or Path(folder).name == "node_modules"
 
 
 def agent_files(checkout: str, ignored: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ from plait.lanes.checkpoints import blob_of, flush
 from plait.lanes.environment import excludes_file, programs_folder, variables
 from plait.lanes.node import provide_modules
 from plait.lanes.preparation import Preparation
-from plait.lanes.python import PythonProject, is_venv
+from plait.lanes.python import PythonProject
 from plait.lanes.status import read_status
 from plait.lanes.worktrees import alone_in, git_folder, linked_worktrees
 from plait.process.commands import run_attached
@@ -98,7 +98,7 @@ def _copy_named(
     checkout: str, root: str, patterns: Sequence[str], others: list[str]
 ) -> Iterator[str]:
     # A copy of a venv would still start the checkout's. The lane gets a layer on it instead.
-    venvs = [path for path in others if is_venv(f"{checkout}/{path}")]
+    venvs = [path for path in others if ignored.is_venv(f"{checkout}/{path}")]
     for pattern in patterns:
         if not (paths := ignored.matching(checkout, pattern)):
             yield f"worktree_copy: nothing in {checkout} matches '{pattern}'"

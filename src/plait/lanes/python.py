@@ -20,7 +20,7 @@ from urllib.parse import unquote, urlparse
 from plait.errors import PlaitError
 from plait.lanes.checkpoints import terminated
 from plait.lanes.environment import python_hook
-from plait.lanes.ignored import copy_missing, is_inside
+from plait.lanes.ignored import copy_missing, is_inside, is_venv
 from plait.lanes.worktrees import common_folder, private_folder, remove_folder
 from plait.process.commands import run_command
 from plait.process.git import GitError, git
@@ -64,10 +64,6 @@ def _describe(program: str) -> Interpreter:
         raise PlaitError(f"{program} does not answer as Python does") from None
 
 
-def is_venv(folder: str) -> bool:
-    return os.path.isfile(f"{folder}/pyvenv.cfg")
-
-
 class PythonProject:
     def __init__(self, checkout: str, root: str, ignored: list[str]) -> None:
         self._checkout, self._root, self._ignored = checkout, root, ignored
@@ -84,9 +80,9 @@ class PythonProject:
         """Gives the layer on the active environment, or nothing if none is called for."""
         if not self._files:
             return ""
-        self._write_hook({})
         if program := shutil.which("python") or shutil.which("python3"):
             self._active = self._lay(program, self._layer)
+        self._write_hook({})
         return self._layer if self._active else ""
 
     def after_setup(self) -> str:
@@ -118,6 +114,7 @@ class PythonProject:
     def _write_hook(self, packages: dict[str, str]) -> None:
         checkout = os.path.realpath(self._checkout)
         shared = [f"{checkout}/{path}" for path in self._ignored]
+        shared += map(os.path.realpath, self._active.site_folders if self._active else ())
         settings = {
             "checkout": checkout,
             "lane": os.path.realpath(self._root),
