@@ -149,12 +149,13 @@ def test_an_item_cannot_pass_for_a_flag(box, item):
 
 def test_attach_opens_the_session_in_its_lane_even_after_that_is_closed(box):
     box.init_git()
-    box.run("nodes: [{id: a, worktree: w, prompt: '[[a write=f]]', commit: true}]")
+    setup = "worktree_setup: echo set-up > made\n"
+    box.run(setup + "nodes: [{id: a, worktree: w, prompt: '[[a write=f]]', commit: true}]")
     (call,) = box.calls()
     (box.bin / "claude").unlink()
-    box.write("../bin/claude", '#!/bin/sh\necho "$PWD $* $(cat f)"; exit 3').chmod(0o755)
+    box.write("../bin/claude", '#!/bin/sh\necho "$PWD $* $(cat f made)"; exit 3').chmod(0o755)
     said = box.plait("attach last a", expect=3).stdout
-    assert said == f"{call['cwd']} --resume {call['session']} a\n"
+    assert said == f"{call['cwd']} --resume {call['session']} a\nset-up\n"
     assert "worktrees/w" not in box.sh("git worktree list")
 
 

@@ -1,5 +1,6 @@
 """Opens an agent's own CLI on a node's session, in the folder where it worked."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,18 +10,19 @@ from plait.app.preflight import keeps_api_keys, note_removed_keys
 from plait.app.reopening import require_node
 from plait.driver.requests import Requests
 from plait.driver.starting import require_program
-from plait.driver.values import branch_of
+from plait.driver.values import Values, branch_of
 from plait.errors import PlaitError
 from plait.invocation import command
 from plait.lanes import lifecycle
 from plait.lanes.environment import variables
 from plait.lanes.worktrees import git_folder
-from plait.process.commands import run_in_terminal
-from plait.process.environment import child_environment
+from plait.process.commands import run_command, run_in_terminal
+from plait.process.environment import child_environment, python_module
 from plait.runs.catalog import Run, read_run
 from plait.runs.folder import RunFolder
 from plait.runtimes import RUNTIMES
 from plait.settings import load_settings
+from plait.text import one_line
 
 
 def attach(folder: RunFolder, node_id: str, listener: Listener) -> int:
@@ -42,7 +44,7 @@ def attach(folder: RunFolder, node_id: str, listener: Listener) -> int:
     note_removed_keys(listener, keeps_keys)
     env = child_environment(keep_api_keys=keeps_keys)
     env |= state.environment.values if state.environment else {}
-    with _lane(run, node.node.worktree, listener):
+    with _lane(run, node.node.worktree, env, listener):
         if not os.path.isdir(cwd := Requests(state, folder).cwd(node)):
             raise PlaitError(f"{node_id} worked in {cwd}, which is gone")
         env |= variables(str(folder.lane(node.node.worktree)), env) if node.node.worktree else {}
@@ -51,7 +53,7 @@ def attach(folder: RunFolder, node_id: str, listener: Listener) -> int:
 
 
 @contextmanager
-def _lane(run: Run, name: str, listener: Listener) -> Iterator[None]:
+def _lane(run: Run, name: str, env: dict[str, str], listener: Listener) -> Iterator[None]:
     """A closed lane comes back for the visit. CLIs find a session by the folder's path."""
     folder, state, _ = run
     if not name or git_folder(path := str(folder.lane(name))):
@@ -61,8 +63,9 @@ def _lane(run: Run, name: str, listener: Listener) -> Iterator[None]:
     where = (created.repository, path, branch_of(state, name), created.base_commit)
     last = (lane.checkpoint.head, lane.checkpoint.files) if lane.checkpoint else ()
     lifecycle.open_lane(*where, last)
-    listener.note(f"lane {name} is back at {path}, without what its set-up made")
     try:
+        listener.note(f"setting up lane {name} again at {path}")
+        _prepare(run, name, env, listener)
         yield
     finally:
         if not read_run(folder).state.lanes[name].exists:
@@ -70,3 +73,24 @@ def _lane(run: Run, name: str, listener: Listener) -> Iterator[None]:
                 lifecycle.close_lane(*where)
             except PlaitError as error:
                 listener.note(f"lane {name} is kept at {path}: {error}")
+
+
+def _prepare(run: Run, name: str, env: dict[str, str], listener: Listener) -> None:
+    """Or its tests would run the checkout's code, during the visit and in a later leg."""
+    folder, state, _ = run
+    arguments = {
+        "repository": state.created.repository,
+        "path": str(folder.lane(name)),
+        "setup": Values(state, folder).with_inputs(state.graph.worktree_setup),
+        "copy": state.graph.worktree_copy,
+    }
+    done = run_command(
+        [*python_module("plait.executor.git_tasks"), "prepare_worktree"],
+        cwd=str(folder.lane(name)),
+        env=env | {"PLAIT_LANE": name},
+        stdin=json.dumps(arguments).encode(),
+        timeout=None,
+    )
+    if done.exit_code:
+        said = one_line((done.stderr or done.stdout)[-300:], 300) or f"exit {done.exit_code}"
+        listener.warn(f"lane {name} is not fully set up: {said}")
