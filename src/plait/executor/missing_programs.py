@@ -8,10 +8,12 @@ _NOT_FOUND = re.compile(
     r"(?:(?:command )?not found|No such file or directory)$",
     re.IGNORECASE | re.MULTILINE,
 )
-# make, uv, Poetry and Python report it with an exit code of their own.
+# make, pnpm, uv, Poetry and Python report it with an exit code of their own.
 _PASSED_ON = re.compile(r"^g?make(\[\d+\])?: \*\*\* .* Error 127$", re.MULTILINE)
+_PNPM_SAYS = re.compile(r"^\s*(ELIFECYCLE\s|WARN\s+Local package.json).*$", re.MULTILINE)
 _IN_OTHER_WORDS = re.compile(
     r"^error: Failed to spawn: `([\w.-]+)`\n.*No such file or directory.*\Z"
+    r'|ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL\s+Command "([\w.-]+)" not found$'
     r"|^Command not found: ([\w.-]+)\Z"
     r"|^\S*python[\d.]*: No module named (pytest|mypy|ruff|flake8|black|coverage|tox|nox)\Z",
     re.MULTILINE,
@@ -31,7 +33,9 @@ def missing_program(
         return ""
     if found := _IN_OTHER_WORDS.search(output.strip()):
         return next(filter(None, found.groups()))
-    if exit_code != 127 and not _PASSED_ON.search(output):
+    if exit_code != 127 and _PNPM_SAYS.search(output):
+        output = _PNPM_SAYS.sub("", output).strip().rpartition("\n")[2]  # The script's last words.
+    elif exit_code != 127 and not _PASSED_ON.search(output):
         return ""
     for found in list(_NOT_FOUND.finditer(output))[-1:]:
         program = found["program"]
