@@ -35,6 +35,8 @@ class Checkpoints:
         self.is_on = bool(created.repository and touches_files and not state.graph.is_trial)
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._latest: dict[str, _Taken] = {}
+        # Listing such a folder is slow, so it is done once in a leg.
+        self._too_large: dict[str, str] = {}
 
     async def pin_base(self) -> None:
         """Lanes are made from it, however the user rewrites their branch meanwhile."""
@@ -78,9 +80,13 @@ class Checkpoints:
 
     def _write(self, root: str) -> tuple[r.GitState | None, str]:
         is_lane = root.startswith(f"{self._folder.worktrees}/")
+        if problem := self._too_large.get(root):
+            return None, problem
         try:
             found = checkpoints.checkpoint(root, self._state.id, is_limited=not is_lane)
         except (PlaitError, OSError) as error:
+            if isinstance(error, checkpoints.TooLarge):
+                self._too_large[root] = str(error)
             return None, str(error)
         return r.GitState(*found), ""
 

@@ -84,7 +84,7 @@ def _settle_index(root: str) -> None:
     index = os.stat(f"{require_worktree(root)}/index")
     if index.st_size > _SMALL_INDEX_BYTES:
         time.sleep(min(1, max(0, int(index.st_mtime) + 1.01 - time.time())))
-        ask(root, "update-index", "-q", "--refresh", "--force-write-index")
+        git(root, "update-index", "-q", "--refresh", "--force-write-index", slow=True)
 
 
 def move_worktree(repository: str, path: str, destination: str) -> None:
