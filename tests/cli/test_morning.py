@@ -130,6 +130,15 @@ def test_apply_changes_nothing_unless_it_can_change_everything(project, work, mi
     assert project.sh("git status --porcelain; grep -r mine --exclude-dir=.git .") == before
 
 
+def test_an_apply_that_fails_halfway_is_taken_back(project):
+    box = project
+    box.run(ONE % "rm colour; echo more >>poem; touch added; echo data >stored")
+    box.write(".git/info/attributes", "stored filter=lfs")
+    box.sh("git config filter.lfs.smudge false; git config filter.lfs.required true")
+    assert "nothing was changed" in box.plait("apply last", expect=1).stderr
+    assert status(box) == []
+
+
 def test_apply_merges_with_later_commits_and_keeps_other_work(project):
     box = project
     box.run(ONE % "sed -i.bak 2d poem; rm poem.bak colour; ln -s poem link; cp /bin/true é")
@@ -213,3 +222,11 @@ def test_conflict_markers_are_never_committed(project):
     assert "left conflict markers in colour" in box.nodes("detail")["all"]
     box.plait("resume last --retry-failed")
     assert box.tags() == ["resolver", "resolver"]
+
+
+@pytest.mark.parametrize("work", ["cp /bin/true colour; echo red >>colour", "rm colour"])
+def test_a_conflict_without_markers_is_not_passed_off_as_resolved(project, work):
+    graph = RESOLVED.replace("touch {{ item }}", f"test {{{{ item }}}} = blue || {{ {work}; }}")
+    project.run(graph % "true", expect=1)
+    assert "not in lines that an agent could edit" in project.nodes("detail")["all"]
+    assert not project.calls()

@@ -89,8 +89,9 @@ def test_hooks_that_a_lane_cannot_reach_are_named(repo):
 
 
 @pytest.mark.parametrize(("check", "code"), [("test -f f", 0), ("grep -q a f", 1)])
-def test_what_a_hook_reformats_is_committed_and_checked_again(repo, check, code):
-    hook(repo, "pre-commit", "grep -q A f || { echo A > f; exit 1; }")
+@pytest.mark.parametrize("hook_exit", [1, 0])
+def test_what_a_hook_reformats_is_committed_and_checked_again(repo, check, code, hook_exit):
+    hook(repo, "pre-commit", f"grep -q A f || {{ echo A > f; exit {hook_exit}; }}")
     verify = f"{{verify: {{command: 'echo >> {repo.root}/checks; {check}'}}}}"
     node = f"id: a, worktree: w, commit: true, prompt: '[[a write=f]]', success_check: {verify}"
     repo.run(f"nodes: [{{{node}}}]", expect=code)
@@ -258,6 +259,9 @@ def test_a_missing_program_can_be_expected_or_be_the_works_fault(repo):
         (2, "make: go: No such file or directory\nmake: *** [Makefile:2: test] Error 127", "go"),
         (1, "/usr/bin/python3: No module named pytest\n", "pytest"),
         (2, "error: Failed to spawn: `ruff`\n  Caused by: No such file or directory (2)", "ruff"),
+        (1, "> jest\n\nsh: 1: jest: not found\n\u2009ELIFECYCLE\u2009 Command failed.", "jest"),
+        (1, "sh: 1: tput: not found\n1 failed\n\u2009ELIFECYCLE\u2009 Test failed.", ""),
+        (254, '\u2009ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL\u2009 Command "jest" not found\n', "jest"),
         (127, "sh: 1: ./build/app: not found", ""),
         (127, "", ""),
         (1, "cat: notes: No such file or directory", ""),

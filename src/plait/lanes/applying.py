@@ -40,7 +40,13 @@ def apply(root: str, spans: list[tuple[str, str]]) -> list[Change]:
             f"nothing was changed, since that would overwrite your work in {listed(lost)}; "
             "commit or stash it, then apply again"
         )
-    put_back(root, wanted, due)
+    try:
+        put_back(root, wanted, due)
+    except (PlaitError, OSError) as error:
+        with TemporaryDirectory() as scratch:
+            reached = _as_on_disk(root, now, due, scratch)
+        put_back(root, now, changes(root, reached, now))
+        raise PlaitError(f"nothing was changed, since a file cannot be written: {error}") from None
     return due
 
 
@@ -89,23 +95,14 @@ def _in_the_way(root: str, found: list[Change]) -> Iterator[str]:
                 yield from {str(p.relative_to(root)) for p in inside} - deleted
 
 
-def _as_on_disk(root: str, head: str, found: list[Change], scratch: str) -> str:
-    """HEAD's tree with these paths as they are now. `git status` would hide ignored ones."""
+def _as_on_disk(root: str, tree: str, found: list[Change], scratch: str) -> str:
+    """The tree with these paths as they are now. `git status` would hide ignored ones."""
     env = {"GIT_INDEX_FILE": f"{scratch}/disk"}
-    git(root, "read-tree", head, env=env, slow=True)
+    git(root, "read-tree", tree, env=env, slow=True)
     paths = [change.path for change in found]
     is_file = {p: os.path.islink(f"{root}/{p}") or os.path.isfile(f"{root}/{p}") for p in paths}
     for how, are_files in (("--force-remove", False), ("--add", True)):
         listing = terminated(path for path in paths if is_file[path] == are_files)
-        git(
-            root,
-            "update-index",
-            how,
-            "--replace",
-            "-z",
-            "--stdin",
-            env=env,
-            stdin=listing,
-            slow=True,
-        )
+        update = ("update-index", how, "--replace", "-z", "--stdin")
+        git(root, *update, env=env, stdin=listing, slow=True)
     return git(root, "write-tree", env=env, slow=True)

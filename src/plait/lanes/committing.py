@@ -122,12 +122,16 @@ def _commit(path: str, message: str, prepared: Preparation, env: dict[str, str])
         if _stage(path, prepared, env) == staged:
             raise
         git(path, *commit, env=env, stdin=text, slow=True)
+    # Another kind changes the files, stages nothing and passes. The hooks have had their say.
+    if _stage(path, prepared, env, "--update") != checkpoints.tree_of(path, "HEAD"):
+        amend = ("commit", "--quiet", "--allow-empty", "--amend", "--no-edit", "--no-verify")
+        git(path, *amend, env=env, slow=True)
     return True
 
 
-def _stage(path: str, prepared: Preparation, env: dict[str, str]) -> str:
+def _stage(path: str, prepared: Preparation, env: dict[str, str], which: str = "--all") -> str:
     """Stages all but what set-up made or changed, and gives the tree."""
-    git(path, "add", "--all", env=env, slow=True)
+    git(path, "add", which, env=env, slow=True)
     if prepared.made or prepared.altered:
         found = read_status(path).differences
         unwanted = prepared.made_among(list(found)) | {
@@ -206,7 +210,7 @@ def _conclude(path: str, conflict: Conflict, message: str) -> str:
 
 
 def _has_markers(file: Path) -> bool:
-    return file.is_file() and bool(re.search(rb"(?m)^(<{7}|>{7}) ", file.read_bytes()))
+    return file.is_file() and bool(re.search(rb"(?m)^(<{7,}|>{7,}) ", file.read_bytes()))
 
 
 def _merge_message(name: str, path: str) -> str:
@@ -238,15 +242,18 @@ def _merge(path: str, source: Source, message: str, *, keeps_markers: bool) -> s
     if is_open and checkpoints.submodule_paths(source["path"]):
         submodules.hand_over(source["path"], checkout, git(path, "merge-base", "HEAD", tip), branch)
     message = message or _merge_message(name, path)
-    options = ("--ff", "--no-edit", "--no-squash", "--commit", "--message", message)
+    options = ("--ff", "--no-edit", "--no-squash", "--commit", "--no-rerere-autoupdate")
     make_folder(private_folder(path))
     _merge_note(path).write_text(f"{commit_of(path, 'HEAD')} {tip}")
     try:
-        git(path, "merge", *options, tip, env=_for_hooks(path), slow=True)
+        git(path, "merge", *options, "--message", message, tip, env=_for_hooks(path), slow=True)
     except GitError as error:
         conflicts = _conflicts(path)
+        # A resolver would find nothing to mend in these, and one side would be lost unseen.
+        unmarked = [file for file in conflicts if not _has_markers(Path(path, file))]
+        is_resolvable = keeps_markers and conflicts and not unmarked
         # For a resolver the conflict is in the files alone, which is all that a checkpoint holds.
-        ask(path, *(("reset", "--quiet") if conflicts and keeps_markers else ("merge", "--abort")))
+        ask(path, *(("reset", "--quiet") if is_resolvable else ("merge", "--abort")))
         if not error.was_killed:
             _merge_note(path).unlink()
         if "untracked working tree files" in str(error):
@@ -254,7 +261,12 @@ def _merge(path: str, source: Source, message: str, *, keeps_markers: bool) -> s
         if not conflicts:
             raise
         revision = branch if commit_of(path, f"refs/heads/{branch}") == tip else tip
-        advice = "" if keeps_markers else f"; to resolve it, run `git merge {revision}` in {path}"
+        advice = "" if is_resolvable else f"; to resolve it, run `git merge {revision}` in {path}"
+        if keeps_markers and unmarked:
+            raise PlaitError(
+                f"lane {name} conflicts in {listed(unmarked, 50)}, and not in lines that an agent "
+                f"could edit{advice}"
+            ) from None
         raise _Conflicted(Conflict(lane=name, tip=tip, files=conflicts), advice) from None
     _merge_note(path).unlink()
     submodules.check_out(path, checkout)
