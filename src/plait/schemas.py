@@ -10,6 +10,7 @@ Path = tuple[str | int, ...]
 
 _WRAPPER = "value"
 _DEFINITIONS = ("$defs", "definitions")
+_COMBINERS = ("anyOf", "oneOf", "allOf")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _STRICT_KEYWORDS = (
     *("type", "description", "title", "enum", "const", "$ref", "pattern"),
@@ -34,7 +35,7 @@ _TYPE_OF_KEYWORD = {
 
 
 def _needs_wrapper(schema: Json) -> bool:
-    combines = any(keyword in schema for keyword in ("anyOf", "oneOf", "allOf"))
+    combines = any(keyword in schema for keyword in _COMBINERS)
     return schema.get("type") != "object" or combines
 
 
@@ -70,6 +71,8 @@ def strict(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     schema = _typed(schema)
+    if "$ref" in schema and "properties" not in schema:  # Strict mode allows nothing beside it.
+        schema = {key: schema[key] for key in ("$ref", *_DEFINITIONS) if key in schema}
     fitted = {key: schema[key] for key in _STRICT_KEYWORDS if key in schema}
     for key in _DEFINITIONS:
         if key in schema:
@@ -129,7 +132,7 @@ def without_strict_nulls(value: Any, schema: Json) -> Any:
     def variants(node: Any, depth: int = 0) -> list[Json]:
         if not isinstance(node, dict) or depth > 10:
             return []
-        others = [*node.get("anyOf", []), *node.get("oneOf", [])]
+        others = [other for key in _COMBINERS for other in node.get(key, [])]
         if isinstance(node.get("$ref"), str):
             target: Any = schema
             for step in node["$ref"].split("/")[1:]:

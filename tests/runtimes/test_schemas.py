@@ -48,3 +48,11 @@ def test_a_missing_type_is_inferred(field, kind):
 def test_what_cannot_be_fitted_is_refused_for_codex_alone(field, message):
     assert message in errors(with_field(field), "codex")
     assert not errors(with_field(field), "claude")
+
+
+@pytest.mark.parametrize("field", [{"$ref": "#/$defs/t"}, {"allOf": [{"$ref": "#/$defs/t"}]}])
+def test_a_described_reference_goes_alone_and_its_optional_fields_may_be_left_out(field):
+    definitions = {"$defs": {"t": {"properties": {"note": {"type": "string"}}}}}
+    schema = with_field(field | {"description": "d"}) | definitions
+    assert schemas.strict(schema)["properties"]["f"] == {"$ref": "#/$defs/t"}
+    assert schemas.without_strict_nulls({"f": {"note": None}}, schema) == {"f": {}}
