@@ -15,10 +15,11 @@ def in_an_hour():
     return int(time.time()) + 3600
 
 
-def test_a_dropped_connection_continues_the_session(box, api):
-    api.script += [bash("echo x >> steps"), Reply(drop="at once"), Reply("finished")]
+def test_a_dropped_connection_and_a_proxys_page_continue_the_session(box, api):
+    pages = [Reply(page="<html>Sign in to this network</html>")] * 2  # The CLI asks twice.
+    api.script += [bash("echo x >> steps"), Reply(drop="at once"), *pages, Reply("finished")]
     box.run(AGENT)
-    assert "echo x >> steps" in api.bodies()[-1]
+    assert "echo x >> steps" in api.bodies()[-1] and box.nodes("attempts") == {"a": 3}
     assert (box.artifact("a"), box.show()["cost_usd"]) == ("finished", 2 * PRICE)
 
 

@@ -17,7 +17,8 @@ _OUTPUT_CHARACTERS = 4000
 _LIBRARY = "\n\nIf one of your skills fits this task, load it with the Skill tool first."
 _CONTINUE = (
     "\n\nYour work on this task was interrupted, and this is the same task again. "
-    "Look at what is already done, then finish the rest. Do not repeat finished steps."
+    "Look at what is already done, then finish the rest. Do not repeat finished steps. "
+    "End with your whole answer, even if you had begun it: only your last message is kept."
 )
 
 

@@ -40,7 +40,11 @@ _NO_FUNDS = (
     r"(?i)credit balance is too low|specified (workspace )?API usage limit|spend(ing)? (cap|limit)"
 )
 _NO_FUNDS_TYPES = ("billing_error", "insufficient_quota", "billing_not_active")
-_NO_CONNECTION = r"API Error: (Connection|Unable to connect|Request timed out)|Request timed out"
+_NO_CONNECTION = (
+    r"API Error: (Connection|Unable to connect|Request timed out)|Request timed out"
+    # A proxy or a Wi-Fi network's sign-in page has answered in the service's place.
+    r"|API Error: API returned an empty or malformed response"
+)
 # How the CLI asks the model to go on with a reply that was cut off.
 _GO_ON = r"Output token limit hit|Resume directly"
 _UNFINISHED = ("tool_use", "pause_turn", "max_tokens")
