@@ -55,10 +55,18 @@ def test_what_the_model_said_before_a_tool_call_is_not_its_answer(box, api):
 def test_a_wrappers_banner_is_ignored(box, api):
     real = (box.bin / "codex").resolve()
     (box.bin / "codex").unlink()
-    (box.bin / "codex").write_text(f'#!/bin/sh\necho Using node 1.2.3\nexec {real} "$@"\n')
+    (box.bin / "codex").write_text(f'#!/bin/sh\necho Using node 1.2.3\n{real} "$@" && echo Bye\n')
     (box.bin / "codex").chmod(0o755)
     box.run("nodes: [{id: a, prompt: Go, effort: max}]", CODEX)
     assert (box.artifact("a"), api.requests[-1]["body"]["reasoning"]["effort"]) == ("ok", "max")
+
+
+def test_an_effort_is_fitted_to_the_model_in_the_users_settings(box, api):
+    settings = box.root / ".codex/config.toml"
+    settings.write_text(f'model = "gpt-5.2"\n{settings.read_text()}')
+    box.run("nodes: [{id: a, prompt: Go, effort: max}]", CODEX)
+    sent = api.requests[-1]["body"]
+    assert (sent["model"], sent["reasoning"]["effort"]) == ("gpt-5.2", "xhigh")
 
 
 def test_each_listed_model_is_sent_the_nearest_effort_that_it_has(box, api):

@@ -123,6 +123,7 @@ def says(text):
     ("events", "problem"),
     [
         ([THREAD, says("1"), {"type": "error"}, says("2"), says("3"), DONE], ""),
+        ([None, THREAD, says("3"), DONE, None], ""),
         ([THREAD, None, says("3"), DONE], "malformed"),
         ([says("3"), DONE], "malformed"),
         ([THREAD, says("3")], "malformed"),

@@ -10,6 +10,7 @@ from plait.errors import PlaitError
 from plait.process.commands import run_command
 from plait.process.environment import child_environment
 from plait.runtimes import RUNTIMES
+from plait.runtimes.codex import nearest_effort
 from plait.skills.claude_settings import read_json, table
 from plait.skills.hosts import read_codex_config
 from plait.skills.places import host_folder
@@ -74,6 +75,13 @@ def provider_settings(runtime: str) -> tuple[str, ...]:
     if own := {k: v for k, v in _codex_provider(config).items() if k not in _SECRET_FIELDS}:
         chosen["model_providers"] = {config["model_provider"]: own}
     return tuple(f"{key}={_as_toml(value)}" for key, value in chosen.items())
+
+
+def effort_for_default_model(runtime: str, effort: str) -> str:
+    """The user's settings may name a model that lacks it, and codex would send it anyway."""
+    if not effort or _host(runtime) != "codex":
+        return effort
+    return nearest_effort(effort, str(_codex_config().get("model", "")))
 
 
 def _host(runtime: str) -> str:

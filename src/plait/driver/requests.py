@@ -7,7 +7,7 @@ import msgspec
 
 from plait.driver import prompts
 from plait.driver.changes import spans_to_merge
-from plait.driver.providers import provider_settings
+from plait.driver.providers import effort_for_default_model, provider_settings
 from plait.driver.questions import question_spans
 from plait.driver.staging import AGENTS_PLUGIN, SKILLS_PLUGIN, Stage
 from plait.driver.values import TOO_LONG, Values, branch_of
@@ -159,6 +159,9 @@ class Requests:
         # A session that is taken up again has its skills already.
         prompt += [] if node.unfinished else prompts.skills(outfit, stage)
         is_here = not self._state.flags.get("temporal")
+        effort = spec.effort
+        if is_here and not spec.model:
+            effort = effort_for_default_model(spec.runtime, effort)
         return Request(
             prompt + question_spans(node) + prompts.additions(self._folder, node),
             started.session_id,
@@ -168,7 +171,7 @@ class Requests:
             allowed_tools=spec.allowed_tools or _RESOLVER_TOOLS * (spec.kind == "merge"),
             agent=outfit.agent if ceiling else spec.agent,
             model=spec.model,
-            effort=spec.effort,
+            effort=effort,
             budget_usd=started.budget_usd,
             output_schema=spec.output_schema,
             ceiling=ceiling,

@@ -80,8 +80,7 @@ class Codex:
         if request.model:
             argv += ("--model", request.model)
         if request.effort:
-            highest = "xhigh" if re.match(_MODELS_WITHOUT_MAX, request.model) else "max"
-            effort = {"minimal": "low", "max": highest}.get(request.effort, request.effort)
+            effort = nearest_effort(request.effort, request.model)
             argv += ("--config", f'model_reasoning_effort="{effort}"')
         if request.output_schema is not None:
             schema = schemas.strict(schemas.as_object(request.output_schema))
@@ -118,6 +117,11 @@ class Codex:
                 yield Step("error" if item.get("exit_code") else "result", output)
             elif call:
                 yield Step("tool", call)
+
+
+def nearest_effort(effort: str, model: str) -> str:
+    highest = "xhigh" if re.match(_MODELS_WITHOUT_MAX, model) else "max"
+    return {"minimal": "low", "max": highest}.get(effort, effort)
 
 
 def _without_skills_named_in_data(prompt: list[Span]) -> tuple[str, ...]:
@@ -180,7 +184,8 @@ class CodexTranscript:
 
     def feed(self, event: Json | None) -> None:
         if event is None:
-            self._is_garbled = self._has_begun  # Before that, it is a wrapper script's banner.
+            # Before the turn and after it, a wrapper script may print lines of its own.
+            self._is_garbled |= self._has_begun and not self._ending
             return
         kind, item, facts = event.get("type"), map_of(event.get("item")), self._facts
         self._has_begun = True
