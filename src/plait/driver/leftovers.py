@@ -1,9 +1,11 @@
 """What attempts leave outside their own folders: processes, and their subagents' worktrees."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
+from plait.driver.matching import file_matches
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
 from plait.errors import PlaitError
@@ -33,7 +35,8 @@ def subagent_worktrees(repository: str, job_folder: str, since: float) -> list[s
     with suppress(PlaitError, OSError):
         paths = [path for path in linked_worktrees(repository) if "/.claude/worktrees/" in path]
         new = [p for p in paths if os.path.exists(p) and os.path.getmtime(f"{p}/.git") >= since]
-        said = Path(job_folder, "stdout").read_bytes() if new else b""
+        said = Path(job_folder, "stdout")
         # Its folder is named for the subagent's id, which tells whose subagent it was.
-        return [path for path in new if os.fsencode(path.rpartition("/agent-")[2]) in said]
+        ids = {path: re.escape(path.rpartition("/agent-")[2]) for path in new}
+        return [path for path in new if file_matches(ids[path], said, is_from_terminal=False)]
     return []
