@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from plait.engine.records import Environment, RunCreated
 from plait.errors import PlaitError
+from plait.files import sync_file
 from plait.home import in_home
 from plait.locks import locked
 from plait.process.environment import is_api_key
@@ -185,5 +186,5 @@ def _key(path: str) -> bytes:
         if not (key := file.read()):
             file.write(key := os.urandom(32))
             file.flush()
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
     return key
