@@ -1,21 +1,23 @@
 """Kills the driver at random moments, resumes, and counts what was lost or done twice.
 
-The seed fixes each moment as a share of an undisturbed run's time. What the driver is doing just
-then still depends on the machine.
+Each run is killed several times. A kill comes a few milliseconds after the journal has reached a
+random length, so kills spread over the whole run however slow the machine is. The seed fixes those
+lengths. What the driver is doing just then still depends on the machine.
 """
 
 import argparse
+import json
+import os
 import random
 import shutil
-import statistics
 import subprocess
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from functools import partial
+from itertools import count
 from signal import SIGKILL
 from typing import NamedTuple
 
@@ -61,20 +63,23 @@ nodes:
 """
 # Twelve nodes, one retry, and a second round of the loop's two.
 CALLS = 15
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 1800
+POLL_SECONDS = 0.02
+# The share of resumes that are also killed as they start, while they lock and read the run.
+EARLY_SHARE = 0.1
+KILLS = "kills of a driver at work"
+DAMAGE = (
+    "runs that did not pass",
+    "calls made twice",
+    "processes left",
+    "ledgers that differ from the stub's log",
+)
 
 
 class Call(NamedTuple):
     node: str
     turn: int
     cents: int
-
-
-class Damage(NamedTuple):
-    failed: int
-    repeated_calls: int
-    processes_left: int
-    wrong_ledgers: int
 
 
 @contextmanager
@@ -85,9 +90,23 @@ def project() -> Iterator[Sandbox]:
         yield box
 
 
-def kill_after(box: Sandbox, seconds: float, *words: str) -> int:
-    """Runs `plait` and gives its status, which is -SIGKILL unless it ended first."""
-    driver = box.start(PLAIT, *words)
+def journal_size(box: Sandbox) -> int:
+    """It is asked very often, and a glob would cost as much as the run."""
+    with suppress(FileNotFoundError):
+        for name in filter(lambda name: name[0].isdigit(), os.listdir(box.runs)):
+            return os.path.getsize(f"{box.runs}/{name}/journal.jsonl")
+    return 0
+
+
+def await_journal(box: Sandbox, driver: "subprocess.Popen[bytes]", size: float) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while driver.poll() is None and journal_size(box) <= size:
+        require(time.monotonic() < deadline, f"the run in {box.root} has stalled")
+        time.sleep(POLL_SECONDS)
+
+
+def kill_after(driver: "subprocess.Popen[bytes]", seconds: float) -> int:
+    """Gives its status, which is -SIGKILL unless it ended first."""
     with suppress(subprocess.TimeoutExpired):
         driver.wait(seconds)
     driver.kill()
@@ -99,7 +118,7 @@ def logged_calls(box: Sandbox) -> list[Call]:
     return [Call(node, int(turn), int(cents)) for node, turn, cents in rows]
 
 
-def assess(box: Sandbox, status: int) -> Damage:
+def assess(box: Sandbox, status: int) -> dict[str, int]:
     left = box.count_leftovers()
     for stream in ("stdout", "stderr"):
         shutil.copy(box.root / stream, box.root / f"last-leg.{stream}")
@@ -116,87 +135,77 @@ def assess(box: Sandbox, status: int) -> Damage:
         )
     )
     has_passed = status == 0 and run["status"] == "PASS" and len(set(calls)) == CALLS
-    return Damage(int(not has_passed), len(calls) - len(set(calls)), left, int(not is_honest))
+    counts = (int(not has_passed), len(calls) - len(set(calls)), left, int(not is_honest))
+    return dict(zip(DAMAGE, counts, strict=True))
 
 
-def time_undisturbed() -> float:
+def undisturbed_journal_size() -> int:
     with project() as box:
-        seconds = box.run(PLAIT, "run", "g.yaml")
+        box.run(PLAIT, "run", "g.yaml")
         damage = assess(box, 0)
-        require(not any(damage), f"a run that nobody killed has {damage}")
-    return seconds
+        require(not any(damage.values()), f"a run that nobody killed has {damage}")
+        return journal_size(box)
 
 
-def trial(chance: random.Random, span: float, tally: Counter[str]) -> Damage | None:
-    """Gives nothing if the kill found no run to interrupt."""
-    first, second = chance.uniform(0, span), chance.uniform(0, span / 2)
-    delay = chance.choice([0, chance.uniform(0, span / 2)])
-    kills_twice = chance.random() < 1 / 3
+def drive(box: Sandbox, chance: random.Random, sizes: list[float], tally: Counter[str]) -> int:
+    words = ["run", "g.yaml"]
+    for size in sizes:
+        began, written = time.monotonic(), journal_size(box)
+        driver = box.start(PLAIT, *words)
+        await_journal(box, driver, written)
+        start_up = time.monotonic() - began
+        await_journal(box, driver, size)
+        if (status := kill_after(driver, chance.uniform(0, 0.05))) != -SIGKILL:
+            return status
+        tally[KILLS] += 1
+        words = ["resume", "last"]
+        if chance.random() < EARLY_SHARE:
+            status = kill_after(box.start(PLAIT, *words), start_up * chance.uniform(0.7, 1))
+            if status != -SIGKILL:
+                return status
+            tally["further kills of a resume as it starts"] += 1
+        if chance.random() < 0.5:
+            tally["resumes after a delay"] += 1
+            time.sleep(chance.uniform(0, 1))
+    return kill_after(box.start(PLAIT, *words), PATIENCE_SECONDS)
+
+
+def trial(seed: str, kills: int, whole_size: int) -> Counter[str]:
+    chance, tally = random.Random(seed), Counter(runs=1)
+    sizes = sorted(chance.uniform(0, whole_size) for _ in range(kills))
     with project() as box:
-        if (status := kill_after(box, first, "run", "g.yaml")) != -SIGKILL:
-            require(status == 0, f"a run ended by itself with {status}: {box.output('stderr')}")
-            tally["drawn again: the run was over"] += 1
-            return None
-        if not (folder := next(box.runs.glob("[0-9]*"), None)):
-            is_clean = not box.count_leftovers() and not logged_calls(box)
-            require(is_clean, "work began before the run had a folder")
-            tally["drawn again: no run folder yet, and no call"] += 1
-            return None
-        tally["resumed after a delay"] += bool(delay)
-        time.sleep(delay)
-        if kills_twice:
-            status = kill_after(box, second, "resume", folder.name)
-            tally["killed a second time"] += status == -SIGKILL
-        if status == -SIGKILL:
-            status = kill_after(box, PATIENCE_SECONDS, "resume", folder.name)
-        if any(damage := assess(box, status)):
-            print(f"The kill at {first:.3f} s left {damage}; see {box.keep()}", file=sys.stderr)
-        return damage
-
-
-def one_kill(span: float, seed: str) -> tuple[Damage, Counter[str]]:
-    chance, tally = random.Random(seed), Counter[str]()
-    while (damage := trial(chance, span, tally)) is None:
-        pass
-    return damage, tally
-
-
-def total_of(damages: list[Damage]) -> Damage:
-    return Damage(*map(sum, zip(*damages, strict=True)))
+        damage = assess(box, drive(box, chance, sizes, tally))
+        if any(damage.values()):
+            print(f"Run {seed} left {damage}; see {box.keep()}", file=sys.stderr)
+    tally.update(damage)
+    return tally
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--kills", type=int, default=1000, help="at least this many in all")
+    parser.add_argument("--each", type=int, default=8, help="kills of one run, at most")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--at-once", type=int, default=1, help="runs side by side")
     options = parser.parse_args()
-    kills = options.kills
-    report = Report(f"{kills} kills of a run with 12 nodes and {CALLS} calls; seed {options.seed}")
+    report = Report(f"Kills of runs with 12 nodes and {CALLS} calls; seed {options.seed}")
 
-    time_undisturbed()  # The warm-up, which writes bytecode.
+    size, total = undisturbed_journal_size(), Counter[str]()
     with ThreadPoolExecutor(options.at_once) as pool:
-        span = statistics.median(pool.map(lambda _: time_undisturbed(), range(3 * options.at_once)))
-    tally, damages = Counter[str](), list[Damage]()
-    with ThreadPoolExecutor(options.at_once) as pool:
-        seeds = (f"{options.seed}.{number}" for number in range(kills))
-        for damage, counts in pool.map(partial(one_kill, span), seeds):
-            damages.append(damage)
-            tally += counts
-            if len(damages) % 10 == 0:
-                print(f"After {len(damages)}: {total_of(damages)}", file=sys.stderr, flush=True)
+        trials = (pool.submit(trial, f"{options.seed}.{n}", options.each, size) for n in count())
+        pending = {next(trials) for _ in range(options.at_once)}
+        while pending:
+            finished, pending = wait(pending, return_when=FIRST_COMPLETED)
+            for future in finished:
+                total.update(future.result())
+                print(json.dumps(total, sort_keys=True), file=sys.stderr, flush=True)
+                if total[KILLS] < options.kills:
+                    pending.add(next(trials))
 
-    total = total_of(damages)
-    report.figure("an undisturbed run", f"{span:.2f} s")
-    for name, count in sorted(tally.items()):
-        report.figure(name, str(count))
-    report.target("resumed to PASS", f"{kills - total.failed} of {kills}", "all", not total.failed)
-    for name, count in (
-        ("calls made twice", total.repeated_calls),
-        ("processes left", total.processes_left),
-        ("ledgers that differ from the stub's log", total.wrong_ledgers),
-    ):
-        report.target(name, str(count), "0", not count)
+    for name in sorted(total.keys() - DAMAGE):
+        report.figure(name, str(total[name]))
+    for name in DAMAGE:
+        report.target(name, str(total[name]), "0", not total[name])
     return report.exit_code
 
 
