@@ -21,6 +21,11 @@ class Capabilities(NamedTuple):
     loads_staged_skills: bool = False
     reports_skill_loads: bool = False
     hides_user_skills: bool = False  # It can be told to ignore the user's own skills.
+    takes_effort: bool = False
+    holds_ceiling: bool = False  # Its tools can be limited firmly enough for a model's own prompt.
+    speaks_acp: bool = False
+    never_asks: bool = False  # It runs its tools without asking for permission.
+    api_keys: str = ""  # A pattern for the variables that it would bill, beyond the usual ones.
 
 
 DEFAULT_RUNTIME = "claude"
@@ -35,6 +40,13 @@ _CLAUDE_TOOLS = (
     *("ListMcpResourcesTool", "ReadMcpResourceTool", "PushNotification", "SendUserFile"),
     *("StructuredOutput", "KillShell", "BashOutput"),
 )
+
+_ANY_API_KEY = r"\w+_API_KEY|HF_TOKEN"
+# All that Plait can know of an agent that the user has named.
+OWN_RUNTIME = Capabilities(
+    takes_schema=True, takes_effort=True, speaks_acp=True, api_keys=_ANY_API_KEY
+)
+_ASKING = OWN_RUNTIME._replace(reports_denials=True, takes_effort=False)
 
 CAPABILITIES = {
     "claude": Capabilities(
@@ -53,6 +65,8 @@ CAPABILITIES = {
         loads_staged_skills=True,
         reports_skill_loads=True,
         hides_user_skills=True,
+        takes_effort=True,
+        holds_ceiling=True,
     ),
     "codex": Capabilities(
         takes_schema=True,
@@ -60,13 +74,22 @@ CAPABILITIES = {
         forks_sessions=True,
         skills_folder=".agents/skills",
         skills_host="codex",
+        takes_effort=True,
+        holds_ceiling=True,
     ),
+    "opencode": _ASKING._replace(reports_cost=True, forks_sessions=True, takes_effort=True),
+    "gemini": _ASKING._replace(api_keys="(GEMINI|GOOGLE)_API_KEY"),
+    "copilot": _ASKING._replace(api_keys="COPILOT_PROVIDER_(API_KEY(_COMMAND)?|BEARER_TOKEN)"),
+    "qwen": _ASKING,
+    "dsh": OWN_RUNTIME._replace(never_asks=True, api_keys="DEEPSEEK_API_KEY"),
 }
+# For work whose prompt or material a model wrote, and for trials.
+NATIVE_RUNTIMES = tuple(name for name, can in CAPABILITIES.items() if not can.speaks_acp)
 
 
 def capabilities_of(runtime: str) -> Capabilities:
-    """A runtime that only a newer Plait knows can do nothing, so its runs can still be read."""
-    return CAPABILITIES.get(runtime) or Capabilities()
+    """Any other name is one of the user's own, so a run can be read without the settings."""
+    return CAPABILITIES.get(runtime) or OWN_RUNTIME
 
 
 def runtimes_where(test: Callable[[Capabilities], object]) -> str:

@@ -23,6 +23,8 @@ class Settings(msgspec.Struct, frozen=True):
     """`plait.skills` reads and checks this table itself, to start quickly."""
     context: dict[str, Any] = {}
     """`plait.context` does the same with this one."""
+    runtimes: dict[str, Any] = {}
+    """`plait.own_runtimes` checks this one."""
 
 
 def load_settings() -> Settings:

@@ -6,7 +6,7 @@ from plait.app.goals import Plan, plan_apart, plan_options, run_plan
 from plait.app.options import GoalOptions
 from plait.app.results import Result
 from plait.capabilities import DEFAULT_RUNTIME
-from plait.driver.starting import require_program
+from plait.driver.starting import require_planner
 from plait.engine import records as r
 from plait.money import Cost
 from plait.planner.chatting import Conversation, Turn
@@ -19,7 +19,7 @@ from plait.settings import load_settings
 class Chat:
     def __init__(self, options: GoalOptions, cwd: str, listener: Listener) -> None:
         self._runtime = options.runtime or DEFAULT_RUNTIME
-        require_program(self._runtime)
+        require_planner(self._runtime)
         self._cwd = cwd
         self._listener = listener
         self._settings = load_settings()

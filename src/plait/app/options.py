@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from plait.capabilities import CAPABILITIES
 from plait.engine.records import Json
 from plait.errors import PlaitError
+from plait.own_runtimes import is_runtime, runtime_names
 from plait.settings import Settings
 from plait.text import listed
 
@@ -83,8 +83,9 @@ class GraphOptions(LegOptions, frozen=True, kw_only=True):
     runtime: str | None = None
 
     def __post_init__(self) -> None:
-        if self.runtime is not None and self.runtime not in CAPABILITIES:
-            raise PlaitError(f"unknown runtime '{self.runtime}'; there are {listed(CAPABILITIES)}")
+        if self.runtime is not None and not is_runtime(self.runtime):
+            known = listed(runtime_names())
+            raise PlaitError(f"unknown runtime '{self.runtime}'; there are {known}")
 
 
 class RunOptions(GraphOptions, frozen=True, kw_only=True):

@@ -151,7 +151,10 @@ def _environment(state: RunState, options: ResumeOptions, listener: Listener) ->
             state.created,
             state.environment,
             current_environment(),
-            taken=[*options.take_env, *(api_keys() if options.use_api_key else ())],
+            taken=[
+                *options.take_env,
+                *(api_keys(state.graph.runtimes) if options.use_api_key else ()),
+            ],
             keeps_keys=bool(state.flags.get("use_api_key")),
             takes_new=options.reopens_work and not options.is_from_server,
         )

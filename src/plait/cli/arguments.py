@@ -2,15 +2,30 @@
 
 import argparse
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NoReturn
 
-from plait.capabilities import (
-    CAPABILITIES,
-)
+from plait.capabilities import CAPABILITIES
 from plait.errors import PlaitError
 from plait.text import did_you_mean
 
 _YES, _NO = ("1", "t", "true"), ("0", "f", "false")
+
+
+class _RuntimeNames:
+    """The settings are read only for a name that is not built in."""
+
+    def __contains__(self, name: object) -> bool:
+        from plait.own_runtimes import is_runtime
+
+        return is_runtime(name)
+
+    def __iter__(self) -> Iterator[str]:
+        yield from CAPABILITIES
+        from plait.own_runtimes import runtime_names
+
+        with suppress(PlaitError):
+            yield from runtime_names()[len(CAPABILITIES) :]
 
 
 class Parser(argparse.ArgumentParser):
@@ -35,9 +50,10 @@ class Parser(argparse.ArgumentParser):
     def run_id(self) -> None:
         self.add_argument("run", metavar="RUN", help="a run's id, a unique part of it, or 'last'")
 
-    def runtime(self) -> None:
-        help = "the agent CLI for nodes that name none (default: claude)"
-        self.add_argument("--runtime", choices=CAPABILITIES, help=help)
+    def runtime(
+        self, help: str = "the agent CLI for nodes that name none (default: claude)"
+    ) -> None:
+        self.add_argument("--runtime", metavar="NAME", choices=_RuntimeNames(), help=help)
 
     def read(self, words: list[str]) -> argparse.Namespace:
         flags: list[str] = []

@@ -103,6 +103,7 @@ def _attempt_notes(attempts: list[Attempt]) -> Iterator[str]:
         yield f"{len(attempts)} attempts (after {', '.join(earlier)})"
     if denials := [call for attempt in attempts if attempt.work for call in attempt.work.denials]:
         yield f"{counted(len(denials), 'tool call')} denied: {listed(dict.fromkeys(denials), 3)}"
+    yield from dict.fromkeys(n for attempt in attempts if attempt.work for n in attempt.work.notes)
 
 
 def _cost_text(state: RunState, node: NodeState, attempts: list[Attempt]) -> str:

@@ -72,14 +72,16 @@ class Terminal(Notes):
         is_told = not is_call or isinstance(record, r.Interrupted | r.HoldPlaced)
         lines = progress.describe(state, record, events) if is_told else []
         if isinstance(record, r.WorkFinished):
-            lines += self._who_charges(state, record)
+            lines += self._remarks(state, record)
         self._lines += lines
         if self._lines and not self._table:
             self._print()
 
-    def _who_charges(self, state: RunState, work: r.WorkFinished) -> list[str]:
+    def _remarks(self, state: RunState, work: r.WorkFinished) -> list[str]:
         """Each is said once, and a cloud provider may have been named before the leg began."""
-        runtime, lines = state.nodes[work.node].node.runtime, []
+        attempts = state.nodes[work.node].attempts
+        runtime = attempts[-1].started.runtime if attempts else ""
+        lines = [f"! {one_line(note, 300)}" for note in work.notes]
         if work.api_key_source:
             lines.append(
                 f"! {runtime} bills an API key ({work.api_key_source}), not a subscription"

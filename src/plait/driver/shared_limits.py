@@ -15,7 +15,7 @@ from plait.engine import records as r
 from plait.engine.holds import Demand, covers, extra_usage_hold, scope
 from plait.files import make_folder, remove_file, replacing
 from plait.home import home, run_roots
-from plait.process.environment import child_environment, is_api_key
+from plait.process.environment import child_environment, is_api_key, is_key_of
 from plait.runs.writer import RunWriter
 from plait.runtimes import RUNTIMES
 
@@ -31,19 +31,22 @@ class SharedLimits:
         # A single call, such as a chat's, has no resume with which to overrule a limit.
         self._is_run = writer.folder.path.parent in run_roots()
         self._variables = child_environment(keep_api_keys=keeps_keys)
+        self._keeps_keys = keeps_keys
         self._since = time.time() if state.legs > 1 else 0
         self._seen: set[tuple[str, float | None]] = set()
         # A worker has a login of its own.
         self._is_on = not (state.is_rehearsal or state.flags.get("temporal"))
-        agents = (node for node in state.graph.by_id.values() if node.kind == "agent")
+        agents = [node for node in state.graph.by_id.values() if node.calls_agent]
         self._demands = {Demand(node.runtime, node.model.lower()) for node in agents}
-        self._folders = {name: self._folder(name) for name in RUNTIMES}
+        self._folders = {name: self._folder(name) for name in {d.runtime for d in self._demands}}
 
     def _folder(self, runtime: str) -> Path:
         """One for each login, as far as variables tell logins apart. No credential is read."""
         variables = self._variables
         login = [variables.get(name) for name in RUNTIMES[runtime].account_variables]
-        login += sorted(filter(is_api_key, variables))
+        login += sorted(
+            n for n in variables if is_api_key(n) or (self._keeps_keys and is_key_of(runtime, n))
+        )
         return (
             home() / "limits" / f"{runtime}-{hashlib.sha256(ascii(login).encode()).hexdigest()[:8]}"
         )
@@ -70,7 +73,7 @@ class SharedLimits:
 
     def _write(self, hold: r.HoldPlaced) -> None:
         if hold.until and not hold.is_guess and self._is_new(hold):
-            make_folder(folder := self._folders[hold.runtime])
+            make_folder(folder := self._folder(hold.runtime))
             with replacing(folder / f"{quote(scope(hold), safe='')}.json") as file:
                 # Another project's default model may be another one.
                 file.write(msgspec.json.encode(replace(hold, aliases=[], at=time.time())))
@@ -81,7 +84,7 @@ class SharedLimits:
         return is_new
 
     def _read(self, runtime: str) -> Iterator[tuple[Path, r.HoldPlaced]]:
-        if os.path.isdir(folder := self._folders[runtime]):
+        if os.path.isdir(folder := self._folders.get(runtime) or self._folder(runtime)):
             for path in folder.glob("*.json"):
                 with suppress(OSError, msgspec.DecodeError):
                     yield path, msgspec.json.decode(path.read_bytes(), type=r.HoldPlaced)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from plait.capabilities import capabilities_of, runtimes_where
 from plait.driver.clusters import cluster_executor
 from plait.engine import records as r
 from plait.engine.state import fold
@@ -56,9 +57,20 @@ def require_repository(graph: Graph, cwd: str, base_commit: str) -> None:
 
 
 def require_program(runtime: str) -> None:
-    if not shutil.which(RUNTIMES[runtime].program, path=current_environment().get("PATH")):
-        raise PlaitError(f"`{runtime}` is not on PATH; {RUNTIMES[runtime].install_hint}")
-    require_recent(RUNTIMES[runtime])
+    cli = RUNTIMES[runtime]
+    if not shutil.which(cli.program, path=current_environment().get("PATH")):
+        raise PlaitError(f"`{cli.program}` is not on PATH; {cli.install_hint}")
+    require_recent(cli)
+
+
+def require_planner(runtime: str) -> None:
+    if not capabilities_of(runtime).holds_ceiling:
+        able = runtimes_where(lambda can: can.holds_ceiling)
+        raise PlaitError(
+            f"{runtime} cannot be held to the tools of a graph that a model wrote; "
+            f"plan with {able}, or write the graph yourself"
+        )
+    require_program(runtime)
 
 
 def describe_run(

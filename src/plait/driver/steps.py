@@ -223,7 +223,7 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
         record.denials, record.api_key_source = answer.denials[:50], answer.api_key_source
         record.resets_at, record.limited_model = answer.resets_at, answer.limited_model
         record.provider, record.is_extra_usage = answer.provider, answer.is_extra_usage
-        record.ended_tasks = answer.ended_tasks[:5]
+        record.ended_tasks, record.notes = answer.ended_tasks[:5], answer.notes[:5]
         record.window_used, record.window_resets_at = answer.window_used, answer.window_resets_at
         record.cost, record.session = _book(node.attempts[-1], outcome)
     elif job.role == "merge" and not outcome.exit_code:

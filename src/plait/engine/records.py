@@ -349,6 +349,7 @@ class WorkFinished(NodeRecord):
     limited_model: str = ""
     is_extra_usage: bool = False
     ended_tasks: list[str] = []
+    notes: list[str] = []  # What the node asked for and the agent did not honour.
     git: GitState | None = None  # What a command that passed has seen, if it is the evidence.
     after: GitState | None = None  # The checkpoint of the node's folder, however it ended.
     missing_program: str = ""

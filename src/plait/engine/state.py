@@ -19,7 +19,10 @@ from plait.money import FREE, ZERO, Cost, total
 NOT_HALTING = ("rejected", "cancelled", "items")
 _NO_OUTFIT = r.Outfit()
 _NEVER_BEGAN = ("unstarted", "unprepared", "cannot_start", "program_missing")
-_REFUSALS = ("usage_limit", "rate_limit", "overload", "outage", "billing", "logged_out")
+_REFUSALS = (
+    *("usage_limit", "rate_limit", "overload", "outage"),
+    *("billing", "logged_out", "program_missing"),
+)
 
 
 class RunState(Board):

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import msgspec
 
+from plait.capabilities import capabilities_of
 from plait.errors import PlaitError
 from plait.executor.interface import GitTask, Job, Outcome, Shell, WorkAt
 from plait.executor.outcomes import no_room, read_outcome
 from plait.files import make_folder, write_file
 from plait.lanes.environment import variables
-from plait.process.environment import child_environment, python_module
+from plait.process.environment import child_environment, is_key_of, python_module
 from plait.process.git import repository_root
 from plait.process.jobs import Jobs, Order
 from plait.process.status import Status, is_disk_full, note_ending, read_status
@@ -75,6 +76,7 @@ class _Follower:
 class LocalExecutor:
     def __init__(self, *, keep_api_keys: bool = False) -> None:
         self._environment = child_environment(keep_api_keys=keep_api_keys)
+        self._keeps_api_keys = keep_api_keys
         self._jobs = Jobs(self._environment)
         self._followers: dict[str, _Follower] = {}
         self._following: asyncio.Task[None] | None = None
@@ -111,7 +113,7 @@ class LocalExecutor:
             job.folder,
             argv,
             work.cwd,
-            env,
+            self._without_keys(job) | env,
             work.timeout,
             has_stdin="stdin" in files,
             merges_output=job.role in ("check", "setup"),
@@ -120,6 +122,11 @@ class LocalExecutor:
         )
         self._follow(job)
         return await self._collect(job, await self._jobs.start(order), was_watched=True)
+
+    def _without_keys(self, job: Job) -> dict[str, str | None]:
+        if self._keeps_api_keys or job.role != "agent" or not capabilities_of(job.runtime).api_keys:
+            return {}
+        return {name: None for name in self._environment if is_key_of(job.runtime, name)}
 
     async def adopt(self, job: Job, since: float) -> Outcome:
         from plait.process.tree import booted_after

@@ -37,7 +37,7 @@ def too_old(runtime: Runtime, version: str) -> str:
 def require_recent(runtime: Runtime) -> None:
     """Asks the program once a day, or when its file changes. A refusal is never from memory."""
     path = shutil.which(runtime.program, path=current_environment().get("PATH"))
-    if not path:
+    if not (path and runtime.version_pattern):
         return
     file, day = os.stat(path), int(time.time() // _REMEMBERED_SECONDS)
     identity = f"{os.path.realpath(path)} {file.st_size} {file.st_mtime_ns} {day}"

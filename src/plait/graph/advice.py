@@ -88,12 +88,7 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
     if (node.data.get("budget_usd") or 0) < 0:
         hint = "give a positive amount"
         draft.warn(node, place(node, "budget_usd"), "a negative budget means no budget", hint)
-    if node.budget_usd and not node.can.holds_budget:
-        message = f"{node.runtime} reports no cost, so 'budget_usd' cannot hold"
-        draft.warn(node, place(node, "budget_usd"), message, "bound the run with 'max_calls'")
-    if check.no_denials and not node.can.reports_denials:
-        message = f"{node.runtime} does not report denials, so 'no_denials' cannot fail"
-        draft.warn(node, place(node, "success_check", "no_denials"), message, "use 'verify'")
+    _advise_on_runtime(draft, node)
     if node.output_schema is not None and node.data.get("may_ask"):
         message = "an answer in an 'output_schema' has no last line, so 'may_ask' has no effect"
         draft.warn(node, place(node, "output_schema"), message, "set 'may_ask: false' here")
@@ -105,6 +100,36 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
         if node.retry.max:
             message = "a retry starts a new session, without the parent's history"
             draft.warn(node, place(node, "retry"), message, "make the prompt stand alone")
+
+
+def _advise_on_runtime(draft: Draft, node: Node) -> None:
+    """On the keys that its runtime cannot honour in full."""
+
+    def warn(fact: str, hint: str, *path: str) -> None:
+        draft.warn(node, draft.place(node, *path), f"{node.runtime} {fact}", hint)
+
+    can, mode = node.can, node.permission_mode
+    if node.budget_usd and not can.holds_budget:
+        fact = "reports no cost, so 'budget_usd' cannot hold"
+        if can.reports_cost:
+            fact = "cannot stop at a budget, so 'budget_usd' only fails a call that has passed it"
+        warn(fact, "bound the run with 'max_calls'", "budget_usd")
+    if node.effort and not can.takes_effort:
+        warn("takes no 'effort'", "remove it", "effort")
+    may_ask = can.speaks_acp and not can.never_asks
+    if node.check.no_denials and not can.reports_denials:
+        fact = "does not report denials, so 'no_denials' cannot fail"
+        if may_ask:
+            fact = "decides when to ask for permission, and 'no_denials' counts only those times"
+        warn(fact, "use 'verify'", "success_check", "no_denials")
+    if mode == "plan" and may_ask and not can.reports_denials:
+        fact = "decides when to ask for permission, and 'plan' holds only if it does"
+        warn(fact, "give it a lane of its own", "permission_mode")
+    if can.never_asks and node.allowed_tools and mode != "bypassPermissions":
+        fact = "never asks for permission, so 'allowed_tools' limits nothing"
+        warn(fact, "remove it", "allowed_tools")
+    if mode == "auto" and may_ask:
+        warn("has no 'auto' mode, so it gets 'acceptEdits'", "write that", "permission_mode")
 
 
 def _advise_on_tools(draft: Draft, node: Node) -> None:

@@ -37,6 +37,7 @@ def check_nodes(draft: Draft, broken: set[str]) -> None:
         if node.id not in broken:
             _check_work(draft, node)
             _check_lane(draft, node)
+            _check_runtime(draft, node)
             _check_session(draft, node)
             _check_fan_out(draft, node)
     _check_size(draft)
@@ -105,9 +106,6 @@ def _check_work(draft: Draft, node: Node) -> None:
             draft.warn(node, written.keys[key], f"'{key}' has no effect without '{needs}'")
     if "on_conflict" in written and node.kind != "merge":
         draft.warn(node, written.keys["on_conflict"], "'on_conflict' has no effect but on a merge")
-    if node.calls_agent and node.agent and not node.can.has_agents:
-        hint = f"use 'runtime: {runtimes_where(lambda can: can.has_agents)}'"
-        draft.error(node, place(node, "agent"), f"{node.runtime} has no agents", hint)
     if node.kind == "agent" and node.output_schema is not None and not node.can.takes_schema:
         message = f"{node.runtime} cannot be made to answer in a schema"
         draft.error(node, place(node, "output_schema"), message, "use 'result_matches'")
@@ -119,6 +117,21 @@ def _check_work(draft: Draft, node: Node) -> None:
             draft.error(node, where, f"'output_schema' is not a valid JSON Schema: {fault[1]}")
         elif node.kind == "agent" and node.can.needs_strict_schema:
             _check_strict_schema(draft, node)
+
+
+def _check_runtime(draft: Draft, node: Node) -> None:
+    if not node.calls_agent:
+        return
+    if node.agent and not node.can.has_agents:
+        hint = f"use 'runtime: {runtimes_where(lambda can: can.has_agents)}'"
+        draft.error(node, draft.place(node, "agent"), f"{node.runtime} has no agents", hint)
+    if draft.graph.is_planned and not node.can.holds_ceiling:
+        message = f"{node.runtime} cannot be held to a planned node's tools"
+        hint = f"use {runtimes_where(lambda can: can.holds_ceiling)}"
+        draft.error(node, draft.place(node, "runtime"), message, hint)
+    if node.permission_mode == "plan" and node.can.never_asks:
+        message = f"{node.runtime} never asks for permission, so 'plan' cannot keep it from writing"
+        draft.error(node, draft.place(node, "permission_mode"), message, "use another runtime")
 
 
 def _check_strict_schema(draft: Draft, node: Node) -> None:

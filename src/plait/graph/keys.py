@@ -27,6 +27,7 @@ from plait.graph.shapes import (
     near_miss,
 )
 from plait.graph.tree import Items, Map, Scalar
+from plait.own_runtimes import is_runtime, runtime_names
 
 CAUSES = (
     "nonzero_exit",
@@ -86,6 +87,16 @@ def _fields(**keys: Key) -> Fields:
     return Fields({name.rstrip("_"): key for name, key in keys.items()}, _unknown_key)
 
 
+class _Runtime(Text):
+    def fault(self, text: str, key: str) -> tuple[str, str] | None:
+        if is_runtime(text) or not (fault := Choice(*runtime_names()).fault(text, key)):
+            return None
+        return fault[0], f"{fault[1]}{'' if '?' in fault[1] else ', or add it to your settings'}"
+
+    def schema(self) -> Json:
+        return {"anyOf": [{"enum": list(CAPABILITIES)}, {"type": "string"}]}
+
+
 _TEXT, _FLAG = Text(), Flag()
 _NODES = Later({"type": "array", "items": {"$ref": "#/$defs/node"}})
 
@@ -124,7 +135,7 @@ NODE = _fields(
     run=Key(_TEXT, "A shell command to run in place of an agent."),
     cwd=Key(_TEXT, "The working directory: relative to the lane, or to where the run began."),
     env=Key(MapOf(_TEXT, "[A-Za-z_][A-Za-z0-9_]*"), "Variables for the node and its check."),
-    runtime=Key(Choice(*CAPABILITIES), "The agent CLI."),
+    runtime=Key(_Runtime(), "The agent CLI, or one from [runtimes] in your settings."),
     model=Key(Word(), "The model, as the agent CLI names it."),
     effort=Key(Choice("minimal", "low", "medium", "high", "xhigh", "max"), "Reasoning effort."),
     agent=Key(Word(), "A Claude Code agent to run as."),

@@ -182,6 +182,10 @@ class Graph:
         # Each lane's name, with the number of fan-outs around a node that uses it.
         self.lanes = {(n.worktree, fan_out_depth(n.id)) for n in self.by_id.values() if n.worktree}
 
+    @property
+    def runtimes(self) -> list[str]:
+        return sorted({node.runtime for node in self.by_id.values() if node.calls_agent})
+
     def siblings(self) -> Iterator[tuple[Node, ...]]:
         """The top-level nodes, then those of each fan-out. Edges stay within one of these."""
         yield self.nodes

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from plait.driver.calls import ask
 from plait.driver.leg import Driver
 from plait.driver.providers import require_same_provider
-from plait.driver.starting import describe_run, limits_of, require_program, waiting_of
+from plait.driver.starting import describe_run, limits_of, require_planner, waiting_of
 from plait.driver.values import branch_of
 from plait.engine import records as r
 from plait.engine.state import RunState
@@ -33,7 +33,7 @@ def first_cycle(
     *,
     continue_on_fail: bool = False,
 ) -> r.RunCreated:
-    require_program(runtime)
+    require_planner(runtime)
     if not (goal.options.loads_user_config or flags.get("temporal")):
         keeps_keys = load_settings().use_api_key or bool(flags.get("use_api_key"))
         require_same_provider(runtime, keeps_keys=keeps_keys)

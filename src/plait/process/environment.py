@@ -1,6 +1,8 @@
 """What children inherit."""
 
+import re
 import sys
+from collections.abc import Collection
 
 from plait.variables import current_environment
 
@@ -16,10 +18,20 @@ def is_api_key(name: str) -> bool:
     return name.upper() in _API_KEYS
 
 
-def api_keys() -> list[str]:
-    """The names of the API-key variables that hold a value."""
-    variables = current_environment()
-    return sorted(name for name in variables if is_api_key(name) and variables[name])
+def is_key_of(runtime: str, name: str) -> bool:
+    """Only that runtime's agents lose such a key. A project's tests may need it too."""
+    from plait.capabilities import capabilities_of  # Too slow for the prompt hook.
+
+    return bool(re.fullmatch(capabilities_of(runtime).api_keys, name))
+
+
+def api_keys(runtimes: Collection[str] = ()) -> list[str]:
+    """The names of the API-key variables that hold a value, with those of these runtimes."""
+    return sorted(
+        name
+        for name, value in current_environment().items()
+        if value and (is_api_key(name) or any(is_key_of(runtime, name) for runtime in runtimes))
+    )
 
 
 def child_environment(*, keep_api_keys: bool = False) -> dict[str, str]:

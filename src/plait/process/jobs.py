@@ -6,6 +6,7 @@ import os
 import subprocess
 import threading
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
@@ -23,7 +24,7 @@ class Order(NamedTuple):
     folder: str
     argv: list[str]
     cwd: str
-    env: dict[str, str]
+    env: Mapping[str, str | None]  # None removes a variable.
     timeout: float
     has_stdin: bool = False
     merges_output: bool = False

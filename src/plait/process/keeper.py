@@ -113,13 +113,16 @@ class Keeper:
 
     def _spawn(self, order: dict[str, Any], streams: list[int]) -> "subprocess.Popen[bytes]":
         added = {**order["env"], JOB_VARIABLE: order["folder"], "PWD": order["cwd"]}
+        env = self._environment | {_to_bytes(k): _to_bytes(v or "") for k, v in added.items()}
+        for name in (name for name, value in added.items() if value is None):
+            del env[_to_bytes(name)]
         return subprocess.Popen(
             [_to_bytes(argument) for argument in order["argv"]],
             stdin=streams[0],
             stdout=streams[1],
             stderr=streams[2],
             cwd=_to_bytes(order["cwd"]),
-            env=self._environment | {_to_bytes(k): _to_bytes(v) for k, v in added.items()},
+            env=env,
             start_new_session=True,
         )
 

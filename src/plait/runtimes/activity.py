@@ -53,6 +53,9 @@ class Activity:
             self._offset = offset
             if "item" in (event := event or {}):
                 self._take_item(event)
+            elif "call" in event:
+                for step in self._runtime.steps(event):
+                    self._take(text_of(event["call"]), map_of(event.get("arguments")), step)
             else:
                 for call, arguments, step in self._blocks(event):
                     self._take(call, arguments, step)

@@ -29,6 +29,7 @@ Problem = Literal[
     "billing",  # Out of credits, or at a spend cap. Only a person can mend that.
     "logged_out",
     "no_session",
+    "program_missing",
 ]
 
 
@@ -99,6 +100,7 @@ class Answer(Struct):
     # The CLI stopped at its budget, but the reply that passed it was the final answer.
     is_salvaged: bool = False
     ended_tasks: list[str] = []  # Background commands that were still running after its answer.
+    notes: list[str] = []  # What the node asked for and the agent did not honour.
 
 
 class Step(NamedTuple):
@@ -151,8 +153,8 @@ class Runtime(Protocol):
     install_hint: str
     login_hint: str
     login_check: tuple[str, ...]
-    attach_command: tuple[str, ...]  # With a session's id, it opens that for a person.
-    version_pattern: str
+    attach_command: tuple[str, ...]  # With a session's id, it opens that for a person, if it can.
+    version_pattern: str  # Empty if any version will do.
     oldest: Oldest
     account_variables: tuple[str, ...]  # Those that choose whose usage a call counts against.
 

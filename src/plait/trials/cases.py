@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from plait.capabilities import (
     DEFAULT_RUNTIME,
+    NATIVE_RUNTIMES,
 )
 from plait.graph.keys import NODE, VERIFY
 from plait.graph.problems import Report, Unreadable
-from plait.graph.shapes import Duration, Fields, Key, ListOf, Number, Text
+from plait.graph.shapes import Choice, Duration, Fields, Key, ListOf, Number, Text
 from plait.graph.tree import Map, Scalar, Value, read_tree
 from plait.text import did_you_mean, one_line
 from plait.trials.graders import Grader
@@ -109,7 +110,8 @@ TRIAL = Fields(
         "should_not_fire": Key(ListOf(_Words()), "Prompts that do not."),
         "tasks": Key(ListOf(TASK), "Work that the skill should help with."),
         "runs": Key(Number(whole=True, least=1), "Attempts at each case, in each arm."),
-        **{name: NODE.keys[name] for name in ("runtime", "model", "effort", "allowed_tools")},
+        "runtime": Key(Choice(*NATIVE_RUNTIMES), "The agent CLI."),
+        **{name: NODE.keys[name] for name in ("model", "effort", "allowed_tools")},
         "judge_model": NODE.keys["model"],
         "timeout": NODE.keys["timeout"],
         "attempt_budget_usd": Key(Number(least=0), "The most that one attempt may cost."),

@@ -3,8 +3,8 @@ from argparse import Namespace
 from plait.app.options import LegOptions
 from plait.app.reviews import review_batches
 from plait.capabilities import (
-    CAPABILITIES,
     DEFAULT_RUNTIME,
+    NATIVE_RUNTIMES,
 )
 from plait.cli.arguments import Parser, at_least_zero
 from plait.cli.findings import add_finding_flags, choices_from, report, summary, targets_from
@@ -27,7 +27,7 @@ plait context review ~/.claude --dry-run
 def configure(parser: Parser) -> None:
     add = parser.add_argument
     add_finding_flags(parser)
-    add("--runtime", choices=CAPABILITIES, help="the agent CLI that reviews (claude)")
+    add("--runtime", choices=NATIVE_RUNTIMES, help="the agent CLI that reviews (claude)")
     add("--max-calls", metavar="N", type=at_least_zero, default=10, help="refuse to need more (10)")
     add("--budget-usd", metavar="USD", type=at_least_zero, help="pause at this cost")
     parser.switch("--dry-run", help="only say how many calls it would take")

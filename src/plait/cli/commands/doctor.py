@@ -4,6 +4,7 @@ import re
 import shutil
 from argparse import Namespace
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from plait import __version__
@@ -13,6 +14,7 @@ from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
 from plait.executor.versions import too_old, version_in
 from plait.home import home
 from plait.hosts.install.health import check_hosts
+from plait.own_runtimes import own_runtimes, runtime_names
 from plait.process.commands import run_command
 from plait.process.environment import api_keys, child_environment
 from plait.runtimes import RUNTIMES
@@ -40,24 +42,29 @@ def configure(parser: Parser) -> None:
 def execute(arguments: Namespace) -> int:
     findings = [Finding("plait", "ok", __version__)]
     try:
-        settings = load_settings()
+        settings, names = load_settings(), runtime_names()
     except PlaitError as error:
-        settings = Settings()
+        settings, names = Settings(), []
         findings.append(Finding("settings", "error", str(error)))
     agents = [
         finding for runtime in RUNTIMES.values() for finding in check_agent(runtime, settings)
     ]
+    others = (name for name in names if name not in RUNTIMES)
+    found = [n for n in others if n in own_runtimes() or shutil.which(RUNTIMES[n].program)]
+    with ThreadPoolExecutor() as threads:
+        for some in threads.map(lambda name: _check_acp(name, settings.use_api_key), found):
+            agents += some
     if not any(f.subject.endswith("login") and f.level == "ok" for f in agents):
         agents.append(
             Finding("agents", "error", "none is logged in, so graphs can only be rehearsed")
         )
-    findings += [*agents, *_keys(settings), _git(), _home()]
+    findings += [*agents, *_keys(settings, found), _git(), _home()]
     findings += map(Finding._make, check_hosts(command()))
     is_well = all(finding.level != "error" for finding in findings)
     if arguments.json:
         out_json({"ok": is_well, "checks": [finding._asdict() for finding in findings]})
     else:
-        out(*(f"{_SYMBOLS[f.level]} {f.subject:<15}{f.message}" for f in findings))
+        out(*(f"{_SYMBOLS[f.level]} {f.subject:<14} {f.message}" for f in findings))
     return EXIT_DONE if is_well else EXIT_FAILED
 
 
@@ -86,6 +93,23 @@ def check_agent(runtime: Runtime, settings: Settings) -> Iterator[Finding]:
     yield Finding(f"{name} billing", *_billing(login.stdout, login.stderr))
 
 
+def _check_acp(name: str, keeps_keys: bool) -> list[Finding]:
+    from plait.executor.acp_probe import probe
+
+    runtime = RUNTIMES[name]
+    if not (path := shutil.which(runtime.program)):
+        return [
+            Finding(name, "warning", f"{runtime.program} is not on PATH; {runtime.install_hint}")
+        ]
+    version, problem, message = probe(name, keeps_keys)
+    if problem not in ("", "logged_out"):
+        return [Finding(name, "warning", one_line(message, 400))]
+    login = (
+        ("warning", f"not logged in; run `{runtime.login_hint}`") if problem else ("ok", "ready")
+    )
+    return [Finding(name, "ok", f"{version} at {path}".strip()), Finding(f"{name} login", *login)]
+
+
 def _billing(stdout: str, stderr: str) -> tuple[str, str]:
     """From the CLI's own account of its login. That can hold part of a key, so none is repeated."""
     try:
@@ -103,8 +127,8 @@ def _billing(stdout: str, stderr: str) -> tuple[str, str]:
     return "warning", "unknown: the CLI does not say"
 
 
-def _keys(settings: Settings) -> Iterator[Finding]:
-    if (keys := api_keys()) and settings.use_api_key:
+def _keys(settings: Settings, runtimes: list[str]) -> Iterator[Finding]:
+    if (keys := api_keys(runtimes)) and settings.use_api_key:
         yield Finding("API keys", "warning", f"agents get {listed(keys)}, as use_api_key is set")
     elif keys:
         yield Finding("API keys", "ok", f"agents do not get {listed(keys)} without --use-api-key")

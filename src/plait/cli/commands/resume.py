@@ -2,9 +2,6 @@ from argparse import SUPPRESS, Namespace
 
 from plait.app.options import ResumeOptions
 from plait.app.resume import preview_resume, resume_run
-from plait.capabilities import (
-    CAPABILITIES,
-)
 from plait.cli.arguments import Parser
 from plait.cli.graphs import add_inputs
 from plait.cli.leg_flags import add_cluster_flags, add_leg_flags, options_from
@@ -43,7 +40,7 @@ def configure(parser: Parser) -> None:
     parser.switch("--dry-run", help="only print what would run")
     add_leg_flags(parser)
     add_cluster_flags(parser)
-    add("--runtime", choices=CAPABILITIES, help="must be the run's own")
+    parser.runtime("must be the run's own")
     add("--verify-cmd", metavar="COMMAND", help="a plan's check; oh-my-graph's runs need it again")
     add("--verify-timeout", metavar="DURATION", help="for that check; 10m at most")
     parser.switch("--no-skill-activation", help=SUPPRESS)

@@ -10,7 +10,7 @@ from plait.app.options import LegOptions
 from plait.app.prepare import require_valid
 from plait.app.trials import start_trial
 from plait.capabilities import (
-    CAPABILITIES,
+    NATIVE_RUNTIMES,
     capabilities_of,
 )
 from plait.cli.arguments import Parser, whole_number
@@ -79,7 +79,7 @@ def configure(parser: Parser) -> None:
         type=whole_number(1),
         help="attempts at each case, in each arm (default: 5)",
     )
-    add("--runtime", choices=CAPABILITIES, help="the agent CLI (default: claude)")
+    add("--runtime", choices=NATIVE_RUNTIMES, help="the agent CLI (default: claude)")
     add("--model", metavar="MODEL", help="as the agent CLI names it")
     parser.switch("--dry-run", help="ask the router, state the number of calls, and stop")
     parser.switch("--yes", help="do not ask before spending")

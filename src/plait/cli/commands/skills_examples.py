@@ -1,6 +1,6 @@
 from argparse import Namespace
 
-from plait.capabilities import CAPABILITIES, DEFAULT_RUNTIME
+from plait.capabilities import DEFAULT_RUNTIME, NATIVE_RUNTIMES
 from plait.cli.arguments import Parser, at_least_zero
 from plait.cli.output import command, err, out, out_json
 from plait.cli.skills import chosen_library, library_flags
@@ -24,7 +24,7 @@ def configure(parser: Parser) -> None:
     add("--remove", metavar="REQUEST", help="drop one of this skill's examples")
     parser.switch("--write", help="have your agent write five for each skill that has none yet")
     parser.switch("--dry-run", help="with --write, only say how many calls it would take")
-    add("--runtime", choices=CAPABILITIES, help=f"the agent CLI that writes ({DEFAULT_RUNTIME})")
+    add("--runtime", choices=NATIVE_RUNTIMES, help=f"the agent CLI that writes ({DEFAULT_RUNTIME})")
     add("--model", metavar="MODEL", help="the model that writes (the CLI's own default)")
     add("--max-calls", metavar="N", type=at_least_zero, default=10, help="refuse to need more (10)")
     add("--budget-usd", metavar="USD", type=at_least_zero, help="pause at this cost")

@@ -16,6 +16,7 @@ from plait.cluster.worker.job_runner import JobRunner
 from plait.cluster.worker.store import Store
 from plait.errors import PlaitError
 from plait.executor.versions import require_recent
+from plait.own_runtimes import runtime_names
 from plait.runtimes import RUNTIMES
 from plait.text import encode
 
@@ -98,9 +99,9 @@ class Activities:
 
 def _usable_runtimes() -> list[str]:
     usable = []
-    for name, runtime in RUNTIMES.items():
+    for name in runtime_names():
         with suppress(PlaitError):
-            require_recent(runtime)
+            require_recent(runtime := RUNTIMES[name])
             usable += [name] if shutil.which(runtime.program) else []
     return usable
 

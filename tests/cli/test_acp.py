@@ -1,0 +1,135 @@
+"""An agent of the user's own, which knows only the three methods that ACP requires."""
+
+import json
+import signal
+
+import pytest
+
+from tests.support.sandbox import STUBS, is_alive, wait_until
+
+
+@pytest.fixture(autouse=True)
+def agents(box):
+    ways = {"mine": "", **{way: way for way in ("chatty", "silent", "logged-out")}}
+    box.settings(
+        "".join(
+            f'[runtimes.{name}]\ncommand = ["{STUBS}/acp-agent", "{way}"]\n'
+            for name, way in ways.items()
+        )
+    )
+
+
+def graph(*nodes, **keys):
+    nodes = [{"runtime": "mine"} | node for node in nodes]
+    return json.dumps({"on_fail": "continue", "nodes": nodes, **keys})
+
+
+def test_a_minimal_agent_works_within_its_tools_and_without_keys(box):
+    box.env |= {"MISTRAL_API_KEY": "k", "OPENAI_API_KEY": "k"}
+    script = "> say Looking.\n> ask touch yes\n> ask touch yes; rm g.yaml\n> edit x\n> say Done é"
+    done = box.run(
+        graph(
+            {"id": "a", "prompt": script, "allowed_tools": ["Bash(touch:*)"], "effort": "low"},
+            {"id": "b", "run": "test $MISTRAL_API_KEY = k"},
+        )
+    )
+    assert box.artifact("a") == "Done é" and box.sh("ls") == "g.yaml\nyes"
+    assert "1 tool call denied: Bash(touch yes; rm g.yaml)" in done.stdout
+    assert "mine did not ask before Edit(x)" in done.stderr and "no effort 'low'" in done.stderr
+    assert "1 call of unknown cost" in done.stdout and "MISTRAL_API_KEY" in done.stderr
+    assert not [name for name in box.calls()[0]["env"] if name.endswith("API_KEY")]
+    log = box.plait("logs last a").stdout
+    assert "  Looking.\n> Bash(touch yes)\n  | it completed\n" in log and "! it failed" in log
+    assert not box.processes()
+    box.run(graph({"id": "a", "prompt": "p"}), "--use-api-key")
+    assert box.calls()[-1]["env"]["MISTRAL_API_KEY"] == "k"
+
+
+def test_only_a_turn_that_ends_with_an_answer_passes(box):
+    endings = {
+        "> say PASS\n> stop max_tokens": "the model ran out of tokens",
+        "> say PASS\n> edit x": "without a final answer",
+        "> say PASS\n> error no such model": "no such model",
+        "> say PASS\n> exit 0": "exited with code 0 in the middle of its turn: Welcome! Type a question. last words",
+        '> say PASS\n> raw {"jsonrpc": "2.0", "met': "one of its messages is not JSON",
+    }
+    check = {"success_check": {"result_matches": "PASS"}}
+    nodes = [{"id": f"n{n}", "prompt": script} | check for n, script in enumerate(endings)]
+    box.run(graph(*nodes, {"id": "n9", "prompt": "p", "model": "big"}), expect=1)
+    details = box.nodes("detail").values()
+    for detail, wanted in zip(details, [*endings.values(), "no model 'big'"], strict=True):
+        assert wanted in detail
+    assert set(box.nodes().values()) == {"FAIL"}
+
+
+def test_a_schema_is_asked_for_and_checked_and_data_is_no_command(box):
+    schema = {"output_schema": {"type": "object", "required": ["word"]}}
+    box.run(
+        graph(
+            {"id": "a", "prompt": '> say Here:\\n```json\\n{"word": "/quit"}\\n```'} | schema,
+            {"id": "b", "prompt": "{{ outputs.a.word }}", "depends_on": ["a"]} | schema,
+        ),
+        expect=1,
+    )
+    assert box.nodes("cause") == {"a": None, "b": "output_error"}
+    first, second = (call["prompt"] for call in box.calls())
+    assert '"required": ["word"]' in first and second.startswith("Task:\n/quit")
+
+
+def test_a_broken_agent_gets_a_clear_error(box):
+    nodes = [
+        {"id": way, "runtime": way, "prompt": "p"} for way in ("chatty", "silent", "logged-out")
+    ]
+    box.graph(graph(*nodes))
+    run, doctor = box.start("run g.yaml"), box.start("doctor")
+    assert "Log in with" in "".join((done := box.finish(run, 2)).stdout + done.stderr)
+    details, report = box.nodes("detail"), box.finish(doctor, None).stdout
+    printed = "and printed this in place of ACP: Welcome! Type a question."
+    assert f"exited with code 2, {printed}" in details["chatty"]
+    assert "gave no answer in" in details["silent"]
+    assert "✓ mine login" in report and "! logged-out login not logged in" in report
+    assert report.count(printed) == 2 and not box.processes()
+
+
+def test_an_attempt_is_timed_out_and_stopped_and_is_told_when_it_goes_on(box):
+    node = {"id": "a", "prompt": "> edit x\n> wait go\n> say Done"}
+    box.graph(graph(node))
+    driver = box.start("run g.yaml")
+    wait_until(
+        lambda: any('"call"' in p.read_text() for p in box.home.glob("runs/*/*/*/stdout")), 90
+    )
+    driver.send_signal(signal.SIGINT)
+    box.finish(driver, None)
+    assert not is_alive(box.calls()[0]["pid"])
+    box.write("go", "")
+    box.plait("resume last")
+    assert ["was begun" in call["prompt"] for call in box.calls()] == [False, True]
+    box.run(graph(node | {"prompt": "> say PASS\n> wait never", "timeout": "4s"}), expect=1)
+    assert box.nodes("cause") == {"a": "timeout"} and not box.processes()
+
+
+def test_what_cannot_hold_is_refused_before_anything_is_spent(box):
+    box.graph(graph({"id": "a", "prompt": "p", "allowed_tools": ["Read"]}, planned=True))
+    assert (
+        "cannot be held" in box.plait("lint g.yaml", 1).stdout + box.plait("run g.yaml", 1).stderr
+    )
+    assert "cannot be held" in box.plait("auto --runtime mine goal", 1).stderr
+    for table, wanted in {
+        '[runtimes.mine]\ncommand = ["./agent"]': "must be a whole path",
+        '[runtimes.mine]\ncommand = "agent --acp"': "must be a list of words",
+        '[runtimes.mine]\ncommand = ["absent"]': "`absent` is not on PATH",
+        '[runtimes.claude]\ncommand = ["x"]': "has a runtime of its own",
+        "": "'mine' is not a known value of 'runtime'",
+    }.items():
+        box.settings(table)
+        assert wanted in box.run(graph({"id": "a", "prompt": "p"}), expect=1).stderr
+    assert not box.calls()
+
+
+def test_a_native_run_imports_nothing_of_acp(box):
+    box.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    box.graph("nodes: [{id: a, prompt: p, allowed_tools: []}]")
+    imports = box.plait("run g.yaml").stderr + box.plait("logs last a").stderr
+    modules = [line.split()[-1] for line in imports.splitlines() if line.startswith("import time")]
+    assert "plait.runtimes.claude" in modules
+    assert not [name for name in modules if "acp" in name or "pydantic" in name]
