@@ -1,6 +1,7 @@
 """The manual's examples load, and its references are whole."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -43,6 +44,11 @@ def test_every_command_and_flag_is_documented(name):
     flags = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", parser_for(name).format_usage()))
     assert re.search(rf"plait {name}\b|`{name.split()[-1]}\b", MANUAL)
     assert not [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", MANUAL)]
+
+
+def test_the_table_of_runtimes_is_as_the_code_has_it():
+    script = runpy.run_path(str(ROOT / "scripts/runtime-table"))
+    assert script["table"]() in PAGES[script["PAGE"]], "run scripts/runtime-table"
 
 
 def test_every_setting_is_documented():

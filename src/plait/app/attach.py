@@ -17,7 +17,7 @@ from plait.lanes import lifecycle
 from plait.lanes.environment import variables
 from plait.lanes.worktrees import git_folder
 from plait.process.commands import run_command, run_in_terminal
-from plait.process.environment import child_environment, python_module
+from plait.process.environment import child_environment, is_key_of, python_module
 from plait.runs.catalog import Run, read_run
 from plait.runs.folder import RunFolder
 from plait.runtimes import RUNTIMES
@@ -34,6 +34,9 @@ def attach(folder: RunFolder, node_id: str, listener: Listener) -> int:
         follow = command("logs", state.id, node_id, "-f")
         raise PlaitError(f"{node_id} is at work, and a session has room for one; see: {follow}")
     attempt = next((a for a in reversed(node.attempts) if a.work and a.work.session), None)
+    last = attempt or next((a for a in reversed(node.attempts) if a.started.runtime), None)
+    if last and not RUNTIMES[last.started.runtime].attach_command:
+        raise PlaitError(f"Plait cannot open a session of {last.started.runtime} for you")
     if not (attempt and attempt.work) or state.is_rehearsal:
         raise PlaitError(f"{node_id} has no session: no agent has worked on it")
     if attempt.work.worker:
@@ -41,9 +44,10 @@ def attach(folder: RunFolder, node_id: str, listener: Listener) -> int:
     require_program(runtime := attempt.started.runtime)
 
     keeps_keys = keeps_api_keys(load_settings(), state.flags)
-    note_removed_keys(listener, keeps_keys)
+    note_removed_keys(listener, keeps_keys, [runtime])
     env = child_environment(keep_api_keys=keeps_keys)
     env |= state.environment.values if state.environment else {}
+    env = {name: env[name] for name in env if keeps_keys or not is_key_of(runtime, name)}
     with _lane(run, node.node.worktree, env, listener):
         if not os.path.isdir(cwd := Requests(state, folder).cwd(node)):
             raise PlaitError(f"{node_id} worked in {cwd}, which is gone")

@@ -1,6 +1,7 @@
 """What a person should know before a leg spends anything."""
 
 import os
+from collections.abc import Collection
 
 from plait.app.events import Listener
 from plait.driver.providers import billing_note, cloud_in_environment
@@ -21,8 +22,8 @@ def keeps_api_keys(settings: Settings, flags: r.Json) -> bool:
     return settings.use_api_key or bool(flags.get("use_api_key"))
 
 
-def note_removed_keys(listener: Listener, keeps_keys: bool) -> None:
-    if not keeps_keys and (keys := api_keys()):
+def note_removed_keys(listener: Listener, keeps_keys: bool, runtimes: Collection[str] = ()) -> None:
+    if not keeps_keys and (keys := api_keys(runtimes)):
         listener.note(
             f"{listed(keys)} removed from the agents' environment; --use-api-key keeps it"
         )
@@ -62,7 +63,7 @@ def check_leg(state: RunState, start: r.LegStarted, settings: Settings, listener
         if node.permission_mode == "bypassPermissions":
             listener.warn(f"node '{display_id(node.id)}' runs with bypassPermissions")
     if agents or state.created.goal:
-        note_removed_keys(listener, keeps_api_keys(settings, start.flags))
+        note_removed_keys(listener, keeps_api_keys(settings, start.flags), state.graph.runtimes)
     runtimes = {node.runtime for node in agents} | (
         {state.created.runtime} if state.created.goal else set()
     )
@@ -76,3 +77,6 @@ def check_leg(state: RunState, start: r.LegStarted, settings: Settings, listener
         listener.warn(
             f"{listed(unpriced)} reports no cost, so the budget cannot count it; set max_calls too"
         )
+    unheld = {n.runtime for n in agents if n.can.reports_cost and not n.can.holds_budget}
+    if unheld and limits.budget_usd:
+        listener.warn(f"{listed(sorted(unheld))} cannot stop a call, so each may pass the budget")

@@ -149,14 +149,23 @@ class Oldest(NamedTuple):
 
 
 class Runtime(Protocol):
-    program: str
-    install_hint: str
-    login_hint: str
     login_check: tuple[str, ...]
-    attach_command: tuple[str, ...]  # With a session's id, it opens that for a person, if it can.
     version_pattern: str  # Empty if any version will do.
     oldest: Oldest
     account_variables: tuple[str, ...]  # Those that choose whose usage a call counts against.
+
+    @property
+    def program(self) -> str: ...
+
+    @property
+    def install_hint(self) -> str: ...
+
+    @property
+    def login_hint(self) -> str: ...
+
+    @property
+    def attach_command(self) -> tuple[str, ...]:
+        """With a session's id, it opens that for a person. Empty if the CLI cannot."""
 
     def launch(self, request: Request, folder: str, cwd: str) -> Launch:
         """Raises `PlaitError` for a request that this CLI cannot be given safely."""
