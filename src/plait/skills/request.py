@@ -9,12 +9,21 @@ from plait.skills import tuning
 from plait.skills.terms import is_everyday, pairs_of, terms_of, words_of
 
 _FENCED_CODE = r"(?ms)^[ \t>]*(?:```[^`\n]*|~~~[^\n]*)$.*?(?:```|~~~|\Z)|```.*?(?:```|\Z)"
-# What Claude Code and Codex leave in a prompt for an attachment.
-_PLACEHOLDER = r"(?i)\[(?:\.\.\.)?(?:image|pasted|truncated)\b[^\]\n]{0,200}\]"
+_INDENTED_CODE = r"\n(?: {4}|\t)(?![ \t]*(?:[-*+]|\d+[.)]) ).*"  # But no item of a nested list.
+_INLINE_CODE = r"(?i)(\buse `[\w:-]+`)|`[^`\n]*`|</?[a-z][^<>\n]*>"  # Group 1 names a skill.
+# What a host puts in a prompt for an attachment, an editor's selection or a notice of its own.
+_PLACEHOLDER = (
+    r"(?is)\[(?:\.\.\.)?(?:image|pasted|truncated)\b[^\]\n]{0,200}\]"
+    r"|<(ide_\w+|task-notification|system-reminder)>.*?(?:</\1>|\Z)"
+)
+_WRAPPED_LINE = r"\n(?<=[^\n]{60}\n) *(?=[a-z])"
 _PUNCTUATION = "\"'`“”‘’()[]<>*,.;:!?"
 _CLAUSE_ENDS = tuple(",.;:!?)—")
 _CLAUSE_OPENERS = frozenset({"and", "because", "but", "just", "please", "so", "then", "-", "—"})
-_DENIALS = frozenset({"no", "not", "never", "dont", "don't", "won't", "shouldn't", "doesn't"})
+_FILLERS = frozenset({"", "actually", "again", "also", "do", "for", "now", "ok", "okay", "yes"})
+_DENIALS = frozenset({"no", "not", "never", "dont", "don't", "shouldn't", "mustn't"})
+_BEFORE_AN_ORDER = frozenset({"let's", "must", "said", "should", "to", "try", "with", "you"})
+_NO_REFUSAL = frozenset({"forget", "idea", "know", "only", "seen", "sure", "work", "working"})
 _INVOKING = frozenset({"use", "using", "run", "invoke", "apply", "load", "try"})
 _BEFORE_A_PATH = frozenset(
     {"at", "from", "in", "inside", "into", "of", "on", "to", "under"}
@@ -48,11 +57,15 @@ class Request:
 
     def __init__(self, text: str, *, with_code: bool = True) -> None:
         kept = text = text[: tuning.REQUEST_CHARACTERS]
-        # Most requests have neither, and the prompt hook would wait for the patterns to compile.
+        # Most requests need none of these patterns, and the prompt hook would wait for each.
         if not with_code and ("```" in kept or "~~~" in kept):
             kept = re.sub(_FENCED_CODE, "\n", kept)
-        if "[" in kept:
-            kept = re.sub(_PLACEHOLDER, " ", kept)
+        if not with_code and ("\n    " in kept or "\n\t" in kept):
+            from textwrap import dedent
+
+            kept = re.sub(_INDENTED_CODE, "", dedent(kept).lstrip())
+        kept = re.sub(_PLACEHOLDER, " ", kept) if "[" in kept or "<" in kept else kept
+        kept = re.sub(_WRAPPED_LINE, " ", kept) if "\n" in kept else kept
         self.text = "\n".join(" ".join(_not_negated(line.split())) for line in kept.splitlines())
         self._with_code = with_code
         terms = terms_of(self.text if with_code else _without_code(self.text))
@@ -90,49 +103,56 @@ class Request:
 
 
 def _not_negated(written: list[str]) -> Iterator[str]:
-    """A negation reaches to the end of its clause."""
+    """A negation reaches to the end of its clause. "Not needed" reaches back to its start."""
     words = ["", *(word.strip(_PUNCTUATION).lower().replace("’", "'") for word in written), ""]
+    clause: list[str] = []
     is_negated, opens_clause = False, True
     for at, word in enumerate(written):
         before, plain, after = words[at : at + 3]
-        if plain in _CLAUSE_OPENERS or word.startswith("("):
-            is_negated, opens_clause = False, True
+        if plain in _CLAUSE_OPENERS or word.startswith("(") or _ends_clause(written[at - 1]):
+            yield from clause
+            clause, is_negated, opens_clause = [], False, True
+        if _denies(plain) and after in ("needed", "necessary", "required", "wanted"):
+            clause, is_negated = [], True
         is_negated = is_negated or _negates(before, plain, after, opens_clause=opens_clause)
-        ends_clause = word.rstrip("\"'”’*`").endswith(_CLAUSE_ENDS)
-        if not is_negated:
-            yield word
-        elif ends_clause:
-            yield word[-1]
-        is_negated = is_negated and not ends_clause
-        opens_clause = ends_clause or plain in _CLAUSE_OPENERS or (opens_clause and plain == "do")
+        if not is_negated or _ends_clause(word):
+            clause.append(word[-1] if is_negated else word)
+        opens_clause = plain in _CLAUSE_OPENERS or (opens_clause and plain in _FILLERS)
+    yield from clause
+
+
+def _ends_clause(word: str) -> bool:
+    return word.rstrip("\"'”’*`").endswith(_CLAUSE_ENDS)
+
+
+def _denies(word: str) -> bool:
+    return word in _DENIALS or word.endswith(("n't", "cannot"))
 
 
 def _negates(before: str, word: str, after: str, *, opens_clause: bool) -> bool:
     """As in "don't write tests". "The tests don't pass" and "I don't know SQL" name their topic."""
-    if word == "without" or (word, after) in (("instead", "of"), ("rather", "than")):
-        return True
-    if word not in _DENIALS or after in ("forget", "sure", "only", "know", "work", "working"):
-        return word == "skip" and opens_clause
-    is_order = opens_clause or before in ("must", "should", "with", "let's", "you")
-    return is_order or after in ("need", "want", "use", "using")
+    if _denies(word) and after not in _NO_REFUSAL:
+        is_order = word in _DENIALS and (opens_clause or before in _BEFORE_AN_ORDER)
+        return is_order or after in ("need", "want", "use", "using")
+    if word in ("forget", "ignore", "except"):
+        return after in ("the", "about", "for") and (opens_clause or word == "except")
+    if word in ("avoid", "stop", "skip"):
+        return opens_clause and (word == "skip" or after.endswith("ing"))
+    return word in ("without", "w/o") or (word, after) in (("instead", "of"), ("rather", "than"))
 
 
 def _without_code(text: str) -> str:
-    """No backticked text, identifier or file name. In lower case, camelCase stays one word."""
-    words = [word for line in text.splitlines() for word in " ".join(line.split("`")[::2]).split()]
-    # "Use db_backup" names a skill.
-    prose = (
-        word
-        for before, word in pairwise(["", *words])
-        if before.lower() == "use" or not _is_code(word)
-    )
-    return " ".join(prose).lower()
+    """No backticked text, tag, identifier, path or number. In lower case, camelCase is one word."""
+    text = re.sub(_INLINE_CODE, r" \1 ", text) if "`" in text or "<" in text else text
+    pairs = pairwise(["", *text.split()])  # "Use db_backup" names a skill.
+    return " ".join(w for before, w in pairs if before.lower() == "use" or not _is_code(w)).lower()
 
 
 def _is_code(word: str) -> bool:
     word = word.strip(_PUNCTUATION)
-    is_path = "/" in word and word.islower()  # Unlike CI/CD.
-    return word.isascii() and (is_path or word[:2] == "--" or any(c in word for c in "_.=(\\"))
+    is_path = "/" in word and not word[0].isupper()  # Unlike CI/CD.
+    is_marked = word[:2] == "--" or any(mark in word for mark in (*"_.=(\\", "::"))
+    return word.isascii() and (is_path or is_marked or word.isdigit())
 
 
 def _is_path_or_variable(word: str, before: list[str], after: list[str]) -> bool:
