@@ -49,6 +49,7 @@ def test_a_hosts_folder_is_found_and_its_own_instructions_are_written(
     if existing:
         box.write(existing, "Our rules.\n")
     assert check(box).skills_checked == 1
+    assert ask(box, f"route docker --root {root}")["skill"] == "docker"
     bootstrap(str(box.work / root), force=False)
     guides = [path for path in box.work.rglob("*.md") if "plait:skills" in path.read_text()]
     assert guides == [box.work / guide] and "--root" not in guides[0].read_text()

@@ -25,7 +25,9 @@ def library_flags(parser: Parser) -> None:
         metavar="DIR",
         help="look here instead of the hosts' folders; repeatable, and the first wins a name",
     )
-    parser.add_argument("--root", metavar="DIR", help="look in DIR/skills instead")
+    parser.add_argument(
+        "--root", metavar="DIR", help="look in DIR/skills, or else DIR/.claude/skills and its like"
+    )
     parser.add_argument("--host", choices=HOSTS, help="only what this host finds")
 
 
@@ -52,7 +54,11 @@ def existing_folder(flag: str, given: str) -> str:
 def chosen_library(arguments: Namespace) -> Library:
     folders = [existing_folder("--skills-dir", folder) for folder in arguments.skills_dir]
     if arguments.root is not None:
-        folders.append(os.path.join(existing_folder("--root", arguments.root), "skills"))
+        from plait.skills.registry import SKILL_FOLDERS
+
+        root = existing_folder("--root", arguments.root)
+        own, *hosts = (os.path.join(root, folder) for folder in SKILL_FOLDERS)
+        folders += [own] if os.path.isdir(own) else [own, *filter(os.path.isdir, hosts)]
     if not folders:
         return Library.installed(hosts=[arguments.host] if arguments.host else HOSTS)
     if arguments.host:

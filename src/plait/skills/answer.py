@@ -2,7 +2,7 @@
 
 from plait.light_typing import Any, NamedTuple
 
-_DECISIONS = {"matched": "route", "ambiguous": "ambiguous", "no_match": "no_route"}
+DECISIONS = {"matched": "route", "ambiguous": "ambiguous", "no_match": "no_route"}
 _LABELS = ((0.9, "very strong"), (0.75, "strong"), (0.5, "possible"), (0, "weak"))
 
 
@@ -49,7 +49,7 @@ class Answer(NamedTuple):
         data: dict[str, Any] = {
             "request": self.request,
             "status": self.status,
-            "decision": _DECISIONS[self.status],
+            "decision": DECISIONS[self.status],
             "intent": first.intent if first else "ambiguous" if self.candidates else "unknown",
             "skill": self.skill,
             "skills": self.skills,

@@ -17,22 +17,15 @@ _BEGIN, _END = "<!-- plait:skills:begin -->", "<!-- plait:skills:end -->"
 _SECTION = f"""{_BEGIN}
 ## Choosing a skill
 
-Before a task, run `plait skills route --root . --json "<the request>"` in this folder.
+Before a task, run `plait skills route {{flags}} "<the request>"` in this folder.
 
-- `matched`: read and follow the SKILL.md of each name in `skills`, in order. They are under
-  `skills/`. Use a command only if the answer gives it.
+- `matched`: use each skill in `skills`, in order.{{where}}
+  Use a command only if the answer gives it.
 - `ambiguous`: ask the user which of the `candidates` they mean.
 - `no_match`: go on without a skill.
 {_END}"""
-_SECTION_FOR_HOSTS = f"""{_BEGIN}
-## Choosing a skill
-
-Before a task, run `plait skills route --json "<the request>"`.
-
-- `matched`: use each skill in `skills`, in order. Use a command only if the answer gives it.
-- `ambiguous`: ask the user which of the `candidates` they mean.
-- `no_match`: go on without a skill.
-{_END}"""
+_FOR_HOSTS = _SECTION.format(flags="--json", where="")
+_FOR_ROOT = _SECTION.format(flags="--root . --json", where=" Read its SKILL.md under `skills/`.")
 
 
 def bootstrap(path: str, *, force: bool) -> list[str]:
@@ -93,7 +86,7 @@ def _guides(root: Root) -> dict[Path, str]:
         marked = [path for path in existing if _BEGIN in decode(path.read_bytes()).text]
         is_hosts = owner.name in HOST_FOLDERS
         guide = [*existing, choices[0]][0] if is_hosts else [*marked, *existing, choices[1]][0]
-        guides.setdefault(guide.resolve(), (guide, _SECTION_FOR_HOSTS if is_hosts else _SECTION))
+        guides.setdefault(guide.resolve(), (guide, _FOR_HOSTS if is_hosts else _FOR_ROOT))
     return dict(guides.values())
 
 

@@ -99,24 +99,20 @@ def _plan(
     request: Request, thresholds: Thresholds, rank_clause: Callable[[Request], list[Candidate]]
 ) -> list[Candidate]:
     """The skills that each win a clause outright, where the others have little to offer."""
-    jobs: dict[str, tuple[Candidate, Request, dict[str, float]]] = {}
+    jobs: dict[str, tuple[Candidate, dict[str, float]]] = {}
     for clause in request.clauses():
         ranked = rank_clause(clause)
         status, chosen = _choose_one(ranked, thresholds)
         if status == "matched" and _is_a_job(leader := chosen[0], thresholds):
             shares = {other.skill.name: other.score / leader.score for other in ranked}
-            jobs.setdefault(leader.skill.name, (leader, clause, shares))
-    plan: list[tuple[Candidate, Request, dict[str, float]]] = []
-    for job in sorted(jobs.values(), key=lambda job: -job[0].score):
-        leader, _, shares = job
-        if not any(
-            leader.competes_with(other) or shares.get(other.skill.name, 0) >= tuning.OTHER_JOB
-            for other, _, _ in plan
-        ):
-            plan.append(job)
+            jobs.setdefault(leader.skill.name, (leader, shares))
+    plan: list[Candidate] = []
+    for leader, shares in sorted(jobs.values(), key=lambda job: -job[0].score):
+        overlap = max((shares.get(other.skill.name, 0) for other in plan), default=0)
+        if overlap < tuning.OTHER_JOB and not any(map(leader.competes_with, plan)):
+            plan.append(leader)
     # Each skill's objects are in its own clause, so this is the order of the objects.
-    plan = sorted(plan[: tuning.MOST_JOBS], key=lambda job: list(jobs).index(job[0].skill.name))
-    return [leader for leader, _, _ in plan]
+    return [leader for leader, _ in jobs.values() if leader in plan[: tuning.MOST_JOBS]]
 
 
 def _is_a_job(candidate: Candidate, thresholds: Thresholds) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from plait.errors import PlaitError
-from plait.skills.answer import Answer
+from plait.skills.answer import DECISIONS, Answer
 from plait.text import MIB, pasting_hint, read_text
 
 FIGURES = {
@@ -14,13 +14,7 @@ FIGURES = {
     "wrong": "of them are matched to another",
     "fires": "of requests that want no skill get an answer other than no_match",
 }
-_STATUSES = {
-    "route": "matched",
-    "matched": "matched",
-    "ambiguous": "ambiguous",
-    "no_route": "no_match",
-    "no_match": "no_match",
-}
+_STATUSES = {word: status for status in DECISIONS for word in (status, DECISIONS[status])}
 
 
 class Case(NamedTuple):

@@ -18,10 +18,6 @@ from plait.skills.scanning import stamp_of
 SCORE_BITS, SCORE_MASK, SCORE_STEP = 8, 255, 0.0125
 
 _KEPT_INDEXES = 40
-_INDEXING_CODE = (
-    "description document entry examples fields index indexing library manifest request scanning"
-    " skill stop_words terms tuning ../front_matter"
-)
 
 
 def existing_places(library: Library) -> list[Place]:
@@ -123,4 +119,5 @@ class Index:
 def _code_stamp() -> int:
     """Changes with the code that writes an index, so that no format number can be forgotten."""
     folder = os.path.dirname(__file__)
-    return hash(tuple(stamp_of(f"{folder}/{name}.py") for name in _INDEXING_CODE.split()))
+    names = [name for name in sorted(os.listdir(folder)) if name.endswith(".py")]
+    return hash(tuple(stamp_of(f"{folder}/{name}") for name in (*names, "../front_matter.py")))

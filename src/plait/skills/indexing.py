@@ -48,19 +48,12 @@ def update(index: Index) -> None:
 
 def _watched(scan: Scan) -> Iterator[tuple[bytes, bytes, bool]]:
     """A quick look covers the folders that hold skills, and the skills that were edited last."""
-    newest_first = sorted(scan.found, key=lambda found: -_modified(found.path))
+    newest_first = sorted(scan.found, key=lambda one: -getattr(scan.watch(one.path), "st_mtime", 0))
     older = {found.own_folder or found.path for found in newest_first[_QUICKLY_CHECKED:]}
     slow = {path for path in scan.stamps if not older.isdisjoint(upwards(path, "/"))}
     for is_quick in (True, False):
         stamps = {path: it for path, it in scan.stamps.items() if (path not in slow) == is_quick}
         yield b"\0".join(map(os.fsencode, stamps)), array("q", stamps.values()).tobytes(), is_quick
-
-
-def _modified(path: str) -> float:
-    try:
-        return os.path.getmtime(path)
-    except OSError:
-        return 0
 
 
 def _last_number(index: Index) -> int:
@@ -148,15 +141,13 @@ class _Update:
         terms = sorted(self._added.keys() | self._removed.keys())
         for start in range(0, len(terms), 500):
             some = terms[start : start + 500]
-            stored, rows, emptied = self._index.postings(some), [], []
+            stored, rows = self._index.postings(some), []
             for term in some:
                 postings = stored.get(term) or array("I")
                 for number in sorted(self._removed.get(term, ()), reverse=True):
                     del postings[bisect_left(postings, number << SCORE_BITS)]
                 postings.extend(self._added.pop(term, ()))
-                if postings:
-                    rows.append((term, postings.tobytes()))
-                else:
-                    emptied.append((term,))
+                rows.append((term, postings.tobytes()))
+            emptied = [(term,) for term, data in rows if not data]
             self._db.executemany("REPLACE INTO terms VALUES (?, ?)", rows)
             self._db.executemany("DELETE FROM terms WHERE term = ?", emptied)

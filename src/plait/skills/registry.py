@@ -12,6 +12,7 @@ from plait.skills.skill import Loaded
 REGISTRY = "skill-registry/registry.json"
 SCHEMA_VERSION = 1
 HOST_FOLDERS = (".claude", ".agents", ".codex", ".dsh")
+SKILL_FOLDERS = ("skills", *(f"{name}/skills" for name in HOST_FOLDERS))
 
 
 class Root:
@@ -26,7 +27,7 @@ class Root:
         """Only those with skills. Hosts often share a skill by a link, and it counts once."""
         self.skills: list[Loaded] = []
         seen: set[str] = set()
-        for folder in ("skills", *(f"{name}/skills" for name in HOST_FOLDERS)):
+        for folder in SKILL_FOLDERS:
             winners: dict[str, Loaded] = {}
             for loaded, is_shadowed in Library.of(self.path / folder).load_all(self.skipped):
                 if is_shadowed:

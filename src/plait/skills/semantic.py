@@ -36,10 +36,8 @@ class Embeddings:
         """For each skill's number, the most similar first."""
         self._load(index)
         cosines = self._matrix @ self._model.embed(text)
-        order = np.argsort(-cosines, kind="stable")
-        return dict(
-            zip(np.take(self._numbers, order).tolist(), cosines[order].tolist(), strict=True)
-        )
+        scored = zip(self._numbers, cosines.tolist(), strict=True)
+        return dict(sorted(scored, key=lambda pair: -pair[1]))
 
     def _load(self, index: Index) -> None:
         db = index.db
@@ -51,7 +49,5 @@ class Embeddings:
         for number, vector in db.execute(query, (self._model.identity,)):
             self._numbers.append(number)
             data += vector
-        self._matrix = np.frombuffer(data, np.float32).reshape(
-            len(self._numbers), self._model.width
-        )
+        self._matrix = np.frombuffer(data, np.float32).reshape(-1, self._model.width)
         self._loaded_from = state

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 
@@ -29,13 +29,12 @@ def terms_of(text: str) -> list[str]:
 
 
 def words_of(text: str) -> list[str]:
-    if not text.isascii():
-        # Most such text is English with curly quotes, dashes or emoji.
-        if not any(char.isalpha() or unicodedata.combining(char) for char in _non_ascii(text)):
-            return _ASCII_WORD.findall(text)
-        bare = re.sub(_ACCENT, "", unicodedata.normalize("NFKD", text))
-        return re.findall(_WORD, unicodedata.normalize("NFC", bare))
-    return _ASCII_WORD.findall(text)
+    # Most other text is English too, with curly quotes, dashes or emoji.
+    others = () if text.isascii() else (char for char in set(text) if not char.isascii())
+    if not any(char.isalpha() or unicodedata.combining(char) for char in others):
+        return _ASCII_WORD.findall(text)
+    bare = re.sub(_ACCENT, "", unicodedata.normalize("NFKD", text))
+    return re.findall(_WORD, unicodedata.normalize("NFC", bare))
 
 
 def pairs_of(terms: Sequence[str]) -> list[str]:
@@ -50,10 +49,6 @@ def is_everyday(term: str) -> bool:
 def is_fragment(term: str) -> bool:
     """Whether it is two characters of unspaced text, which may well straddle two words."""
     return not term.isascii() and unicodedata.name(term[0], "").startswith(_UNSPACED_SCRIPTS)
-
-
-def _non_ascii(text: str) -> Iterator[str]:
-    return (char for char in set(text) if not char.isascii())
 
 
 @cache

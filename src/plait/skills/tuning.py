@@ -57,7 +57,7 @@ UNRELATED = 0.25  # less the cosine of unrelated texts.
 # Confidence is 0.5 where the score equals the bar. The bar rises in a larger library than this.
 BAR, USUAL_LIBRARY = 0.8, 200
 
-# What a manifest or a request states outright. No data set has these; the tests hold them.
+# What a manifest or a request states outright. Not cross-validated: the tests hold them.
 PHRASE, WEAK_PHRASE = 1.6, 0.5
 CALLED = 3.0
 PENALTY = 0.4

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from plait.errors import PlaitError
 from plait.skills.description import understand
-from plait.skills.registry import HOST_FOLDERS, REGISTRY, SCHEMA_VERSION, Root
+from plait.skills.registry import REGISTRY, SCHEMA_VERSION, SKILL_FOLDERS, Root
 from plait.skills.skill import Loaded
 from plait.skills.terms import terms_of
 from plait.text import MIB, counted, decode, did_you_mean, listed, read_bytes, read_text
@@ -48,7 +48,7 @@ def validate(root: Root) -> Validation:
             " edit each, then set _bootstrap.needs_review to false"
         )
     if not root.skills:
-        folders = ", ".join(("skills", *(f"{name}/skills" for name in HOST_FOLDERS)))
+        folders = ", ".join(SKILL_FOLDERS)
         warnings.append(f"there is no skill in {folders}; see `plait context new --help`")
     # A copy of a skill for another host is no rival of it.
     named = list({loaded.skill.name: loaded for loaded in root.skills}.values())
