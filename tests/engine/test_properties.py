@@ -8,11 +8,12 @@ import pytest
 
 from plait.app.skipping import is_stuck, to_skip
 from plait.engine import records as r
+from plait.engine.holds import hold_on
 from plait.engine.items import items_of, why_dropped
 from plait.engine.nodes import Phase
 from plait.engine.state import fold
 from plait.money import total
-from tests.engine.world import ONE_REPLY, World
+from tests.engine.world import ONE_REPLY, REFUSALS, World
 
 ALLOWED_PARENTS = {
     "all_success": {Phase.PASSED},
@@ -40,7 +41,8 @@ def check_before(state, record):
         assert record.node not in state.running
         assert len(state.running) < state.limits.concurrency
     if isinstance(record, r.AttemptStarted):
-        model = state.nodes[record.node].node.model
+        model = record.model if record.fallback else node.node.model
+        check_choice(state, node, record)
         assert {record.runtime, f"{record.runtime}/{model}"}.isdisjoint(state.holds)
         assert state.nodes[record.node].retries <= state.nodes[record.node].node.retry.max
     if isinstance(record, r.NodePassed) and (attempt := state.nodes[record.node].current):
@@ -49,6 +51,20 @@ def check_before(state, record):
         assert not work.question
         if state.nodes[record.node].node.check.verify:
             assert (check.end, check.exit_code, record.provenance) == ("exited", 0, "verified")
+
+
+def check_choice(state, node, start):
+    """A fallback is used only for a reason, and a session never changes runtime."""
+    if start.fallback:
+        first = node.node
+        is_held = hold_on(state.demand(node, first), state.holds.values())
+        since = [a for a in node.attempts if (a.round, a.retry) == (node.round, node.retries)]
+        was_refused = any(a.work.problem in REFUSALS for a in since if not a.started.fallback)
+        is_own_session = start.resumes and node.attempts[-1].started.fallback == start.fallback
+        assert is_held or was_refused or is_own_session
+    if start.resumes:
+        owners = (a for a in node.attempts if a.session_id == start.resumes.id)
+        assert {a.started.runtime for a in owners} == {start.runtime}
 
 
 def check_items(state):
@@ -101,6 +117,7 @@ def test_a_run_keeps_the_rules_and_ends(batch):
             assert count <= world.state.nodes[declarer].node.feedback.max
         seen.update(type(record).__name__ for record in world.records)
         seen[outcome] += 1
+        seen["fallback"] += any(getattr(record, "fallback", 0) for record in world.records)
     # The graphs must really reach the rules that are being checked.
     reached = (
         "passed",
@@ -111,6 +128,7 @@ def test_a_run_keeps_the_rules_and_ends(batch):
         "NodeSkipped",
         "HoldLifted",
         "QuestionAnswered",
+        "fallback",
     )
     assert all(seen[kind] >= 20 for kind in reached) and seen["ItemsChosen"] >= 10, seen
 
@@ -208,7 +226,7 @@ def test_a_run_passes_its_budget_by_at_most_one_reply_for_each_agent_at_work(bat
             left = state.limits.budget_usd - state.booked.usd
             promised = sum(attempt.started.budget_usd or 0 for attempt in state.working_agents())
             assert left > 0
-            assert record.runtime == "codex" or 0 < record.budget_usd <= left - promised
+            assert record.runtime != "claude" or 0 < record.budget_usd <= left - promised
 
     pauses = 0
     for seed in batch:
@@ -224,6 +242,28 @@ def test_a_run_passes_its_budget_by_at_most_one_reply_for_each_agent_at_work(bat
             world.limits = r.Limits(limits.concurrency, wait=True)
             assert world.leg() != "paused"
     assert pauses >= 10
+
+
+@seeds(600)
+def test_a_crash_as_a_node_falls_back_does_not_change_where_it_goes(batch):
+    def next_start(records):
+        starts = (x for x in records if isinstance(x, r.AttemptStarted))
+        return next((x.node, x.runtime, x.fallback, x.resumes) for x in starts)
+
+    cuts = 0
+    for seed in batch:
+        whole = World.new(seed, limits=r.Limits(1, wait=True))
+        whole.leg()
+        for cut, record in enumerate(whole.records, 1):
+            if not getattr(record, "falls_back", False):
+                continue
+            resumed = World(seed, whole.records[:cut], whole.limits, watch=check_before)
+            check_after(resumed, resumed.leg())
+            # A new leg lifts holds, to try again.
+            if not fold(whole.records[:cut]).holds:
+                cuts += 1
+                assert next_start(resumed.records[cut:]) == next_start(whole.records[cut:]), seed
+    assert cuts
 
 
 @seeds(200)

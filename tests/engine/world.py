@@ -43,6 +43,9 @@ def _random_node(rng, name, earlier, depth):
         node["runtime"] = "codex"
     elif kind == "agent" and rng.random() < 0.3:
         node["model"] = rng.choice(["opus", "sonnet"])
+    if kind == "agent" and rng.random() < 0.4:
+        entries = [{"runtime": "codex"}, {"runtime": "opencode"}, {"runtime": "claude"}]
+        node["fallback"] = rng.sample([*entries, {"model": "sonnet"}], rng.randint(1, 3))
     node["success_check"] = {"exit_zero": True, "result_matches": "x"}
     if rng.random() < 0.4:
         node["success_check"]["verify"] = {"command": "true"}
@@ -162,7 +165,7 @@ class World:
         mishap = rng.choices(["", *mishaps], [20, 6, *[1] * (len(mishaps) - 1)])[0]
         if is_agent:
             work.cost = (
-                Cost(Decimal(rng.randint(1, 30)) / 100) if node.node.can.reports_cost else UNKNOWN
+                Cost(Decimal(rng.randint(1, 30)) / 100) if node.choice.can.holds_budget else UNKNOWN
             )
             work.session, work.used_tools = (
                 r.Session(attempt.started.session_id),

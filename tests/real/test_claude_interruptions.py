@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from tests.real.test_claude import PRICE, bash
-from tests.support.mock_api import Reply, claude_limit_headers
+from tests.real.test_codex import shell
+from tests.support.mock_api import Reply, claude_limit_headers, claude_usage_limit
 
 AGENT = "nodes: [{id: a, prompt: Go, allowed_tools: [Bash]}]"
 
@@ -46,6 +47,26 @@ def test_a_lack_of_funds_pauses_at_once_with_the_true_reason(box, api, reply, re
     done = box.run(AGENT, "--wait", expect=2)
     assert reason in done.stdout and "temporarily" not in done.stdout
     assert box.nodes("attempts") == {"a": 1}
+
+
+def test_at_its_limit_a_node_is_finished_by_its_fallback_in_the_same_lane(box, api):
+    box.init_git()
+    api.script += [
+        bash("echo begun > steps"),
+        replace(claude_usage_limit(in_an_hour()), when="max_tokens"),  # Only claude sends that.
+        replace(shell("echo finished >> steps"), when="was begun"),
+    ]
+    done = box.run("""
+        defaults: {worktree: w, fallback: [{runtime: codex}], permission_mode: bypassPermissions}
+        nodes:
+          - {id: a, prompt: Go, success_check: {verify: {command: 'test "$(xargs < steps)" = "begun finished"'}}}
+          - {id: b, prompt: Next, depends_on: [a]}
+        """)
+    assert "by claude (usage_limit), then codex" in done.stdout
+    assert "↪ b falls back on codex" in done.stderr
+    history = box.nodes("history")
+    assert [attempt["runtime"] for attempt in history["a"]] == ["claude", "codex"]
+    assert box.nodes("runtime") == {"a": "codex", "b": "codex"} and len(history["b"]) == 1
 
 
 def test_a_limit_on_one_model_leaves_the_others_free(box, api):

@@ -58,8 +58,8 @@ def check_leg(state: RunState, start: r.LegStarted, settings: Settings, listener
         _note_uncommitted(state, bool(start.flags.get("temporal")), listener)
     if start.flags.get("temporal") and start.flags.get("use_api_key"):
         listener.note("no key is sent to a worker; `plait worker --use-api-key` keeps its own")
-    agents = [node for node in state.graph.by_id.values() if node.calls_agent]
-    for node in agents:
+    agents = state.graph.agents
+    for node in {node.id: node for node in agents}.values():
         if node.permission_mode == "bypassPermissions":
             listener.warn(f"node '{display_id(node.id)}' runs with bypassPermissions")
     if agents or state.created.goal:

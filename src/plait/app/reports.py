@@ -17,7 +17,7 @@ from plait.engine.state import RunState
 from plait.graph.model import Graph, display_id
 from plait.money import Cost
 from plait.runs import proof_report
-from plait.runs.accounts import outcome_of, real
+from plait.runs.accounts import agent_of, outcome_of, real
 from plait.runs.catalog import Run
 from plait.runs.feed import timestamp
 
@@ -173,7 +173,8 @@ def _node(run: Run, node: NodeState) -> Json:
         "cause": node.cause if node.phase is Phase.FAILED else None,
         "detail": node.detail,
         "left_out": node.left_out or why_dropped(node) or None,
-        "model": node.node.model or None,
+        "runtime": node.choice.runtime if node.node.calls_agent else None,
+        "model": node.choice.model or None,
         "denied": node.denials,
         "round": node.round,
         "agent": outfit.agent or node.node.agent or None,
@@ -186,12 +187,15 @@ def _node(run: Run, node: NodeState) -> Json:
         "artifact": str(run.folder.artifact(node.id)) if node.phase is Phase.PASSED else None,
         "git": [msgspec.structs.asdict(state) for state in seen if state],
         "changes": None if changes is None else [change._asdict() for change in changes],
-        "history": [_attempt(run, attempt) for attempt in node.attempts],
+        "history": [_attempt(run, node, attempt) for attempt in node.attempts],
     }
 
 
-def _attempt(run: Run, attempt: Attempt) -> Json:
+def _attempt(run: Run, node: NodeState, attempt: Attempt) -> Json:
+    runtime, model = agent_of(node, attempt)
     return {
+        "runtime": runtime or None,
+        "model": model or None,
         "round": attempt.round,
         "started_at": timestamp(attempt.started.at),
         "seconds": round(attempt.seconds, 3),

@@ -11,7 +11,7 @@ from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.state import RunState
 from plait.money import dollars, total
 from plait.runs import proof_report
-from plait.runs.accounts import outcome_of, real
+from plait.runs.accounts import outcome_of, real, who_worked
 from plait.text import counted, format_duration, listed, one_line
 
 _LEFT_OUT = {"skipped": "left out", "not_needed": "not needed"}
@@ -79,6 +79,7 @@ def _rows(state: RunState, node: NodeState, in_full: bool) -> Iterator[list[str]
         is_first_of_item = attempts is rounds[0] and node.order[-1] == 0
         if node.group and (is_first_of_item or (verdict == "FAIL" and attempts is rounds[-1])):
             notes.append(f'"{one_line(item_text(node.item), 60)}"')
+        notes += filter(None, [who_worked(node, attempts)])
         notes += _attempt_notes(attempts)
         notes += [one_line(detail, width)] if detail else []
         session = last.session_id if last else ""

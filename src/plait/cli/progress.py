@@ -62,6 +62,8 @@ def _baseline(state: RunState, finished: r.ExperimentFinished) -> list[str]:
 def _before(state: RunState, record: r.Record) -> list[str]:
     """What the feed has no event for."""
     match record:
+        case r.AttemptStarted() if record.fallback:
+            return [f"↪ {record.node} falls back on {record.runtime} {record.model}".strip()]
         case r.StepStarted(step="check"):
             return [f"… {record.node} verifying"]
         case r.ExperimentStarted():

@@ -15,7 +15,7 @@ class Needs:
 
     def _own(self, node: Node) -> set[str]:
         label = {f"label {node.runs_on}"} if node.runs_on else set()
-        return label | ({node.runtime} if node.calls_agent else set())
+        return label | {choice.runtime for choice in node.choices if node.calls_agent}
 
     def first_in_session(self, node: NodeState) -> NodeState:
         while node.node.forks_session and (parents := self._state.parents(node)):

@@ -20,6 +20,10 @@ _CONTINUE = (
     "Look at what is already done, then finish the rest. Do not repeat finished steps. "
     "End with your whole answer, even if you had begun it: only your last message is kept."
 )
+_TAKE_OVER = (
+    "\n\nWork on this task was begun in this directory, by an agent that was interrupted. "
+    "Look at what is already done, then finish the rest. Do not repeat finished steps."
+)
 
 
 def _tail(*paths: Path) -> str:
@@ -93,6 +97,10 @@ def additions(folder: RunFolder, node: NodeState) -> list[Span]:
     """All of it is marked as data, so that none of it can expand."""
     if node.unfinished:
         return [Span(_CONTINUE, is_data=True)]
+    return _rejection(folder, node) + [Span(_TAKE_OVER, is_data=True)] * node.has_begun
+
+
+def _rejection(folder: RunFolder, node: NodeState) -> list[Span]:
     if not (attempt := node.rejected):
         return []
     quotes = {

@@ -138,7 +138,7 @@ class Requests:
         return Work(GitTask(task, {"path": path, **arguments}), path, timeout, self._env(node))
 
     def _request(self, node: NodeState, attempt: Attempt) -> Request:
-        spec, started, outfit = node.node, attempt.started, self._state.outfit(node)
+        spec, started, outfit = node.choice, attempt.started, self._state.outfit(node)
         ceiling = None if outfit.ceiling is None else msgspec.convert(outfit.ceiling, ToolCeiling)
         # Under a ceiling the prompt's author is a model, so all of it is data.
         prompt = [

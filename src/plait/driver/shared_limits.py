@@ -36,8 +36,7 @@ class SharedLimits:
         self._seen: set[tuple[str, float | None]] = set()
         # A worker has a login of its own.
         self._is_on = not (state.is_rehearsal or state.flags.get("temporal"))
-        agents = [node for node in state.graph.by_id.values() if node.calls_agent]
-        self._demands = {Demand(node.runtime, node.model.lower()) for node in agents}
+        self._demands = {Demand(node.runtime, node.model.lower()) for node in state.graph.agents}
         self._folders = {name: self._folder(name) for name in {d.runtime for d in self._demands}}
 
     def _folder(self, runtime: str) -> Path:

@@ -86,7 +86,7 @@ def describe_run(
     """The first record of a new run, once it is sure that the run can start."""
     repository, base_commit = _checkout(cwd)
     if rehearsal is None and not flags.get("temporal"):
-        for name in sorted({node.runtime for node in graph.by_id.values() if node.calls_agent}):
+        for name in graph.runtimes:
             require_program(name)
     if rehearsal is None or rehearsal["touches_files"]:
         require_repository(graph, cwd, base_commit)

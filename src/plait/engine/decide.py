@@ -7,6 +7,7 @@ from copy import copy
 from typing import Literal, NamedTuple
 
 from plait.engine import records as r
+from plait.engine.fallbacks import choices_of
 from plait.engine.holds import TRANSIENT, Demand, covers, hold_on
 from plait.engine.items import choose, items_of, why_dropped
 from plait.engine.judging import Fault, Move, judge, respond
@@ -17,6 +18,10 @@ from plait.money import dollars
 from plait.text import counted, listed
 
 _WEAKEST_FIRST = ("exit-only", "self-reported", "approved", "verified")
+
+# What a waiting job could be given to, best first, each with its number among the node's choices.
+Choices = tuple[tuple[int, Demand], ...]
+_NO_AGENT: Choices = ((0, Demand()),)
 
 
 class Question(NamedTuple):
@@ -30,7 +35,7 @@ class Engine:
     def __init__(self, state: RunState) -> None:
         self.state = state
         # What waits for a slot: a heap for each model, so that a held one costs nothing.
-        self._queues: dict[Demand, list[tuple[bool, tuple[int, ...], str]]] = {}
+        self._queues: dict[Choices, list[tuple[bool, tuple[int, ...], str]]] = {}
         self._queued: dict[str, Move] = {}
         self._sleeping: dict[str, NodeState] = {}
         self._objections: dict[str, None] = {}
@@ -76,7 +81,8 @@ class Engine:
 
     def holds(self) -> list[r.HoldPlaced]:
         """The holds that keep a node from starting."""
-        waiting = [demand for demand in self._queues if self._head(demand)]
+        held = (queue for queue in self._queues if self._head(queue) and not self._free(queue))
+        waiting = [demand for choices in held for _, demand in choices]
         holds = self.state.holds.values()
         return [hold for hold in holds if any(covers(hold, demand) for demand in waiting)]
 
@@ -90,7 +96,7 @@ class Engine:
         if state.halted_by or not (self._needs_a_person() or self._queued):
             return r.LegFinished("failed")
         reasons = [hold.message for hold in self.holds()]
-        if any(self._head(d) for d in self._queues if not hold_on(d, state.holds.values())):
+        if any(self._head(choices) for choices in self._queues if self._free(choices)):
             reasons.append(bound_reached(state))
         return r.LegFinished("paused", "; ".join(reasons))
 
@@ -105,10 +111,17 @@ class Engine:
             return True
         # While other work keeps the leg open, another try costs no waiting.
         is_tried_again = state.limits.wait or (hold.reason in TRANSIENT and state.running)
+        # Fallbacks can keep it open too, and later nodes are to return to their first choice.
+        is_tried_again = is_tried_again or (state.has_fallbacks and state.answered_at > hold.at)
         return bool(is_tried_again and hold.until and hold.until <= now)
 
-    def _queue_of(self, node: NodeState, move: Move) -> Demand:
-        return self.state.demand(node) if move == "work" and node.work_kind == "agent" else Demand()
+    def _queue_of(self, node: NodeState, move: Move) -> Choices:
+        is_agent = move == "work" and node.work_kind == "agent"
+        return tuple(choices_of(self.state, node).items()) if is_agent else _NO_AGENT
+
+    def _free(self, choices: Choices) -> tuple[int, Demand] | None:
+        holds = self.state.holds.values()
+        return next((choice for choice in choices if not hold_on(choice[1], holds)), None)
 
     def _is_cut_off(self, node: NodeState) -> bool:
         return self.state.is_stopping or bool(self.state.halted_by and not node.survives_halt)
@@ -205,11 +218,11 @@ class Engine:
                 return r.RoundStarted(target, [objector.id for objector in objectors])
         return None
 
-    def _head(self, demand: Demand) -> tuple[bool, tuple[int, ...], str] | None:
-        queue = self._queues.get(demand, [])
+    def _head(self, choices: Choices) -> tuple[bool, tuple[int, ...], str] | None:
+        queue = self._queues.get(choices, [])
         while queue:
             node = self.state.nodes[queue[0][2]]
-            if (move := self._queued.get(node.id)) and self._queue_of(node, move) == demand:
+            if (move := self._queued.get(node.id)) and self._queue_of(node, move) == choices:
                 return queue[0]
             heapq.heappop(queue)
         return None
@@ -218,16 +231,17 @@ class Engine:
         state = self.state
         if len(state.running) >= state.limits.concurrency:
             return None
-        heads = [(head, demand) for demand in self._queues if (head := self._head(demand))]
-        for (_, _, node_id), demand in sorted(heads):
-            if hold_on(demand, state.holds.values()):
+        heads = [(head, choices) for choices in self._queues if (head := self._head(choices))]
+        for (_, _, node_id), choices in sorted(heads):
+            if not (free := self._free(choices)):
                 continue
+            choice, demand = free
             if hold := self._extra_usage_hold(demand, now) or self._reserve_hold(
                 demand.runtime, now
             ):
                 return hold
-            if start := self._start(state.nodes[node_id], self._queued[node_id]):
-                heapq.heappop(self._queues[demand])
+            if start := self._start(state.nodes[node_id], self._queued[node_id], choice):
+                heapq.heappop(self._queues[choices])
                 del self._queued[node_id]
                 return start
         return None
@@ -247,7 +261,7 @@ class Engine:
         message = f"{left:g}% of the usage window is left, under the reserve of {reserve:g}%"
         return r.HoldPlaced(runtime, "reserve", message, resets_at and resets_at + 0.5)
 
-    def _start(self, node: NodeState, move: Move) -> r.Record | None:
+    def _start(self, node: NodeState, move: Move, choice: int) -> r.Record | None:
         state, number = self.state, self.state.attempts_numbered + 1
         # A plan's last nodes share one check, and must not change files under each other's.
         is_exclusive = state.graph.is_planned and node.node.check.verify
@@ -261,9 +275,13 @@ class Engine:
             )
         if bound_reached(state):
             return None
-        start = r.AttemptStarted(node.id, number, "agent", node.node.runtime)
-        if node.node.can.holds_budget:
-            own = dollars(node.node.budget_usd) - node.carried_usd if node.node.budget_usd else None
+        spec = node.node.choices[choice]
+        start = r.AttemptStarted(node.id, number, "agent", spec.runtime)
+        start.fallback, start.model = choice, spec.model if choice else ""
+        is_same_runtime = not node.attempts or node.attempts[-1].started.runtime == spec.runtime
+        if spec.can.holds_budget:
+            carried = node.carried_usd * is_same_runtime
+            own = dollars(spec.budget_usd) - carried if spec.budget_usd else None
             start.budget_usd = own
             if state.limits.budget_usd is not None:
                 has_company = len(self._queued) > 1 or bool(
@@ -273,12 +291,12 @@ class Engine:
                     return None
                 start.budget_usd, start.is_runs_budget = share, share != own
         start.session_id = _session_id(state.created.seed, number)
-        if node.unfinished:
+        if node.unfinished and is_same_runtime:
             start.resumes, start.session_id = node.unfinished, node.unfinished.id
         elif node.node.forks_session and not node.retries and not node.rejected:
             parent = state.parents(node)[0]
             work = parent.current and parent.current.work
-            if not (work and work.session):
+            if not (work and work.session and parent.attempts[-1].started.runtime == spec.runtime):
                 return r.NodeFailed(node.id, "unprepared", f"{parent.id} left no session to fork")
             start.resumes, start.forks = work.session, True
         return start

@@ -2,7 +2,10 @@
 
 import zlib
 
+from msgspec.structs import replace
+
 from plait.engine import records as r
+from plait.engine.fallbacks import can_fall_back
 from plait.engine.holds import hold_on, narrowed
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
@@ -43,7 +46,9 @@ def after_interruption(
     own_budget = dollars(node.node.budget_usd)
     has_budget_left = not own_budget or node.carried_usd + work.cost.usd < own_budget
 
-    def again(wait: float = 0, continues: bool = work.used_tools or was_continuing) -> r.Record:
+    def again(
+        wait: float = 0, continues: bool = work.used_tools or was_continuing
+    ) -> r.Interrupted:
         not_before = now + wait if wait else 0
         return r.Interrupted(
             node.id, reason, work.message, not_before, continues and has_budget_left
@@ -65,6 +70,9 @@ def after_interruption(
     has_reset_since = work.resets_at and work.ended < work.resets_at <= now
     if has_reset_since or hold_on(state.demand(node), state.holds.values()):
         return again()
+    if reason in _WORTH_ANOTHER_TRY and can_fall_back(state, node):
+        # It places no hold, which would cost the nodes without a fallback their quick tries.
+        return replace(again(), falls_back=True)
     stalls = 0 if work.used_tools else node.stalls
     if reason in _WORTH_ANOTHER_TRY and stalls < len(BACKOFF) and count < MAX_QUICK_TRIES:
         return again(BACKOFF[stalls] * _jitter(state, started))

@@ -183,6 +183,8 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     stalls: int = 0  # Attempts in a row that were interrupted, since it last used a tool.
     rejected: Attempt | None = None  # The attempt that the next one is told about.
     unfinished: Session | None = None  # The session that the next attempt takes up.
+    has_begun: bool = False  # An interrupted attempt has done part of the work.
+    passed_over: tuple[int, ...] = ()  # Its choices that failed to answer, and so come last.
     carried_usd: Decimal = ZERO  # What that session's earlier attempts cost.
     is_asking: bool = False
     decision: GateDecided | None = None
@@ -214,6 +216,13 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     def work_kind(self) -> str:
         """Of its next attempt."""
         return "agent" if self.resolver == "due" else self.node.kind
+
+    @property
+    def choice(self) -> Node:
+        """The node with the runtime and model of its latest attempt."""
+        number = self.attempts[-1].started.fallback if self.attempts else 0
+        # A graph that was read again may have fewer.
+        return self.node.choices[number] if 0 < number <= len(self.node.fallback) else self.node
 
     @property
     def need(self) -> int:
@@ -277,4 +286,5 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
         self.retries = self.not_before = self.open_members = self.stalls = 0
         self.interruptions, self.members, self.carried_usd = {}, [], ZERO
         self.provenance = self.cause = self.detail = self.left_out = self.failed_with = ""
+        self.has_begun, self.passed_over = False, ()
         self.dropped, self.has_chosen, self.resolver = {}, False, ""

@@ -317,6 +317,8 @@ class AttemptStarted(NodeRecord):
     forks: bool = False
     budget_usd: Decimal | None = None
     is_runs_budget: bool = False  # Its budget is a share of the run's, and not the node's own.
+    fallback: int = 0  # Which of the node's fallbacks does the work, from 1.
+    model: str = ""  # That fallback's.
 
 
 class Checkpointed(NodeRecord):
@@ -388,6 +390,7 @@ class Interrupted(NodeRecord):
     message: str = ""
     not_before: float = 0
     continues: bool = False  # The next attempt takes up this one's session.
+    falls_back: bool = False  # The node tries its other choices before this one again.
 
 
 class Failure(NodeRecord):

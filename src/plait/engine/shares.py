@@ -45,5 +45,5 @@ def _others_to_come(state: RunState, node: NodeState, most: int) -> int:
 
 
 def _may_spend(state: RunState, node: NodeState) -> bool:
-    is_agent = node.node.calls_agent and node.node.can.holds_budget
+    is_agent = node.node.calls_agent and any(c.can.holds_budget for c in node.node.choices)
     return is_agent and node.id not in state.running

@@ -12,7 +12,7 @@ from plait.engine.holds import Demand, extra_usage_hold, narrowed, scope
 from plait.engine.items import may_fail, why_dropped
 from plait.engine.nodes import Attempt, Experiment, Lane, NodeState, Phase, Step
 from plait.errors import PlaitError
-from plait.graph.model import Graph
+from plait.graph.model import Graph, Node
 from plait.money import FREE, ZERO, Cost, total
 
 # These fail a node without the node being at fault, so they halt nothing.
@@ -43,6 +43,7 @@ class RunState(Board):
         self.extra_usage: dict[str, r.HoldPlaced] = {}
         # By runtime and reason: seconds waited with no time given, since a call last worked.
         self.waited: dict[tuple[str, str], float] = {}
+        self.answered_at = 0.0  # When a call last worked.
         self.windows: dict[str, tuple[float, float | None]] = {}
         self.lanes: dict[str, Lane] = {}
         self.experiments: dict[int, Experiment] = {}
@@ -90,11 +91,13 @@ class RunState(Board):
     def outfit(self, node: NodeState) -> r.Outfit:
         return self.definition.outfits.get(node.node.data["id"], _NO_OUTFIT)
 
-    def demand(self, node: NodeState) -> Demand:
-        """An agent's file can name a model, so each agent counts as a default of its own."""
+    def demand(self, node: NodeState, choice: Node | None = None) -> Demand:
+        """Of one of the node's choices; by default, of the one that it last used."""
+        # An agent's file can name a model, so each agent counts as a default of its own.
+        choice = choice or node.choice
         agent = self.outfit(node).agent or node.node.agent
         # In capitals, its name cannot be taken for a model's.
-        return Demand(node.node.runtime, node.node.model.lower() or agent.upper())
+        return Demand(choice.runtime, choice.model.lower() or agent.upper())
 
     def working_agents(self) -> Iterator[Attempt]:
         attempts = (node.attempts[-1] for node in self.running.values())
@@ -109,6 +112,7 @@ class RunState(Board):
         self.graph = Graph(definition.graph)
         if not all(isinstance(node_id, str) for node_id in self.graph.by_id):
             raise TypeError("a node's id is not text")
+        self.has_fallbacks = any(node.fallback for node in self.graph.by_id.values())
         self.inputs = self.graph.bind(definition.inputs)
         self._lay_out(self.graph)
 
@@ -164,6 +168,7 @@ class RunState(Board):
         self.extra_usage = {name: hold for name, hold in self.extra_usage.items() if hold.until}
         for node in self.nodes.values():
             node.stalls = 0 if self.finished else node.stalls
+            node.passed_over = () if self.finished else node.passed_over
             node.interruptions = {} if self.finished else node.interruptions | {"lost": 0}
         if self.flags.get("temporal") and not record.flags.get("temporal"):
             for lane in self.lanes.values():
@@ -226,6 +231,8 @@ class RunState(Board):
                 node.current = Attempt(record, node.round, node.retries)
                 node.attempts.append(node.current)
                 node.detail = ""
+                if node.unfinished and not record.resumes:  # Another runtime has taken over.
+                    node.unfinished, node.carried_usd, node.has_begun = None, ZERO, True
                 self.attempts_numbered = record.number
                 self.calls += record.kind == "agent"
                 self.running[node.id] = node
@@ -282,6 +289,7 @@ class RunState(Board):
             case r.ResolverCalled() | r.ResolverFinished():
                 node.resolver = "due" if isinstance(record, r.ResolverCalled) else "done"
                 node.current, node.unfinished, node.carried_usd = None, None, ZERO
+                node.has_begun = False
             case r.ItemsChosen():
                 node.has_chosen = True
                 others = set(range(len(node.items or ()))) - {*record.items, *node.dropped}
@@ -342,6 +350,8 @@ class RunState(Board):
             hold = narrowed(hold, record.limited_model, self.demand(node), self.extra_usage)
             self.extra_usage[scope(hold)] = hold
         is_refused = record.problem in _REFUSALS
+        if attempt.started.kind == "agent" and record.end == "exited" and not is_refused:
+            self.answered_at = record.at
         if self.waited and record.end == "exited" and not is_refused:
             self.waited = {k: v for k, v in self.waited.items() if k[0] != attempt.started.runtime}
         if record.end in _NEVER_BEGAN or (
@@ -363,6 +373,7 @@ class RunState(Board):
             node.current, node.unfinished, node.carried_usd = None, None, ZERO
             node.retries, node.not_before = node.retries + 1, record.not_before
             node.interruptions, node.stalls = {}, 0
+            node.has_begun, node.passed_over = False, ()
         elif isinstance(record, r.FeedbackRaised):
             node.has_feedback = True
             self._move(node, Phase.OBJECTING)
@@ -382,6 +393,10 @@ class RunState(Board):
         node.stalls = 1 if work.used_tools else node.stalls + 1
         node.unfinished = (work.session or node.unfinished) if record.continues else None
         node.carried_usd = node.carried_usd + work.cost.usd if record.continues else ZERO
+        node.has_begun |= record.continues
+        if record.falls_back:
+            node.passed_over += (node.attempts[-1].started.fallback,)
+            node.stalls = 0
 
 
 def _take_back(node: NodeState) -> None:

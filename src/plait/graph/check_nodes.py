@@ -4,6 +4,7 @@ import posixpath
 from collections import Counter
 
 from plait.capabilities import (
+    capabilities_of,
     runtimes_where,
 )
 from plait.graph import topology
@@ -37,7 +38,9 @@ def check_nodes(draft: Draft, broken: set[str]) -> None:
         if node.id not in broken:
             _check_work(draft, node)
             _check_lane(draft, node)
-            _check_runtime(draft, node)
+            for choice in node.choices if node.calls_agent else ():
+                _check_runtime(draft, choice)
+            _check_fallback(draft, node)
             _check_session(draft, node)
             _check_fan_out(draft, node)
     _check_size(draft)
@@ -106,25 +109,26 @@ def _check_work(draft: Draft, node: Node) -> None:
             draft.warn(node, written.keys[key], f"'{key}' has no effect without '{needs}'")
     if "on_conflict" in written and node.kind != "merge":
         draft.warn(node, written.keys["on_conflict"], "'on_conflict' has no effect but on a merge")
-    if node.kind == "agent" and node.output_schema is not None and not node.can.takes_schema:
-        message = f"{node.runtime} cannot be made to answer in a schema"
-        draft.error(node, place(node, "output_schema"), message, "use 'result_matches'")
     if node.output_schema is not None:
         from plait.graph.outputs import schema_error
 
         if fault := schema_error(node.output_schema):
             where = place(node, "output_schema", *fault[0])
             draft.error(node, where, f"'output_schema' is not a valid JSON Schema: {fault[1]}")
-        elif node.kind == "agent" and node.can.needs_strict_schema:
-            _check_strict_schema(draft, node)
+        elif node.kind == "agent":
+            for choice in {
+                c.runtime: c for c in node.choices if c.can.needs_strict_schema
+            }.values():
+                _check_strict_schema(draft, choice)
 
 
 def _check_runtime(draft: Draft, node: Node) -> None:
-    if not node.calls_agent:
-        return
     if node.agent and not node.can.has_agents:
         hint = f"use 'runtime: {runtimes_where(lambda can: can.has_agents)}'"
         draft.error(node, draft.place(node, "agent"), f"{node.runtime} has no agents", hint)
+    if node.kind == "agent" and node.output_schema is not None and not node.can.takes_schema:
+        message = f"{node.runtime} cannot be made to answer in a schema"
+        draft.error(node, draft.place(node, "output_schema"), message, "use 'result_matches'")
     if draft.graph.is_planned and not node.can.holds_ceiling:
         message = f"{node.runtime} cannot be held to a planned node's tools"
         hint = f"use {runtimes_where(lambda can: can.holds_ceiling)}"
@@ -132,6 +136,18 @@ def _check_runtime(draft: Draft, node: Node) -> None:
     if node.permission_mode == "plan" and node.can.never_asks:
         message = f"{node.runtime} never asks for permission, so 'plan' cannot keep it from writing"
         draft.error(node, draft.place(node, "permission_mode"), message, "use another runtime")
+
+
+def _check_fallback(draft: Draft, node: Node) -> None:
+    if node.id in draft.misread:
+        return
+    for entry in node.data.get("fallback") or ():
+        if not (entry.get("runtime") or entry.get("model")):
+            message = "an entry of 'fallback' names no runtime and no model"
+            draft.error(node, draft.place(node, "fallback"), message, "write {runtime: codex}, say")
+        elif "{{" in entry.get("model", ""):
+            message = "nothing expands in 'fallback'"
+            draft.error(node, draft.place(node, "fallback"), message, "write the model's name")
 
 
 def _check_strict_schema(draft: Draft, node: Node) -> None:
@@ -196,6 +212,14 @@ def _check_session(draft: Draft, node: Node) -> None:
     elif node.kind == "agent" and parents[0].runtime != node.runtime:
         message = f"{node.runtime} cannot take over a {parents[0].runtime} session"
         draft.error(node, place, message, "hand over an artifact instead")
+    elif node.kind == "agent":
+        able = {choice.runtime for choice in node.choices if choice.can.forks_sessions}
+        if other := next((e.runtime for e in parents[0].fallback if e.runtime not in able), None):
+            message = f"its parent may fall back on {other}, whose session it could not fork"
+            hint = "give the parent 'fallback: []'"
+            if capabilities_of(other).forks_sessions:
+                hint += ", or both the same 'fallback'"
+            draft.error(node, place, message, hint)
 
 
 def _check_fan_out(draft: Draft, node: Node) -> None:

@@ -127,6 +127,17 @@ FEEDBACK = _fields(
     rerun=Key(_TEXT, "The ancestor to go back to.", required=True),
     max=Key(Number(whole=True, least=1), "How many times to go back.", required=True),
 )
+_RUNTIME = Key(_Runtime(), "The agent CLI, or one from [runtimes] in your settings.")
+_MODEL = Key(Word(), "The model, as the agent CLI names it.")
+_EFFORT = Key(Choice("minimal", "low", "medium", "high", "xhigh", "max"), "Reasoning effort.")
+
+
+def _unknown_fallback_key(holder: Map, name: str, fields: Fields, report: Report) -> None:
+    hint = "an entry of 'fallback' has 'runtime', 'model' and 'effort'"
+    report.error(holder.keys[name], f"unknown key '{name}'", hint)
+
+
+FALLBACK = Fields({"runtime": _RUNTIME, "model": _MODEL, "effort": _EFFORT}, _unknown_fallback_key)
 NODE = _fields(
     id=Key(_TEXT, "The node's name.", required=True),
     type=Key(Blankable(Choice("claude-run", "gate", "merge")), "An agent or command by default."),
@@ -135,9 +146,10 @@ NODE = _fields(
     run=Key(_TEXT, "A shell command to run in place of an agent."),
     cwd=Key(_TEXT, "The working directory: relative to the lane, or to where the run began."),
     env=Key(MapOf(_TEXT, "[A-Za-z_][A-Za-z0-9_]*"), "Variables for the node and its check."),
-    runtime=Key(_Runtime(), "The agent CLI, or one from [runtimes] in your settings."),
-    model=Key(Word(), "The model, as the agent CLI names it."),
-    effort=Key(Choice("minimal", "low", "medium", "high", "xhigh", "max"), "Reasoning effort."),
+    runtime=_RUNTIME,
+    model=_MODEL,
+    effort=_EFFORT,
+    fallback=Key(ListOf(FALLBACK), "Who goes on at a usage limit, an outage or a lost login."),
     agent=Key(Word(), "A Claude Code agent to run as."),
     skills=Key(
         Either("a list of names, or auto", {Items: ListOf(_TEXT), Scalar: Choice("auto")}),
@@ -184,7 +196,7 @@ NODE = _fields(
 )
 
 AGENT_KEYS = ("runtime", "model", "effort", "agent", "skills", "allowed_tools", "permission_mode")
-AGENT_KEYS_AND_BUDGET = (*AGENT_KEYS, "may_ask", "budget_usd")
+AGENT_KEYS_AND_BUDGET = (*AGENT_KEYS, "fallback", "may_ask", "budget_usd")
 DEFAULTS = _fields(
     **{
         name: NODE.keys[name]

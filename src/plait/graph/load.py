@@ -76,6 +76,10 @@ class _Decoder:
         self.conditional: list[Json] = []
         self._written_defaults = tree.get("defaults")
         self._defaults = {"runtime": runtime, **defaults}
+        if entries := defaults.get("fallback"):
+            # A model under `defaults` is one of that runtime's, whichever a node has.
+            own = {"runtime": self._defaults["runtime"]}
+            self._defaults["fallback"] = [own | entry if entry else entry for entry in entries]
         self._report = report
 
     def nodes(self, flats: list[Flat]) -> list[Json]:

@@ -66,6 +66,12 @@ class Feedback(NamedTuple):
     max: int
 
 
+class Fallback(NamedTuple):
+    runtime: str
+    model: str
+    effort: str
+
+
 class FanOut(NamedTuple):
     source: str | list[Any]
     max_items: int
@@ -108,6 +114,7 @@ class Node(NamedTuple):
     commit_message: str = ""
     may_ask: bool = False
     on_conflict: str = "fail"
+    fallback: tuple[Fallback, ...] = ()
     # The target of the feedback loop that it is part of.
     loop: str = ""
     # Its parents, and every node that could still send one of them back.
@@ -120,6 +127,11 @@ class Node(NamedTuple):
     @property
     def can(self) -> Capabilities:
         return capabilities_of(self.runtime)
+
+    @property
+    def choices(self) -> tuple["Node", ...]:
+        """Itself, and then the node that each of its fallbacks would make it."""
+        return self, *(self._replace(**entry._asdict(), fallback=()) for entry in self.fallback)
 
     @property
     def is_proved(self) -> bool:
@@ -184,7 +196,12 @@ class Graph:
 
     @property
     def runtimes(self) -> list[str]:
-        return sorted({node.runtime for node in self.by_id.values() if node.calls_agent})
+        return sorted({node.runtime for node in self.agents})
+
+    @property
+    def agents(self) -> list[Node]:
+        """Each node that calls an agent, once for each of its choices."""
+        return [one for node in self.by_id.values() if node.calls_agent for one in node.choices]
 
     def siblings(self) -> Iterator[tuple[Node, ...]]:
         """The top-level nodes, then those of each fan-out. Edges stay within one of these."""
@@ -310,6 +327,7 @@ def _node(data: Json) -> Node:
         # A reply in a schema has no last line to ask in.
         may_ask=bool(get("may_ask")) and get("output_schema") is None,
         on_conflict=(kind == "merge" and get("on_conflict")) or "fail",
+        fallback=_fallback(data) if get("fallback") else (),
         output_schema=get("output_schema"),
         check=_check(check) if check and kind != "gate" else _NO_CHECK,
         proving=_proving(data),
@@ -321,6 +339,18 @@ def _node(data: Json) -> Node:
         fan_out=_fan_out(data) if kind == "fan-out" else None,
         data=data,
     )
+
+
+def _fallback(data: Json) -> tuple[Fallback, ...]:
+    """A model or an effort does not carry over to another runtime. Repeats are left out."""
+    own = Fallback(*(data.get(key) or "" for key in Fallback._fields))
+    entries = {own[:2]: own}
+    for entry in data["fallback"]:
+        runtime = entry.get("runtime") or own.runtime
+        model, effort = own[1:] if runtime == own.runtime else ("", "")
+        one = Fallback(runtime, entry.get("model") or model, entry.get("effort") or effort)
+        entries.setdefault(one[:2], one)
+    return tuple(entries.values())[1:]
 
 
 def _seconds(text: str | None, default: float) -> float:

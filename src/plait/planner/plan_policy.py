@@ -84,6 +84,7 @@ POLICY: dict[Fields, dict[str, KeyPolicy]] = {
             lambda tools, rights: set(tools) <= set(rights.tools),
         ),
         "timeout": _at_most("2h"),
+        "fallback": _refused("only the user says which subscriptions are used"),
         **dict.fromkeys(("run", "env"), _SHELL),
         **dict.fromkeys(("cwd", "worktree", "runs_on", "commit"), _PLACE),
         **dict.fromkeys(("agent", "skills"), _CHOICE),

@@ -1,8 +1,9 @@
 """What a run cost and how its attempts ended, as every view tells it."""
 
 import time
+from itertools import groupby
 
-from plait.engine.nodes import Attempt
+from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
 from plait.money import FREE, Cost
 
@@ -25,6 +26,27 @@ def cost_by_day(state: RunState) -> dict[str, Cost]:
             day = time.strftime("%Y-%m-%d", time.localtime(moment))
             days[day] = days.get(day, FREE) + cost
     return days
+
+
+def agent_of(node: NodeState, attempt: Attempt) -> tuple[str, str]:
+    """The runtime and the model that did an attempt. Either may be empty."""
+    started = attempt.started
+    is_own = started.kind == "agent" and not started.fallback
+    return started.runtime, node.node.model if is_own else started.model
+
+
+def who_worked(node: NodeState, attempts: list[Attempt]) -> str:
+    """Such as "claude (usage_limit), then codex". Empty unless a fallback was used."""
+    if not any(attempt.started.fallback for attempt in attempts):
+        return ""
+    turns = []
+    calls = [attempt for attempt in attempts if attempt.started.kind == "agent"]
+    for agent, run in groupby(calls, lambda attempt: " ".join(agent_of(node, attempt)).strip()):
+        *_, last = run
+        turns.append(agent if last is calls[-1] else f"{agent} ({outcome_of(last)})")
+    if len(turns) == 1:
+        return f"by its fallback, {turns[0]}"
+    return "by " + ", then ".join(turns if len(turns) < 6 else [turns[0], "others", *turns[-3:]])
 
 
 def outcome_of(attempt: Attempt) -> str:

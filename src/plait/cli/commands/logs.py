@@ -10,7 +10,7 @@ from plait.errors import EXIT_DONE, PlaitError
 from plait.executor.local import is_running
 from plait.files import read_excerpt
 from plait.runs import proof_report
-from plait.runs.accounts import outcome_of, real
+from plait.runs.accounts import agent_of, outcome_of, real
 from plait.runs.catalog import Run, find_run, read_run
 from plait.runtimes import RUNTIMES
 from plait.runtimes.activity import prompt_in
@@ -116,6 +116,8 @@ class _Log:
         attempt = node.attempts[self.number - 1]
         folder = Path(run.folder.attempt(attempt))
         mark = " (rehearsal)" if run.state.is_rehearsal else ""
+        if attempt.started.fallback:
+            mark += f" (by {' '.join(agent_of(node, attempt)).strip()})"
         title = f"{node.id}, attempt {self.number} of {len(node.attempts)}{mark}: {folder}"
         yield from self._once("title", "attempt", title)
         if attempt.started.kind == "agent":
