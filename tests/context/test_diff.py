@@ -102,7 +102,7 @@ def test_a_limit_on_what_always_loads(box):
     lay_out(box, {"CLAUDE.md": "word " * 400, SKILL: skill(body="word " * 9000)})
     ledger = json.loads(box.plait("context cost --json").stdout)
     always = ledger["totals"]["always"]
-    assert always["chars"] == 1999 + ledger["listing"]["chars"]
+    assert always["chars"] == 1999 + ledger["listing"]["chars"] + ledger["heading_chars"]
     text = box.plait(f"context cost --max-tokens {always['estimated_tokens']}").stdout
     assert "CLAUDE.md" in text and "Tokens are estimates" in text
     over = box.plait(f"context cost --max-tokens {always['estimated_tokens'] - 1}", expect=1)

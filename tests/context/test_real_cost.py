@@ -3,7 +3,10 @@
 import json
 import os
 import re
+import sys
 import time
+
+import pytest
 
 from tests.support.mock_api import Reply
 
@@ -233,21 +236,82 @@ def test_an_output_style_is_counted_and_the_users_servers_are_named(box, api):
     ]
 
 
-def test_codex_plugins(box, api):
+def allow_codex_plugins(box, api):
+    config = box.root / ".codex/config.toml"
+    config.write_text(config.read_text().replace("plugins = false", ""))
+    # With plugins on, Codex looks for its own marketplace. This keeps that on loopback.
+    box.env |= {"HTTPS_PROXY": api.url, "NO_PROXY": "127.0.0.1"}
+    return config
+
+
+def add_codex_plugin(box):
     plugins = [{"name": "ops", "source": {"source": "local", "path": "./ops"}}]
     box.write(
         "../shop/.agents/plugins/marketplace.json", json.dumps({"name": "shop", "plugins": plugins})
     )
     box.write("../shop/ops/.codex-plugin/plugin.json", '{"name": "ops", "version": "1.2.0"}')
     box.write("../shop/ops/skills/rotate-keys/SKILL.md", skill("A job", name="rotate-keys"))
-    config = box.root / ".codex/config.toml"
-    config.write_text(config.read_text().replace("plugins = false", ""))
-    # With plugins on, Codex looks for its own marketplace. This keeps that on loopback.
-    box.env |= {"HTTPS_PROXY": api.url, "NO_PROXY": "127.0.0.1"}
-    box.init_git()
     box.sh("codex plugin marketplace add ../shop && codex plugin add ops@shop")
+
+
+def test_codex_plugins(box, api):
+    config = allow_codex_plugins(box, api)
+    box.init_git()
+    add_codex_plugin(box)
     request, ledger = first_request(box, api, "codex exec -"), cost(box, "--host codex")
     assert [one["name"] for one in ledger["skills"]] == ["ops:rotate-keys"]
     assert ledger["listing"]["chars"] == len("".join(re.findall(r"- .*\(file: .*\n", request)))
     config.write_text(config.read_text().replace("enabled = true", "enabled = false"))
     assert cost(box, "--host codex")["skills"] == []
+
+
+SERVER = """
+    import json, sys
+    tool = {"name": "find_ticket", "description": "Finds a ticket.", "inputSchema": {"type": "object"}}
+    about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "tracker", "version": "1"}}
+    about |= {"protocolVersion": "2025-06-18", "instructions": "Tickets live here."}
+    for call in map(json.loads, sys.stdin):
+        if "id" in call:
+            result = about if call["method"] == "initialize" else {"tools": [tool]}
+            print(json.dumps({"jsonrpc": "2.0", "id": call["id"], "result": result}), flush=True)
+"""
+
+
+def strings_in(value):
+    if isinstance(value, dict | list):
+        return "".join(map(strings_in, value.values() if isinstance(value, dict) else value))
+    return value if isinstance(value, str) else ""
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_the_total_grows_as_the_whole_request_does(box, api, host):
+    def sizes():
+        first_request(box, api, {"claude": "claude -p", "codex": "codex exec -"}[host])
+        ledger = cost(box, f"--host {host}")
+        return len(strings_in(json.loads(api.bodies()[0]))), ledger["totals"]["always"]["chars"]
+
+    config = allow_codex_plugins(box, api) if host == "codex" else None
+    if config:
+        config.write_text(f'{config.read_text()}[projects."{box.work}"]\ntrust_level = "trusted"\n')
+    box.write(".gitignore", "*")
+    box.sh("git init -q && git commit -q --allow-empty -m start")
+    before = sizes()
+    box.write("AGENTS.md", "Keep functions short, and test each.\n" * 150)
+    for number in range(12):
+        box.write(f".claude/rules/r{number}.md", "Name each constant.\n" * 15)
+        for folder in (".claude", ".agents"):
+            box.write(
+                f"{folder}/skills/s{number}/SKILL.md", skill("A job. " * 25, name=f"s{number}")
+            )
+    box.write(".claude/output-styles/mentor.md", "Explain why.\n" * 292)
+    box.write(".claude/settings.json", '{"outputStyle": "mentor"}')
+    box.write(".codex/config.toml", f'developer_instructions = "{"Explain why. " * 292}"')
+    server = f"{sys.executable} {box.write('../server.py', SERVER)}"
+    box.sh(f"{host} mcp add {'' if config else '--scope user'} tracker -- {server}")
+    if config:
+        add_codex_plugin(box)
+    sent, counted = (now - then for now, then in zip(sizes(), before, strict=True))
+    print(f"{host}: the request grew by {sent:,} characters, and the total by {counted:,}")
+    assert counted == pytest.approx(sent, rel=0.05) and counted > 9000
+    assert api.bodies("tracker")
+    assert cost(box, f"--host {host}")["uncounted"] == ["the tools of the MCP servers tracker"]

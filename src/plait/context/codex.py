@@ -14,7 +14,7 @@ from plait.context.page import Page, try_page
 from plait.hosts.plugins import hooks_of, servers_of
 from plait.process.git import repository_root
 from plait.skills import Library, Skill
-from plait.skills.claude_settings import Plugin, as_list, read_json, table
+from plait.skills.claude_settings import Json, Plugin, as_list, read_json, table
 from plait.skills.hosts import read_codex_config
 from plait.skills.places import ANY_DEPTH, Place, host_folder
 from plait.text import encode
@@ -36,7 +36,21 @@ class CodexSetup:
         self.root = repository_root(self.cwd) or self.cwd
         self.user = host_folder("codex")
         self.skipped: list[Skipped] = []
+        self.skill_roots: set[str] = set()
         self.config = read_codex_config(f"{self.user}/config.toml")
+
+    @cached_property
+    def _layers(self) -> list[tuple[str, str, Json]]:
+        """The source, folder and settings of each, the weakest first."""
+        layers = [("user", self.user, self.config)]
+        if table(table(self.config.get("projects")).get(self.root)).get("trust_level") == "trusted":
+            folders = (f"{folder}/.codex" for folder in downwards(self.cwd, self.root))
+            layers += (
+                ("project", folder, read_codex_config(f"{folder}/config.toml"))
+                for folder in folders
+                if folder != self.user
+            )
+        return layers
 
     @cached_property
     def plugins(self) -> list[Plugin]:
@@ -53,14 +67,24 @@ class CodexSetup:
         return plugins
 
     def hooks(self) -> list[tuple[str, str]]:
-        sources = [read_json(f"{self.user}/hooks.json").get("hooks")]
+        sources = [read_json(f"{folder}/hooks.json").get("hooks") for _, folder, _ in self._layers]
+        sources += (settings.get("hooks") for *_, settings in self._layers)
         sources += (hooks for plugin in self.plugins for hooks in hooks_of(plugin))
         return [hook for source in sources for hook in hooks_in(source)]
 
     def mcp_servers(self) -> list[str]:
-        own = table(self.config.get("mcp_servers"))
+        tables = (table(settings.get("mcp_servers")) for *_, settings in self._layers)
+        own = {name: server for servers in tables for name, server in servers.items()}
         names = [name for name, server in own.items() if table(server).get("enabled") is not False]
         return names + [f"{p.name}:{name}" for p in self.plugins for name in servers_of(p)]
+
+    def developer_instructions(self) -> list[Entry]:
+        key = "developer_instructions"
+        return [
+            Entry(f"{folder}/config.toml", "always", len(text), "instructions", source, key)
+            for source, folder, settings in self._layers
+            if isinstance(text := settings.get(key), str)
+        ][-1:]
 
     def instructions(self) -> list[Entry]:
         pages = filter(None, (try_page(f"{self.user}/{name}", "instructions") for name in _NAMES))
@@ -114,7 +138,8 @@ class CodexSetup:
             if reason := _why_refused(loaded.skill):
                 self.skipped.append(Skipped(loaded.skill.path, reason))
             else:
-                skills.append(self._cost(loaded.skill, self._root_of(loaded.found.place)))
+                self.skill_roots.add(root := self._root_of(loaded.found.place))
+                skills.append(self._cost(loaded.skill, root))
         self.skipped += skipped_from(notes)
         return Listing(skills, sum(len(_line(name, "", f"{name}/SKILL.md")) for name in _BUNDLED))
 

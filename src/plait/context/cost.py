@@ -2,6 +2,7 @@
 
 import os
 
+from plait.context import facts
 from plait.context.claude_setup import ClaudeSetup
 from plait.context.instructions import Instructions
 from plait.context.ledger import AgentCost, Entry, Ledger, Listing, Skipped, chars_of
@@ -50,7 +51,13 @@ def _claude_cost(cwd: str, model: str) -> Ledger:
         [*instructions.skipped, *skipped_skills, *map(Skipped._make, skipped_agents.items())],
         uncounted + unknown_style + _servers(setup.mcp_servers()),
         reminder,
+        _claude_headings(instructions.entries) + facts.CLAUDE_STYLE_CHARS * len(style),
     )
+
+
+def _claude_headings(instructions: list[Entry]) -> int:
+    sizes = [facts.CLAUDE_HEADING_CHARS + len(e.path) for e in instructions if e.loaded == "always"]
+    return facts.CLAUDE_PREAMBLE_CHARS + sum(sizes) if sizes else 0
 
 
 def _codex_cost(cwd: str) -> Ledger:
@@ -59,9 +66,13 @@ def _codex_cost(cwd: str) -> Ledger:
     setup = CodexSetup(cwd)
     instructions, listing = setup.instructions(), setup.listing()
     pinned, reminder, uncounted = _injected("codex", setup.cwd, setup.hooks())
-    files = [*instructions, *pinned, *_skill_files(listing, pinned)]
+    files = [*setup.developer_instructions(), *instructions, *pinned]
+    files += _skill_files(listing, pinned)
     uncounted += _servers(setup.mcp_servers())
-    return Ledger("codex", setup.cwd, files, listing, [], setup.skipped, uncounted, reminder)
+    headings = sum(facts.CODEX_ROOT_CHARS + len(root) for root in setup.skill_roots)
+    headings += (facts.CODEX_HEADING_CHARS + len(setup.cwd)) * bool(instructions)
+    skipped = setup.skipped
+    return Ledger("codex", setup.cwd, files, listing, [], skipped, uncounted, reminder, headings)
 
 
 def _servers(names: list[str]) -> list[str]:

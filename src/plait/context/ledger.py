@@ -75,6 +75,8 @@ class Ledger(NamedTuple):
     """Sources of text whose size only running them would show."""
     prompt_chars: int = 0
     """What Plait adds to every prompt."""
+    heading_chars: int = 0
+    """What the host writes around the text that always loads."""
 
     @property
     def skills(self) -> list[SkillCost]:
@@ -89,7 +91,8 @@ class Ledger(NamedTuple):
 
     def chars(self, loaded: Loaded) -> int:
         listings = self.listing.chars + self.agent_listing_chars + self.prompt_chars
-        return chars_of(self.entries(loaded)) + (listings if loaded == "always" else 0)
+        extra = listings + self.heading_chars if loaded == "always" else 0
+        return chars_of(self.entries(loaded)) + extra
 
 
 def chars_of(entries: Iterable[Entry]) -> int:

@@ -65,6 +65,7 @@ def _as_json(ledger: Ledger) -> dict[str, Any]:
         "skills": [skill._asdict() for skill in ledger.skills],
         "agents": [agent._asdict() for agent in ledger.agents],
         "prompt_chars": ledger.prompt_chars,
+        "heading_chars": ledger.heading_chars,
         "skipped": [skipped._asdict() for skipped in ledger.skipped],
         "uncounted": ledger.uncounted,
     }
@@ -105,6 +106,8 @@ def _lists(ledger: Ledger) -> Iterator[Row]:
     )
     if ledger.agents:
         yield "the agent listing", ledger.agent_listing_chars, counted(len(ledger.agents), "agent")
+    if ledger.heading_chars:
+        yield "headings", ledger.heading_chars, "what the host writes around these"
     if ledger.prompt_chars:
         yield "Plait's reminder", ledger.prompt_chars, "again with each prompt"
 
