@@ -376,6 +376,8 @@ CASES = {
         ],
         [
             {"AGENTS.md": "x" * 32_768},
+            s() | {".claude/skills/tidy/AGENTS.md": "x" * 39_000},
+            {"skills/a/SKILL.md": skill(), "skills/a/AGENTS.md": "x" * 39_000},
             {"AGENTS.md": "x" * 39_000, ".codex/config.toml": "project_doc_max_bytes = 65536"},
         ],
     ),
@@ -394,6 +396,8 @@ CASES = {
             md("Please make sure. Use a script, e.g. `npm run e2e`.") | NPM | MAKE,
             md("Run `make fmt`.") | {"Makefile": "include $(TOP)/rules.mk\nall:\n"},
             body("Run `npm run e2e`, or `cargo test`.") | NPM,
+            body('Add `"e2e": "playwright test"`. Then run `npm run e2e`.') | NPM,
+            md("```sh\ngit clone $DEMO && cd demo\nnpm run e2e\n```") | NPM,
             md("Run `npm run e2e` and `make fmt`."),
         ],
     ),
@@ -450,3 +454,38 @@ def test_it_fires(here, rule, files):
 def test_a_near_miss_does_not(here, rule, files):
     lay_out(here, files)
     assert findings() == []
+
+
+DEAD = "See [it](docs/gone.md)."
+OWN = {".claude/skills/tidy/references/a.md": ""}
+LOCK = {"skills-lock.json": '{"skills": {"tidy": {}}}'}
+
+
+@pytest.mark.parametrize(
+    ("files", "severity"),
+    [
+        ({"api/CLAUDE.md": DEAD}, "error"),
+        ({"tests/e2e/CLAUDE.md": DEAD}, "error"),
+        ({".claude/skills/examples/SKILL.md": skill(body=DEAD)}, "error"),
+        ({"templates/web/CLAUDE.md": DEAD}, "hint"),
+        ({"templates/web/.claude/settings.json": "{,}"}, "error"),
+        ({"tests/init/.claude/settings.json": "{,}"}, "hint"),
+        ({".claude/agents/_agent.template.md": skill()}, "hint"),
+        (body("Read `references/b.md`.") | OWN, "warning"),
+        (body("Read `references/b.md`.") | OWN | LOCK, "hint"),
+        (s("license: MIT", "Read `references/b.md`.") | OWN, "hint"),
+        (body("Read `references/b.md` and `references/c.md`.") | LOCK, "warning"),
+        (body("Run ${CLAUDE_PLUGIN_ROOT}/references/a.md") | OWN, "warning"),
+        (body("A plugin's hook starts with ${CLAUDE_PLUGIN_ROOT}."), "hint"),
+    ],
+)
+def test_what_is_not_this_projects_to_mend_is_a_hint(here, files, severity):
+    lay_out(here, files)
+    assert [one.severity for one in findings()] == [severity]
+
+
+def test_a_copied_fault_is_reported_once(here):
+    lay_out(here, {f"{name}/CLAUDE.md": DEAD for name in "abc"})
+    here.write("a/CLAUDE.md", f"{DEAD} <!-- plait-ignore -->")
+    ((path, *_, message, _, _),) = findings()
+    assert path.endswith("b/CLAUDE.md") and message.endswith("(and so in c/CLAUDE.md)")

@@ -66,6 +66,10 @@ def test_each_kind_of_mention(here, name, text, rule, message):
         ("See `src/never/there.py`.", "true"),
         ("The build leaves `billing/rates.py`.", "echo billing/ > .gitignore"),
         ("`billing/rates.py` was removed.", "true"),
+        ("Do not add `a/b.py`, `c/d.py` or `billing/rates.py`.", "true"),
+        (f"{'Tax ' * 20}is no longer in\n`billing/rates.py`.", "true"),
+        ("Never bring back:\n\n- `a.py`\n- `billing/rates.py`", "true"),
+        ("## Changelog\n\nRates go in `billing/rates.py`.", "true"),
         ("Name it after its table, e.g. `billing/rates.py`.", "true"),
         ("```python\nopen('billing/rates.py')\n```", "true"),
         (
@@ -77,6 +81,12 @@ def test_each_kind_of_mention(here, name, text, rule, message):
 )
 def test_examples_history_and_build_output_are_left_alone(here, text, more):
     assert told(here, text, f"rm -r billing && {more} && {COMMIT}") == []
+
+
+def test_a_name_that_was_written_after_the_file_had_gone_is_a_hint(here):
+    change = f"rm -r billing && {COMMIT} && echo '`billing/tax.py` 已删除' >> CLAUDE.md"
+    told(here, "See `billing/rates.py`.\n", change)
+    assert [(one.line, one.severity) for one in findings()] == [(1, "warning"), (2, "hint")]
 
 
 def test_a_published_skill_speaks_of_its_users_projects(here):

@@ -47,7 +47,6 @@ _WARNINGS = {
     "no-description": "A skill that the model may invoke, with nothing to choose it by",
     "long-description": "A description that the listing cuts, at 1,536 characters",
     "listing-overflow": "More descriptions than the skill listing holds",
-    "long-body": "A skill of which a compaction would keep less than half",
     "risky-invocation": "A skill that deploys, pushes or deletes, and that the model may start",
     "needs-fork": "`agent` or `background` without `context: fork`",
     "unknown-placeholder": "A `${...}` that was meant to be replaced, and is not",
@@ -67,6 +66,7 @@ _WARNINGS = {
 }
 _HINTS = {
     "not-portable": "A name or a length that the Agent Skills specification refuses",
+    "long-body": "A skill of over 500 lines or 5,000 tokens",
     "repeated-text": "The same sentences in files that load together",
     "coaching": "A line that only says to think step by step, or to double-check",
     "shouting": "Dense capitals such as NEVER, MUST and CRITICAL",

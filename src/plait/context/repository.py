@@ -1,6 +1,7 @@
 """What a project holds now, and what became of the paths that it once held."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -98,6 +99,19 @@ class Repository:
         if not (paths and self._commits):
             return {}
         return self._fates(paths, self._stretches(named_in), _MOST_MOVES)
+
+    def texts_before(self, wanted: Collection[tuple[str, Fate]]) -> dict[tuple[str, Fate], str]:
+        """Each file as it was just before that change was committed, if it was there."""
+        asked = [(path, fate) for path, fate in wanted if fate.when and path.split() == [path]]
+        names = (f"{fate.when.split()[0]}^:{path} {n}\n" for n, (path, fate) in enumerate(asked))
+        given = "".join(names)
+        listing = self._git("cat-file", "--batch=\x01%(rest)", given=given) if given else ""
+        parts = re.split(r"(?m)^\x01(\d+)\n", listing)
+        return {
+            asked[int(n)]: text
+            for n, text in zip(parts[1::2], parts[2::2], strict=True)
+            if int(n) < len(asked)
+        }
 
     def _stretches(self, named_in: Collection[str]) -> list[Stretch]:
         """Only their ends are compared, so a file that came and went within one is missed.

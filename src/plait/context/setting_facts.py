@@ -35,14 +35,14 @@ KEYS = words("""
     requiredMaximumVersion requiredMinimumVersion respectGitignore respondToBashCommands sandbox
     showClearContextOnPlanAccept showMessageTimestamps showThinkingSummaries showTurnDuration
     skillListingBudgetFraction skillListingMaxDescChars skillOverrides skipAutoPermissionPrompt
-    skipDangerousModePermissionPrompt skipWebFetchPreflight spellcheck spinnerTipsEnabled
-    spinnerTipsOverride spinnerVerbs sshConfigs sshHostCommands statusLine strictKnownMarketplaces
-    strictPluginOnlyCustomization subagentPromptCacheTtl subagentStatusLine switchModelsOnFlag
-    syncClaudeAiPlugins syncClaudeAiSkills syntaxHighlightingDisabled taskOutputMaxChars
-    teammateMode terminalProgressBarEnabled terminalTitleFromRename theme timeFormat timeZone
-    todoFeatureEnabled tui ultracode useAutoModeDuringPlan verbose viewMode vimInsertModeRemaps
-    voice voiceEnabled wheelScrollAccelerationEnabled workflowKeywordTriggerEnabled
-    workflowSizeGuideline worktree wslInheritsWindowsSettings
+    skipDangerousModePermissionPrompt skipWebFetchPreflight skipWorkflowUsageWarning spellcheck
+    spinnerTipsEnabled spinnerTipsOverride spinnerVerbs sshConfigs sshHostCommands statusLine
+    strictKnownMarketplaces strictPluginOnlyCustomization subagentPromptCacheTtl subagentStatusLine
+    switchModelsOnFlag syncClaudeAiPlugins syncClaudeAiSkills syntaxHighlightingDisabled
+    taskOutputMaxChars teammateMode terminalProgressBarEnabled terminalTitleFromRename theme
+    timeFormat timeZone todoFeatureEnabled tui ultracode useAutoModeDuringPlan verbose viewMode
+    vimInsertModeRemaps voice voiceEnabled wheelScrollAccelerationEnabled
+    workflowKeywordTriggerEnabled workflowSizeGuideline worktree wslInheritsWindowsSettings
 """)
 PERMISSION_KEYS = words("""
     additionalDirectories allow ask blockReadsExemptPaths blockReadsOutsideWorkingDirectories

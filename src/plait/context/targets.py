@@ -9,7 +9,7 @@ from plait.context import globs
 from plait.context.findings import Finding, finding
 from plait.context.instructions import import_path
 from plait.context.page import Page, is_inside, shown, try_page
-from plait.context.walking import files_under, is_config, is_stray, kind_of
+from plait.context.walking import INSTRUCTION_FILES, files_under, is_config, is_stray, kind_of
 from plait.errors import PlaitError
 
 _BY_FOLDER = {"agents": "agent", "commands": "command", "rules": "rule"}
@@ -88,7 +88,16 @@ def _named(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
 def _kind(path: str) -> str | None:
     if path.endswith(".json"):
         return "config" if is_config(path) else None
+    if _is_part_of_a_skill(path):
+        return None
     return kind_of(path) or ("stray" if is_stray(path) else None)
+
+
+def _is_part_of_a_skill(path: str) -> bool:
+    """Some skills bring a copy of their text as AGENTS.md, for hosts that have no skills."""
+    folder, name = os.path.split(path)
+    is_beside = name in INSTRUCTION_FILES and os.path.isfile(f"{folder}/SKILL.md")
+    return is_beside and "/skills/" in folder and not os.path.exists(f"{folder}/.git")
 
 
 def _kind_by_folder(folder: str, path: str) -> str | None:

@@ -8,6 +8,7 @@ from plait.context.lint.configs import check_config
 from plait.context.lint.header import check_header
 from plait.context.lint.ignored import check_ignored
 from plait.context.lint.instructions import check_instructions
+from plait.context.lint.noise import folded, softened
 from plait.context.lint.placeholders import check_placeholders
 from plait.context.lint.prose import check_prose
 from plait.context.lint.skills import check_skill
@@ -23,6 +24,10 @@ __all__ = ["findings_for", "lint"]
 
 def lint(targets: Targets, choices: Choices, *, portable: bool = False) -> list[Finding]:
     """With `portable`, every skill is held to the Agent Skills specification."""
+    return list(folded(_each_finding(targets, choices, portable)))
+
+
+def _each_finding(targets: Targets, choices: Choices, portable: bool = False) -> list[Finding]:
     pages = targets.pages
     found = [*targets.unreadable, *check_together(pages), *check_stale(pages)]
     found += check_ignored(pages, targets.strays)
@@ -30,7 +35,7 @@ def lint(targets: Targets, choices: Choices, *, portable: bool = False) -> list[
         found += _check(page, portable)
     for path in targets.configs:
         found += check_config(path)
-    return unsuppressed(found, [*pages, *targets.strays], choices)
+    return unsuppressed(map(softened, found), [*pages, *targets.strays], choices)
 
 
 def findings_for(skills: Iterable[Skill]) -> dict[str, list[Finding]]:
@@ -39,7 +44,7 @@ def findings_for(skills: Iterable[Skill]) -> dict[str, list[Finding]]:
     kinds = {path: "command" if skill.is_command else "skill" for path, skill in by_path.items()}
     pages = [try_page(path, kind) for path, kind in kinds.items()]
     findings: dict[str, list[Finding]] = {skill.name: [] for skill in by_path.values()}
-    for one in lint(Targets(list(filter(None, pages))), Choices.with_settings()):
+    for one in _each_finding(Targets(list(filter(None, pages))), Choices.with_settings()):
         findings[by_path[one.path].name].append(one)
     return findings
 

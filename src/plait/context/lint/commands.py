@@ -34,6 +34,7 @@ _FILES = {
 _TARGETS = re.compile(r"^([^\s#:=][^#:=\n]*)::?(?!=)", re.M)
 _RECIPE = re.compile(r"^(?:alias +|mod\?? +|@)?([\w-]+)", re.M)
 _PLACEHOLDER = re.compile(r"(?:script|command|target|task|name|foo|xxx|your|my)(?:$|[-_:])", re.I)
+_LEAVING = re.compile(r"\bgit clone |\bcd +[\"']?(?:/tmp/|[<{]|my-|your-)|\bnpm (?:create|init) ")
 # A file that gives the commands of a toolchain that the project lacks was written for any project.
 _TOOLCHAINS = {
     r"\b(?:pytest|pip install|mypy|ruff check)\b": (".py",),
@@ -63,6 +64,7 @@ class Commands:
                 call["name"]: call
                 for call in reversed(calls)
                 if not any(fnmatchcase(call["name"], name) for name in known)
+                and f'"{call["name"]}":' not in page.body  # It says to add this script.
             }
             if missing and self._is_generic(page, len(missing), len({c["name"] for c in calls})):
                 continue
@@ -121,7 +123,8 @@ def _is_told(page: Page, call: re.Match[str], kind: str) -> bool:
     start = page.header.body_start
     for a, b, block in markdown.blocks(page.body):
         if a <= at - start < b:
-            return block == "code" and is_shell(page.body[a:b])
+            has_left = _LEAVING.search(page.body, a, at - start)
+            return block == "code" and is_shell(page.body[a:b]) and not has_left
     return kind == "script" or page.uncoded[at] == " "  # In prose, these are English words.
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from plait.context import facts
 from plait.context.findings import Finding, Fix, finding
-from plait.context.page import Page
+from plait.context.page import Page, shown
 from plait.context.walking import is_claude_folder, is_plugin, is_portable, owner_of
 from plait.front_matter import Header, read_header
 from plait.skills.claude_settings import read_json
-from plait.text import counted
+from plait.text import listed
 
 _KEYS = {"skill": facts.SKILL_KEYS, "command": facts.SKILL_KEYS, "agent": facts.AGENT_KEYS}
 _MOST_LINES_ABOVE = 30
@@ -21,11 +21,12 @@ def check_ignored(pages: list[Page], strays: Sequence[Page]) -> Iterator[Finding
     alike = defaultdict(list)
     for page in (*pages, *strays):
         if fault := _stray(page, pages) if page.kind == "stray" else _misplaced(page):
-            alike[owner_of(page.path)[0] or page.folder, *fault].append(page)
+            alike[owner_of(page.path)[0] or page.folder, fault[0]].append((page, fault[1]))
         else:
             yield from _check_start(page)
-    for (_, message, remedy), (first, *others) in alike.items():
-        more = f" (and so for {counted(len(others), 'more file')})" if others else ""
+    for (_, message), ((first, remedy), *others) in alike.items():
+        names = listed((shown(other.path) for other, _ in others), 3)
+        more = f" (and so for {names})" if others else ""
         yield finding(first.path, 1, "ignored-file", message + more, remedy)
 
 

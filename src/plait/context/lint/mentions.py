@@ -24,9 +24,15 @@ _HEDGE = re.compile(
     r"|if (?:present|available|any|there is|missing|absent)|exists?|formerly|previously|used to"
     r"|no longer|legacy|deprecated|removed|deleted|retired|renamed|moved|replaced|replaces|old"
     r"|was|were|instead of|there is no|(?:re)?creates?|(?:re)?created|creating|generate[sd]?"
-    r"|saves?|saved|writes?|written|outputs?|produces?|mkdir|touch|rm)\b",
+    r"|saves?|saved|writes?|written|outputs?|produces?|mkdir|touch|rm|gone|dropped|obsolete)\b"
+    r"|~~",
     re.I,
 )
+_PAST_OR_SAMPLE = re.compile(
+    r"#+ .*\b(?:change ?log|history|recent changes|removed|deleted|retired|examples?)\b", re.I
+)
+_NEW_ITEM = re.compile(r"\s*(?:[-*+] |\d+[.)] |[|#>]|```|~~~|$)")
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
 _NEGATION = re.compile(r"\b(?:no|not|never|don't|without|avoid)\b[^.;:]{0,40}$", re.I)
 _SHELLS = ("sh", "bash", "shell", "zsh", "console")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!etc)[.!?]\s")
@@ -82,15 +88,44 @@ def is_shell(block: str) -> bool:
 def is_hedged(page: Page, mention: Mention) -> bool:
     """Whether its sentence gives it as an example, as history, or as something to be made."""
     line = page.line_at(mention.offset)
-    text, column = (
-        page.lines[line - 1],
-        mention.offset - page.text.rfind("\n", 0, mention.offset) - 1,
-    )
-    before = _SENTENCE_END.split(text[max(0, column - 200) : column])[-1]
-    after = _SENTENCE_END.split(text[column : column + 200])[0]
-    # The words in paths and code say nothing of this.
-    words = re.sub(r"`[^`]*`|\S*[/_]\S*|\S+\.\w{2,}|\S+[-:]\S+", " ", before + after)
+    before, after = _sentence_around(page, line, mention.offset)
     is_target = re.search(r"(?:[^-=]>|\s-o|--out[\w-]*)[ =\"']*$", before)
     # A skill's checklist is most often a form for the model to fill in.
     is_form = "[ ] " in before and page.kind in ("skill", "command", "agent")
-    return bool(is_form or _HEDGE.search(words) or _NEGATION.search(before) or is_target)
+    if is_form or is_target or _HEDGE.search(_words_of(before + after)):
+        return True
+    return bool(_NEGATION.search(_words_of(before))) or _is_under_a_hedge(page, line)
+
+
+def _words_of(text: str) -> str:
+    """The words in paths and code say nothing of how they are meant."""
+    return re.sub(r"`[^`]*`|\S*[/_]\S*|\S+\.\w{2,}|\S+[-:]\S+", "x", text)
+
+
+def _sentence_around(page: Page, line: int, offset: int) -> tuple[str, str]:
+    """What comes before `offset`, and what comes from it on. Prose may be wrapped."""
+    lines, start = page.lines, page.text.rfind("\n", 0, offset) + 1
+    before, after = lines[line - 1][: offset - start], lines[line - 1][offset - start :]
+    if page.unfenced[offset] != " ":
+        if line > 1 and _is_wrapped(lines[line - 2], lines[line - 1]):
+            before = f"{lines[line - 2]} {before}"
+        if line < len(lines) and _is_wrapped(lines[line - 1], lines[line]):
+            after = f"{after} {lines[line]}"
+    return _SENTENCE_END.split(before[-200:])[-1], _SENTENCE_END.split(after[:200])[0]
+
+
+def _is_wrapped(line: str, following: str) -> bool:
+    return len(line) > 60 and not line.startswith(("#", "|")) and not _NEW_ITEM.match(following)
+
+
+def _is_under_a_hedge(page: Page, line: int) -> bool:
+    """By the heading of its section, or by the words that lead in to its list."""
+    above = page.unfenced.split("\n", line - 1)[: line - 1][::-1]
+    if _PAST_OR_SAMPLE.match(next((text for text in above if text.startswith("#")), "")):
+        return True
+    if not _LIST_ITEM.match(page.lines[line - 1]):
+        return False
+    lead = next((text for text in above if text[:1].strip() and not _LIST_ITEM.match(text)), "")
+    words = _words_of(_SENTENCE_END.split(lead.rstrip("*_: "))[-1])
+    is_lead = lead.rstrip("*_ ").endswith(":")
+    return is_lead and bool(_HEDGE.search(words) or _NEGATION.search(words))

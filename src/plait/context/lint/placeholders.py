@@ -1,6 +1,7 @@
 """Rules about what Claude Code substitutes in a skill's body."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterator
 
@@ -45,11 +46,12 @@ def _check_variables(page: Page) -> Iterator[Finding]:
         if name in seen or has_default or re.search(rf"\b{name}=", page.body):
             continue
         seen.add(name)
-        close = difflib.get_close_matches(name, known, 1, 0.9)
+        close, is_mild = difflib.get_close_matches(name, known, 1, 0.9), False
         if name in facts.PLUGIN_PLACEHOLDERS:
             if not is_claude_folder(owner_of(page.path)[0]):
                 continue
             fault, remedy = "is replaced only in a plugin", "write ${CLAUDE_SKILL_DIR}"
+            is_mild = not _names_own_file(page, name)  # It may be teaching how plugins work.
         elif name == "CLAUDE_SKILL_DIR" and not is_braced:
             fault, remedy = "is replaced only in braces", "write ${CLAUDE_SKILL_DIR}"
         elif name.startswith("CLAUDE_SKILL") and name not in known:
@@ -60,7 +62,14 @@ def _check_variables(page: Page) -> Iterator[Finding]:
         else:
             continue
         line = page.line_at(found.start())
-        yield finding(page.path, line, "unknown-placeholder", f"${name} {fault}", remedy)
+        one = finding(page.path, line, "unknown-placeholder", f"${name} {fault}", remedy)
+        yield one.only_a_hint(is_mild)
+
+
+def _names_own_file(page: Page, variable: str) -> bool:
+    paths = re.findall(rf"{variable}\}}?\"?/([\w./-]*\w)", page.body)
+    folders = (page.folder, owner_of(page.path)[0])
+    return any(os.path.isfile(f"{folder}/{path}") for path in paths for folder in folders)
 
 
 def _check_leftovers(page: Page) -> Iterator[Finding]:

@@ -117,8 +117,7 @@ def _check_body(page: Page) -> Iterator[Finding]:
     else:
         return
     remedy = "move reference material to files beside it, and say when to read each"
-    found = finding(page.path, page.line_at(page.header.body_start), "long-body", message, remedy)
-    yield found.only_a_hint(size <= 2 * facts.BODY_TOKENS)
+    yield finding(page.path, page.line_at(page.header.body_start), "long-body", message, remedy)
 
 
 def _check_risk(page: Page) -> Iterator[Finding]:

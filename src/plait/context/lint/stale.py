@@ -13,7 +13,9 @@ from plait.context.page import Page, is_inside
 from plait.context.repository import Fate, Repository
 from plait.context.walking import HOST_FOLDERS, is_plugin, owner_of
 from plait.process.git import repository_root
+from plait.skills.claude_settings import read_json, table
 from plait.skills.places import HOSTS, host_folder
+from plait.text import listed
 
 # A skill's own folders, by the Agent Skills specification and by custom.
 _BUNDLED = ("references", "reference", "scripts", "assets", "templates", "resources")
@@ -111,17 +113,52 @@ def _report(missing: list[_Missing], repository: Repository) -> Iterator[Finding
     missing = [one for one in missing if elsewhere.isdisjoint(one.readings)]
     named_in = {os.path.relpath(one.page.path, repository.root) for one in missing}
     fates = repository.fates({path for one in missing for path in one.readings}, named_in)
-    for page, mention, readings, rule in missing:
-        fate = next((fates[path] for path in readings if path in fates), None)
-        if rule == "stale-path" and not fate:
-            continue
-        others = repository.ending_in(os.path.normpath(mention.path))
-        if rule == "stale-path" and fate and others and others != [fate.moved_to]:
-            continue
-        message = _told(mention.path, fate) if fate else f"there is no file {mention.path}"
-        remedy = "write the new path" if fate and fate.moved_to else _guess(readings, repository)
-        line = page.line_at(mention.offset)
-        yield finding(page.path, line, rule, message, remedy or "mend or remove the mention")
+    gone, never = list[tuple[_Missing, Fate]](), defaultdict(list)
+    for one in missing:
+        if fate := next((fates[path] for path in one.readings if path in fates), None):
+            others = repository.ending_in(os.path.normpath(one.mention.path))
+            if one.rule != "stale-path" or others in ([], [fate.moved_to]):
+                gone.append((one, fate))
+        elif one.rule != "stale-path":
+            folder = os.path.dirname(one.mention.path)
+            has_folder = any(repository.has(os.path.dirname(path)) for path in one.readings)
+            never[one.page, one.rule, one.mention.path if has_folder else folder].append(one)
+    yield from _report_gone(gone, repository)
+    for first, *rest in never.values():
+        yield _report_absent(first, rest, repository)
+
+
+def _report_gone(gone: list[tuple[_Missing, Fate]], repository: Repository) -> Iterator[Finding]:
+    files = {one.page: os.path.relpath(one.page.real_path, repository.root) for one, _ in gone}
+    earlier = repository.texts_before({(files[one.page], fate) for one, fate in gone})
+    for (page, mention, readings, rule), fate in gone:
+        remedy = "write the new path" if fate.moved_to else _guess(readings, repository)
+        line, message = page.line_at(mention.offset), _told(mention.path, fate)
+        found = finding(page.path, line, rule, message, remedy or "mend or remove the mention")
+        # Whoever wrote the name after the file had gone knew that, in whatever language.
+        was_named = mention.path.rstrip("/") in earlier.get((files[page], fate), mention.path)
+        yield found.only_a_hint(rule == "stale-path" and not was_named)
+
+
+def _report_absent(first: _Missing, rest: list[_Missing], repository: Repository) -> Finding:
+    """Of files that git never had. `rest` are in the same missing folder."""
+    page, mention, readings, rule = first
+    names = listed((one.mention.path for one in (first, *rest)), 3)
+    remedy = _guess(readings, repository) or "mend or remove the mention"
+    line = page.line_at(mention.offset)
+    found = finding(page.path, line, rule, f"there is no file {names}", remedy)
+    # A slip in another author's skill is theirs to mend, but not a folder that was left behind.
+    top = os.path.normpath(mention.path).partition("/")[0]
+    is_left_behind = top in _BUNDLED and not os.path.isdir(f"{page.folder}/{top}")
+    return found.only_a_hint(_is_installed(page) and not is_left_behind)
+
+
+def _is_installed(page: Page) -> bool:
+    """Whether it is a published skill that this project took a copy of."""
+    if page.kind != "skill" or not (project := _project_of(page)):
+        return False
+    locked = table(read_json(f"{project}/skills-lock.json").get("skills"))
+    return "license" in page.header.fields or os.path.basename(page.folder) in locked
 
 
 def _told(path: str, fate: Fate) -> str:
