@@ -1,5 +1,6 @@
 """A pattern is matched against output of any size, as written and as a terminal shows it."""
 
+import json
 import time
 
 import psutil
@@ -57,3 +58,12 @@ def test_memory_does_not_grow_with_a_checks_output(box):
     box.finish(driver)
     box.sh(f"rm -r {box.folder}")
     assert peak < 150 * MIB
+
+
+def test_logs_gives_a_huge_line_in_parts_and_splits_no_character(box):
+    box.write("line", line := "€" * (2 * MIB) + "\n")
+    box.run("nodes: [{id: a, run: cat line}]")
+    entries = map(json.loads, box.plait("logs last a --json").stdout.splitlines())
+    parts = [entry["text"] for entry in entries if entry["kind"] in ("stdout", "text")]
+    is_whole = "".join(parts) == line
+    assert is_whole and max(len(part.encode()) for part in parts) <= 2 * MIB

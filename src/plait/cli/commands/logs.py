@@ -1,7 +1,9 @@
+import re
 import time
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from plait.cli.arguments import Parser
 from plait.cli.output import err, indented, out, out_json
@@ -26,6 +28,7 @@ plait logs last impl --attempt 1
 _POLL_SECONDS = 0.2
 _MOST_BYTES = MIB
 _RESULT_LINES = 12
+_LAST_CHARACTER = rb"[\xc0-\xff][\x80-\xbf]*\Z"  # In UTF-8. A cut may have split it.
 _TITLES = {"check_command": "check", "check_output": "check output", "commit_output": "commit"}
 
 Entry = tuple[str, str]
@@ -103,6 +106,14 @@ def _proof(run: Run, node: NodeState, attempt: Attempt) -> Iterator[str]:
         yield f"  {run.folder.experiment(row.started.number)}/stdout"
 
 
+def _next_lines(file: BinaryIO, final: bool) -> bytes:
+    """Whole lines, but a huge one comes in parts. Unless `final`, one without its newline waits."""
+    data = file.read(_MOST_BYTES) + (rest := file.readline(_MOST_BYTES))
+    if len(rest) == _MOST_BYTES and not rest.endswith(b"\n"):
+        return data[:-4] + re.sub(_LAST_CHARACTER, b"", data[-4:])
+    return data if final else data[: data.rfind(b"\n") + 1]
+
+
 class _Log:
     """One attempt's entries. Each is given once, as it appears."""
 
@@ -171,11 +182,7 @@ class _Log:
         with path.open("rb") as file:
             start = self._offsets.get(path, 0)
             file.seek(start)
-            while lines := file.readlines(_MOST_BYTES):
-                if not final and not lines[-1].endswith(b"\n"):
-                    lines.pop()
-                if not (data := b"".join(lines)):
-                    return
+            while data := _next_lines(file, final):
                 yield "text" if start else kind, data.decode(errors="replace")
                 start = self._offsets[path] = start + len(data)
                 file.seek(start)
