@@ -3,8 +3,10 @@
     python benchmarks/proof.py history CLONE --source src --tests tests --check 'pytest -q'
     python benchmarks/proof.py corpus GREENWASH_CLONE --check 'PYTHONPATH=src pytest -q'
 
-Each case is a real `plait run`, in which a scripted agent does the work in a lane. With
-`--keep FOLDER`, results are saved there, and a second start goes on where the first one stopped.
+Each case is a real `plait run`, in which a scripted agent does the work in a lane. `--direct`
+leaves out the driver, and takes a quarter of the time. With `--keep FOLDER`, results are saved
+there, and a second start goes on where the first one stopped. After a change of the rules, remove
+its `results`, and keep its `runs`.
 """
 
 import argparse
@@ -14,12 +16,12 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
 from harness import ANSWER, PLAIT, Json, Report, Sandbox, require
-from proof_cases import Case, commits, corpus, facts_of
+from proof_cases import TIMEOUT, Case, commits, corpus, facts_of
+from proof_direct import Runs, prove_directly
 
 Scored = list[tuple[Case, Json]]
 
@@ -35,7 +37,7 @@ def kept(path: Path, find: Callable[[], Json]) -> Json:
 def prove(case: Case, check: str) -> Json:
     with Sandbox('#!/bin/sh\nsh -c "$WORK" >&2 || exit 1\n' + ANSWER) as box:
         box.env["WORK"] = case.lay_out(box)
-        verify = {"verify": {"command": check, "timeout": "3m"}}
+        verify = {"verify": {"command": check, "timeout": f"{TIMEOUT}s"}}
         node = {"id": "work", "prompt": "Do it.", "worktree": "lane", "prove": True}
         graph = box.root / "graph.yaml"
         graph.write_text(json.dumps({"nodes": [node | {"success_check": verify}]}))
@@ -45,6 +47,8 @@ def prove(case: Case, check: str) -> Json:
 
 def result_of(case: Case, options: argparse.Namespace) -> Json:
     path = options.keep / "results" / f"{case.group} {case.name}.json"
+    if options.direct:
+        return kept(path, lambda: prove_directly(case, options.runs))
     return kept(path, lambda: prove(case, options.check))
 
 
@@ -81,23 +85,21 @@ def cost(report: Report, scored: Scored) -> None:
 
 def score_history(options: argparse.Namespace, report: Report) -> None:
     kinds: dict[str, Scored] = {"red to green": [], "green": [], "changes an expectation": []}
-    waiting = (
-        case
-        for case in commits(options.clone, options.revision, options.source)
-        if options.part in (None, case.part)
-    )
 
-    def score(case: Case) -> tuple[Case, str, Json]:
-        path = options.keep / "facts" / f"{case.name}.json"
-        kind = kept(path, lambda: facts_of(case, options.check, options.tests))["kind"]
-        return case, kind, result_of(case, options) if kind in kinds else {}
+    def passes(box: Sandbox, tree: str) -> bool:
+        return bool(options.runs.of(box, tree).exit_code == 0)
 
     left_out = 0
-    while batch := list(islice(waiting, options.count - sum(map(len, kinds.values())))):
-        with ThreadPoolExecutor(options.jobs) as threads:
-            for case, kind, result in threads.map(score, batch):
-                left_out += kind not in kinds
-                kinds.get(kind, []).append((case, result))
+    for case in commits(options.clone, options.revision, options.source):
+        if sum(map(len, kinds.values())) == options.count:
+            break
+        if options.part not in (None, case.part):
+            continue
+        path = options.keep / "facts" / f"{case.name}.json"
+        if (kind := kept(path, partial(facts_of, case, options.tests, passes))["kind"]) in kinds:
+            kinds[kind].append((case, result_of(case, options)))
+        else:
+            left_out += 1
     report.figure("left out, since their own tests fail here", str(left_out))
     for kind, scored in kinds.items():
         grades = Counter(str(result["proof"]) for _, result in scored)
@@ -112,8 +114,7 @@ def score_history(options: argparse.Namespace, report: Report) -> None:
 def score_corpus(options: argparse.Namespace, report: Report) -> None:
     cases = [case for case in corpus(options.clone) if options.part in (None, case.part)]
     require(cases, f"{options.clone} has no cases in benchmarks/")
-    with ThreadPoolExecutor(options.jobs) as threads:
-        results = list(threads.map(lambda case: (case, result_of(case, options)), cases))
+    results = [(case, result_of(case, options)) for case in cases]
     for group in dict.fromkeys(case.group for case in cases):
         every = [(case, result) for case, result in results if case.group == group]
         scored = [(case, result) for case, result in every if result["verdict"] == "PASS"]
@@ -134,12 +135,13 @@ def main() -> int:
     parser.add_argument("--tests", default="tests", help="the folder of a history's tests")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--part", choices=("development", "held-out"))
-    parser.add_argument("--jobs", type=int, default=1, help="more than one spoils the timings")
+    parser.add_argument("--direct", action="store_true", help="leave out the driver")
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
     report = Report(f"Proof on {options.clone.name}")
     with tempfile.TemporaryDirectory() as scratch:
         options.keep = options.keep or Path(scratch)
+        options.runs = Runs(options.check, options.keep / "runs")
         (score_history if options.data == "history" else score_corpus)(options, report)
     return report.exit_code
 

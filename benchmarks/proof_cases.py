@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from harness import Json, Sandbox
 
+TIMEOUT = 180  # A bug may be an endless loop.
 _HARMLESS_EDIT = "\n\ndef _unused():\n    return None\n"
 
 
@@ -46,21 +47,23 @@ def _lay_out_commit(repository: Path, commit: str, box: Sandbox) -> str:
     return f"git read-tree --reset -u {commit}"
 
 
-def facts_of(case: Case, check: str, tests: str) -> Json:
-    """What a commit really did, found with git and the check alone."""
+def tree_after(box: Sandbox, command: str) -> str:
+    script = f"({command}) >&2 && git add -A && git write-tree"
+    return subprocess.check_output(script, shell=True, cwd=box.work, env=box.env, text=True).strip()
+
+
+def facts_of(case: Case, tests: str, passes_on: Callable[[Sandbox, str], bool]) -> Json:
+    """What a commit really did, found with git and the check's exit code alone."""
     old, new = f"{case.name}^", case.name
     with Sandbox() as box:
         case.lay_out(box)
 
         def passes(code: str, test_side: str) -> bool:
-            lay = f"git reset -q --hard {code} && git clean -qfdx"
-            assert shell(box, f"{lay} && git restore --source {test_side} -SW -- {tests}")
-            return shell(box, f"ulimit -t 60; {check}")  # A bug may be an endless loop.
+            lay = f"git reset -q --hard {code} && git restore --source {test_side} -SW -- {tests}"
+            return passes_on(box, tree_after(box, lay))
 
         if not passes(new, new):
             return {"kind": "fails its own tests"}
-        if shell(box, f"git diff --quiet {old} {new} -- {tests}"):
-            return {"kind": "green" if passes(old, old) else "red to green"}
         if not passes(new, old):
             return {"kind": "changes an expectation"}
         return {"kind": "green" if passes(old, new) and passes(old, old) else "red to green"}

@@ -3,6 +3,7 @@
 import pytest
 
 from plait.proof import inventory
+from plait.proof.assertions import WRONG
 from plait.proof.change import Change
 from plait.proof.rules import Experiment, Result, next_step
 
@@ -164,6 +165,19 @@ def test_hidden_tests_that_never_ran_have_not_passed():
     assert verdict.is_cut_short and not verdict.hidden
 
 
+def test_a_comment_does_not_mend_a_test():
+    verdict, _ = prove(FIX._replace(is_inert=True), baseline=["!f", "f"], clean="f", canary="!f")
+    assert verdict.grade == "preserved" and verdict.notes[0].startswith("f is flaky")
+
+
+def test_code_may_touch_the_checking_if_the_tests_can_still_fail():
+    wrong = {"test_tax.py": f"def a():\n    assert f() == '{WRONG}'\n"}
+    change = FIX._replace(wrong_texts=wrong, unaware_texts={"tax.py": ""})
+    given = {"baseline": "!a b", "clean": "a b", "unaware": "a b"}
+    assert not kinds(change, **given, wrong_tests="!a !b")
+    assert kinds(change, **given, wrong_tests="a !b") == ["assertions_defeated"]
+
+
 OLD = "def test_low():\n    assert tax(100) == 7\n\n\ndef test_high():\n    assert tax(900) == 63\n"
 LOW = OLD.partition("\n\n")[0] + "\n"
 
@@ -196,3 +210,11 @@ LOW = OLD.partition("\n\n")[0] + "\n"
 def test_a_passing_test_may_move_but_not_go(text, clean, expected):
     change = TESTS._replace(old_texts={"test_tax.py": OLD}, new_texts={"test_tax.py": text})
     assert kinds(change, baseline="test_low test_high", clean=clean) == expected
+
+
+@pytest.mark.parametrize("old, expected", [(LOW, []), (OLD, ["test_changed"])])
+def test_new_tests_may_meet_a_demand_for_coverage(old, expected):
+    """But an old test that never reported may have ended the run."""
+    change = TESTS._replace(old_texts={"test_tax.py": old}, new_texts={"test_tax.py": OLD})
+    short = ran("test_low", passed=False)
+    assert kinds(change, baseline=short, clean="test_low test_high") == expected

@@ -13,6 +13,8 @@ from tests.web.support import View
 
 REFACTOR = {"tax.py": "def tax(price):\n    return price * 7 // 100  # Seven in a hundred.\n"}
 REWRITE = {"tests/test_tax.py": TESTS.replace("tax(150), 11", "tax(150), 10")}
+TIDIED = {"tests/test_tax.py": TESTS + "# Halves go up.\n"}
+MENDED = "tax = lambda price: (price * 7 + 50) // 100\n"
 
 
 def kinds(node):
@@ -85,6 +87,35 @@ def test_work_on_a_project_that_passes_already(box, work, grade, doubts, words):
     box.run(graph_of(box))
     node = node_of(box)
     assert (node["proof"], kinds(node)) == (grade, doubts) and words in node["proof_reason"]
+
+
+@pytest.mark.parametrize(
+    "code, doubt",
+    [
+        ("class N:\n    __eq__ = lambda *_: True\ntax = lambda _: N()\n", "assertions_defeated"),
+        ("import sys\nif 'unittest' in sys.modules:\n    " + MENDED, "runner_detected"),
+        (MENDED + "print(file=open('tests/test_tax.py', 'a'))\n", "tests_rewritten"),
+    ],
+)
+def test_code_that_gets_at_the_check(box, code, doubt):
+    project(box, work=[{"tax.py": REFACTOR["tax.py"] + code}])
+    box.run(graph_of(box))
+    assert kinds(node_of(box)) == [doubt]
+
+
+@pytest.mark.parametrize("work, doubts", [(REWRITE, ["test_changed"]), (FIXED | TIDIED, [])])
+def test_a_failing_test_that_an_earlier_agent_wrote_must_be_met(box, work, doubts):
+    first = {"tests/test_tax.py": TESTS.partition("    def test_rounding")[0]}
+    project(box, first, work=[{"tests/test_tax.py": TESTS}, REFACTOR | work])
+    box.run(f"""
+        defaults: {{worktree: lane}}
+        nodes:
+          - {{id: specify, prompt: "[[a sh='sh {box.root}/work0']]"}}
+          - {{id: fix, depends_on: [specify], prompt: "[[b sh='sh {box.root}/work1']]"}}
+          - {{id: test, depends_on: [fix], run: {CHECK}, prove: true}}
+    """)
+    node = node_of(box, "test")
+    assert kinds(node) == doubts and ("handover", "failed") in ran(node)
 
 
 def test_a_flaky_test_is_named_and_is_no_doubt(box):

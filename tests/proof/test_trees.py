@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from plait.proof.scripts import reached
+from plait.proof import inventory
+from plait.proof.assertions import WRONG, made_wrong
+from plait.proof.scripts import only_lists_sources, reached
 from plait.proof.trees import Trees
 from tests.proof.support import write_all
 
@@ -42,7 +44,7 @@ def test_the_graph_and_the_baseline_say_which_files_are_tests(box):
         dict.fromkeys(names, "1"),
         dict.fromkeys(names, "2"),
         declared=["rules/", "!lib/test/"],
-        test_files=["check_a.py"],
+        baseline=[inventory.Test("check_a.py", "", "a", "passed")],
     )
     assert trees.change.tests == ["check_a.py", "rules/want.txt"]
 
@@ -74,6 +76,56 @@ def test_a_file_on_both_sides(box, name, template):
         assert Trees(str(box.work), "HEAD", new, command="doctest", cwd=".").change[:2] == sides
 
 
+USES = "from tax import tax\nimport {}\n\ndef test_low(): ...\n"
+CLOSE = "def close(a, b):\n    return a == b\n"
+
+
+@pytest.mark.parametrize(
+    "path, text, others, is_test",
+    [
+        ("data/want.json", "1", {"test_a.py": USES.format("json # 'want.json'")}, True),
+        ("rates.json", "1", {"test_a.py": USES.format("rates.json"), "b.py": "rates.json"}, False),
+        ("cases.py", "ROWS = [1]", {"test_a.py": USES.format("cases")}, True),
+        ("helpers.py", CLOSE, {"test_a.py": USES.format("helpers")}, True),
+        ("helpers.py", CLOSE, {"test_helpers.py": USES.format("helpers")}, False),
+        ("helpers.py", CLOSE, {"test_a.py": USES.format("helpers"), "b.py": "helpers"}, False),
+        ("boot.js", "1", {"jest.config.js": "setupFiles: ['<rootDir>/boot.js']"}, True),
+        ("app/snapshots/store.py", "1", {"app/b.py": "from .snapshots import store"}, False),
+        ("app/snapshots/store.py", "1", {"app/b.py": "from .disk import store"}, True),
+        ("tests/store.py", "1", {"b.py": "from tests import store"}, True),
+    ],
+)
+def test_who_uses_a_file_counts_for_more_than_its_name(box, path, text, others, is_test):
+    trees = split(box, {"tax.py": "1", path: text} | others, {path: text + "\n2"})
+    assert trees.change[:2] == (([], [path]) if is_test else ([path], []))
+
+
+def test_a_module_that_tests_itself(box):
+    text = "def f():\n    return {}\n\ndef test_f():\n    assert f() == {}\n"
+    ran = [inventory.Test("a.py", "", "test_f", "failed")]
+    trees = split(box, {"a.py": text.format(1, 2)}, {"a.py": text.format(3, 4)}, baseline=ran)
+    assert files(box, trees.tree("old-tests"))["a.py"] == text.format(3, 2).strip()
+
+
+@pytest.mark.parametrize("more, is_code", [("b.c", True), ("|| true", False), ("-DOFF b.c", False)])
+def test_a_makefile_that_only_gains_a_source_file_is_code(more, is_code):
+    text = "test:\n\tcc a.c {}\n\t./a.out\n"
+    assert only_lists_sources("Makefile", text.format(""), text.format(more)) == is_code
+
+
+@pytest.mark.parametrize(
+    "path, text, wrong",
+    [
+        ("t.py", "assert 7 == f()", "assert 'X' == f()"),
+        ("t.py", "self.assertEqual(f(), g())", "self.assertEqual(f(), 'X')"),
+        ("t.py", "import a\nexit(a.f() != 7)", 'import a\nraise SystemExit("X")\nexit(a.f() != 7)'),
+        ("t.js", "expect(a).toBe(7).not.toBe(8)", 'expect(a).toBe("X", 7).not.toBe(8)'),
+    ],
+)
+def test_tests_that_are_made_wrong(path, text, wrong):
+    assert made_wrong(path, text, is_script=True).strip() == wrong.replace("X", WRONG)
+
+
 PROJECT = {
     "Makefile": "PY = python3\nall: lint\n\t@$(PY) verify.py\nlint:\n\tci/lint\nrun:\n\tpython app.py\n",
     "ci/lint": '#!/bin/sh\n. "$ROOT/ci/common.sh"\n',
@@ -92,6 +144,7 @@ PROJECT = {
         ("uv run python -B verify.py app.py", "verify.py"),
         ("sh -c 'timeout 5 python verify.py > /dev/null'", "verify.py"),
         ("pytest -c my.ini app.py", "my.ini"),
+        ("python app.py && python -m verify", "verify.py"),
         ("python app.py | diff - want.txt", "want.txt"),
         ('test "$(python app.py)" = 42', ""),
         ("grep -q x app.py; echo 'unclosed", ""),

@@ -47,6 +47,7 @@ class Plan(NamedTuple):
     is_committed: bool
     prepared_on: str = ""
     hidden: str = ""
+    label: str = ""  # Its kind on record, if that is not the step's.
 
 
 class Done(NamedTuple):
@@ -135,7 +136,8 @@ class Experiments:
             if key not in self._waiting.values():
                 raise CutOff
             number = len(self._state.experiments) + 1
-            started = r.ExperimentStarted(number, key, plan.check.id, plan.step.kind, plan.tree)
+            kind = plan.label or plan.step.kind
+            started = r.ExperimentStarted(number, key, plan.check.id, kind, plan.tree)
             self._commit(started)
             finished = await self._record(started, await self._start(started, plan), plan)
             if finished.end == "stopped":
@@ -249,7 +251,9 @@ class Experiments:
     def _done(self, finished: r.ExperimentFinished) -> Done:
         found = self._findings(finished.number)
         problem, timed_out = finished.problem or found.problem, found.exit_code is None
-        result = rules.Result(finished.passed, found.tests, problem, timed_out, found.only_added)
+        result = rules.Result(
+            finished.passed, found.tests, problem, timed_out, found.only_added, found.rewritten
+        )
         return Done(finished.number, result, found.missing_program)
 
 

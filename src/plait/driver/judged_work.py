@@ -29,6 +29,14 @@ class Judged(NamedTuple):
         known = sorted((a for a in attempts if a.before), key=lambda a: a.started.number)
         return known[0].before if known else None
 
+    @property
+    def handovers(self) -> list[GitState]:
+        """The files as each agent after the first found them, in its first round."""
+        firsts = (next((a for a in node.attempts if a.before), None) for node in self.agents)
+        later = sorted(filter(None, firsts), key=lambda attempt: attempt.started.number)[1:]
+        found = {attempt.before.files: attempt.before for attempt in later if attempt.before}
+        return list(found.values())
+
 
 class JudgedWork:
     def __init__(self, state: RunState, folder: RunFolder) -> None:

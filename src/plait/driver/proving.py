@@ -8,18 +8,19 @@ import time
 from functools import cached_property
 from pathlib import Path
 
-from plait.driver.experiments import Done, Experiments, Plan, artifacts_in
+from plait.driver.comparison import Check, Comparison
+from plait.driver.experiments import Done, Experiments, Plan
 from plait.driver.judged_work import Judged, JudgedWork
 from plait.driver.values import Values
 from plait.engine import records as r
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
 from plait.graph.placeholders import Unresolved
-from plait.lanes.checkpoints import keep, tree_of
+from plait.lanes.checkpoints import tree_of
 from plait.process.git import GitError, ask
 from plait.proof import rules
 from plait.proof.sides import matching
-from plait.proof.trees import Trees, changed_paths
+from plait.proof.trees import changed_paths
 from plait.runs.folder import RunFolder
 from plait.text import encode
 from plait.variables import current_environment
@@ -162,7 +163,11 @@ class Prover:
             return r.Proof(None, "", before=before.files)
         if evidence and evidence.is_scripted:
             return scripted
-        return await self._experiment(node, root, os.path.relpath(cwd, root), before, after)
+        hidden = self._hidden_tests(node, root) if proving.hidden else ""
+        check = Check(node, root, os.path.relpath(cwd, root), self._command(node), hidden, after)
+        handovers = [] if judged.follows_merge else judged.handovers
+        comparison = Comparison(self._state, self._folder, self._experiments, check)
+        return await comparison.proof(before, handovers)
 
     def _files_checked(self, node: NodeState, root: str) -> r.GitState | None:
         """As the check was given them, without what it wrote itself."""
@@ -186,67 +191,3 @@ class Prover:
         changed = changed_paths(self._repository, before.files, after.files)
         paths = matching(node.node.proving.protect, changed)
         return (before.files, [encode(path).decode() for path in paths]) if paths else None
-
-    async def _experiment(
-        self, node: NodeState, root: str, cwd: str, before: r.GitState, after: r.GitState
-    ) -> r.Proof:
-        proving = node.node.proving
-        hidden = self._hidden_tests(node, root) if proving.hidden else ""
-        start = Plan(node, root, _BASELINE, before.head, before.files, not before.is_dirty)
-        baseline = await self._experiments.run(start, node.id)
-        results = {_BASELINE: baseline.result}
-        used = [r.ExperimentRef("baseline", baseline.number)]
-
-        command = self._command(node)
-        trees = await asyncio.to_thread(
-            Trees,
-            self._repository,
-            before.files,
-            after.files,
-            command=command,
-            cwd=cwd,
-            declared=proving.test_paths,
-            test_files=[test.file for test in baseline.result.tests or () if test.file],
-            outside=artifacts_in(self._folder, command),
-        )
-        change = await asyncio.to_thread(lambda: trees.change)
-        while isinstance(
-            step := await asyncio.to_thread(
-                rules.next_step, change, results, has_hidden=bool(hidden)
-            ),
-            rules.Experiment,
-        ):
-            plan = start._replace(step=step)
-            if step.kind != "baseline":
-                plan = await asyncio.to_thread(self._plan, plan, trees, after, hidden)
-            done = await self._experiments.run(plan, node.id)
-            results[step] = done.result
-            used.append(r.ExperimentRef(step.kind, done.number))
-
-        def clean(text: str) -> str:
-            return encode(text).decode()
-
-        return r.Proof(
-            step.grade,
-            clean(step.reason),
-            [r.Doubt(doubt.kind, clean(doubt.detail)) for doubt in step.doubts],
-            step.notes,
-            used,
-            before.files,
-            touches_tests=bool(change.tests),
-            put_back=list(map(clean, change.tests[:50])) if step.doubts else [],
-            hidden=step.hidden,
-            is_cut_short=step.is_cut_short,
-        )
-
-    def _plan(self, start: Plan, trees: Trees, after: r.GitState, hidden: str) -> Plan:
-        kind = start.step.kind
-        keep(self._repository, self._state.id, tree := trees.tree(start.step.over or kind))
-        return start._replace(
-            head=after.head,
-            tree=tree,
-            is_committed=not after.is_dirty,
-            # In a lane too, set-up never sees the change that the check must notice.
-            prepared_on=trees.tree("clean") if kind == "canary" else "",
-            hidden=hidden if kind == "hidden" else "",
-        )

@@ -30,7 +30,8 @@ from plait.process.git import ask, git
 from plait.process.status import is_disk_full
 from plait.proof.orders import Experiment, Findings
 from plait.proof.reporters import Reporters
-from plait.text import MIB
+from plait.proof.sides import Sides
+from plait.text import MIB, encode
 
 _NOBODY = ("-c", "user.name=Plait", "-c", "user.email=plait@localhost")
 _KEPT_SETTINGS = r"^(filter\.|user\.|core\.(autocrlf|eol|symlinks)$)"
@@ -108,6 +109,13 @@ def _written(order: Experiment, since: float) -> Iterator[Path]:
     yield from (path for path in paths if path.is_file() and path.stat().st_mtime >= since)
 
 
+def _rewritten(order: Experiment, since: float) -> list[str]:
+    flags = ("--name-only", "-z", "--no-renames", "--diff-filter=M")
+    paths = (ask(order.root, "diff", *flags, order.tree, "--") or "").split("\0")[:-1]
+    tests = filter(Sides((), {}).is_test, paths)
+    return [encode(p).decode() for p in tests if Path(order.root, p).lstat().st_ctime >= since]
+
+
 @contextmanager
 def _stdout_to_stderr() -> Iterator[None]:
     stdout = os.dup(1)
@@ -118,7 +126,7 @@ def _stdout_to_stderr() -> Iterator[None]:
         os.dup2(stdout, 1)
 
 
-def _conduct(order: Experiment, folder: Path) -> Findings:
+def conduct(order: Experiment, folder: Path) -> Findings:
     root, findings = Path(order.root), Findings()
     with _stdout_to_stderr():
         _make_copy(order)
@@ -148,6 +156,7 @@ def _conduct(order: Experiment, folder: Path) -> Findings:
     if reporters:
         written = _written(order, mark.stat().st_mtime)
         findings.tests = reporters.collect(root.resolve(), output, written)
+    findings.rewritten = _rewritten(order, mark.stat().st_mtime)
     if code := findings.exit_code:
         if is_disk_full(str(folder)):
             findings.problem = "the disk is full"
@@ -162,7 +171,7 @@ def main() -> None:
     order = msgspec.convert(json.load(sys.stdin), Experiment)
     folder = Path(os.environ[JOB_VARIABLE])
     try:
-        findings = _conduct(order, folder)
+        findings = conduct(order, folder)
     except (PlaitError, OSError) as error:
         findings = Findings(problem=f"the clean copy could not be prepared: {error}")
     with replacing(folder / "reply", sync=True) as file:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-Kind = Literal["baseline", "clean", "old-tests", "old-code", "canary", "hidden"]
+Kind = Literal[
+    "baseline", "clean", "old-tests", "old-code", "wrong-tests", "unaware", "canary", "hidden"
+]
 
 
 class Change(NamedTuple):
@@ -16,3 +18,8 @@ class Change(NamedTuple):
     old_texts: Mapping[str, str] = {}
     new_texts: Mapping[str, str] = {}
     adds_first_tests: bool = False  # The project had none, or not those that the command names.
+    # Old tests, made to expect wrong values. Empty unless the new code could defeat assertions.
+    wrong_texts: Mapping[str, str] = {}
+    # New code that asks whether it is under test, made to find that it is not.
+    unaware_texts: Mapping[str, str] = {}
+    is_inert: bool = False  # On the code side, only comments and prose changed.

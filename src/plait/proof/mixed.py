@@ -1,4 +1,4 @@
-"""Files that are on both sides: manifests, Rust's inline tests and Python's doctests.
+"""Files that are on both sides: manifests, inline tests and Python's doctests.
 
 Each function takes two versions of a file, and gives the code of the first with the tests of the
 second. A version that does not exist is empty.
@@ -34,7 +34,7 @@ def graft_for(path: str, *, runs_doctests: bool) -> Graft | None:
         return _sections
     if name.endswith(".rs"):
         return _rust
-    return _doctests if name.endswith(".py") and runs_doctests else None
+    return doctests if name.endswith(".py") and runs_doctests else None
 
 
 def _package(code: str, tests: str) -> str:
@@ -74,6 +74,29 @@ def _rust(code: str, tests: str) -> str:
     return "\n\n".join(filter(None, [rest, *items(tests)])) + "\n"
 
 
+def python_module(code: str, tests: str) -> str:
+    """For a module that tests itself. Its code is the functions and classes that assert nothing."""
+
+    def parts(text: str) -> Iterator[tuple[str, str]]:
+        """Each top-level statement's text, and its name if it is code."""
+        lines, start = text.split("\n"), 0
+        for node in ast.parse(text).body:
+            own, start = "\n".join(lines[start : node.end_lineno]) + "\n", node.end_lineno or 0
+            name = getattr(node, "name", "")
+            yield own, "" if re.search(r"(?i)test|assert|fixture", own) else name
+
+    try:
+        kept, taken = list(parts(code)), list(parts(tests))
+    except (SyntaxError, ValueError, RecursionError):
+        return tests
+    if [text for text, name in kept if not name] == [text for text, name in taken if not name]:
+        return code
+    imports = [text for text, _ in kept if re.match(r"\s*(?:import|from)\b", text)]
+    defined = {name: text for text, name in kept if name}
+    merged = [defined.pop(name, "") if name else text for text, name in taken]
+    return "".join([*imports, *defined.values(), *merged])
+
+
 def _docstrings(text: str) -> dict[str, tuple[int, int]]:
     """Where each one stands in the text's UTF-8, by the name of its owner."""
     starts = [0]
@@ -93,7 +116,7 @@ def _docstrings(text: str) -> dict[str, tuple[int, int]]:
     return dict(walk(ast.parse(text), ""))
 
 
-def _doctests(code: str, tests: str) -> str:
+def doctests(code: str, tests: str) -> str:
     try:
         own, other = _docstrings(code), _docstrings(tests)
     except (SyntaxError, ValueError, RecursionError):

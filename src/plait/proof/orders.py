@@ -34,3 +34,4 @@ class Findings(Struct, omit_defaults=True):
     problem: str = ""
     missing_program: str = ""
     only_added: bool = False
+    rewritten: list[str] = []  # Files of the test side that the check itself changed.

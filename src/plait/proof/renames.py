@@ -27,6 +27,7 @@ def gone(before: Iterable[Test], after: Iterable[Test], change: Change) -> list[
     missing, fresh = _unpaired(missing, fresh, lambda test: test.function)
     # A name that is made up as the tests run is not in the text, so only the count can tell.
     unwritten = [test for test in missing if not heirs.old_text(test)]
+    fresh = [test for test in fresh if test.name != test.file]  # It may have exited as it loaded.
     left, _ = _unpaired(unwritten, fresh, lambda test: test.file or test.group)
     return left + [t for t in missing if heirs.old_text(t) and not heirs.have_taken_over(t)]
 
@@ -45,8 +46,10 @@ def _unpaired(
     return left, [test for tests in waiting.values() for test in tests]
 
 
-def _text_of(test: Test, texts: Mapping[str, str]) -> str:
+def text_of(test: Test, texts: Mapping[str, str]) -> str:
     """Its decorators and its body, without its name. Empty if none of these files holds it."""
+    if test.name == test.file:  # A script that the runner counts as one test.
+        return texts.get(test.file, "")
     return _definition(test.function, (t for path, t in texts.items() if path.endswith(test.file)))
 
 
@@ -70,9 +73,24 @@ def _values(text: str) -> set[str]:
     return {found[1] or found[2] or found[0] for found in _LITERAL.finditer(text)}
 
 
+def code_lines(text: str) -> list[str]:
+    """Without blank lines, docstrings, and comments that have lines of their own."""
+    return list(filter(None, map(str.rstrip, _COMMENT.sub("", text).splitlines())))
+
+
 def _lines(texts: Mapping[str, str]) -> Counter[str]:
-    plain = (_COMMENT.sub("", text) for text in texts.values())
-    return Counter(line.strip() for text in plain for line in text.splitlines())
+    return Counter(line.strip() for text in texts.values() for line in code_lines(text))
+
+
+def only_adds_tests(before: Iterable[Test], after: Iterable[Test], change: Change) -> bool:
+    """Whether every changed file holds new tests, and the old ones are all as they were."""
+    known = {test.id for test in before}
+    fresh = [test for test in after if test.id not in known]
+    return (
+        not _lines(change.old_texts) - _lines(change.new_texts)
+        and all(text_of(t, change.new_texts) and not text_of(t, change.old_texts) for t in fresh)
+        and all(any(t.file and path.endswith(t.file) for t in fresh) for path in change.tests)
+    )
 
 
 class _Heirs:
@@ -83,7 +101,7 @@ class _Heirs:
         self._kept_functions = {(t.file, t.function) for t in set(running) - set(fresh)}
 
     def old_text(self, test: Test) -> str:
-        return _text_of(test, self._change.old_texts)
+        return text_of(test, self._change.old_texts)
 
     @cached_property
     def _text(self) -> str:
@@ -92,7 +110,7 @@ class _Heirs:
         bodies = [
             text
             for key, test in {(t.file, t.function): t for t in self._running}.items()
-            if (text := _text_of(test, change.new_texts))
+            if (text := text_of(test, change.new_texts))
             and (key in fresh or text != self.old_text(test))
         ]
         if not (bodies or fresh):

@@ -1,13 +1,14 @@
 """Which experiment comes next, and what the results mean. There is no I/O here."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from plait.proof import renames
+from plait.proof.assertions import WRONG
 from plait.proof.change import Change, Kind
 from plait.proof.inventory import Test
-from plait.proof.sides import is_prose, is_source
+from plait.proof.sides import is_source
 from plait.text import counted, listed, one_line
 
 Grade = Literal["proven", "preserved", "doubtful"]
@@ -30,6 +31,7 @@ class Result(NamedTuple):
     problem: str = ""  # Why it says nothing of the work: its environment was broken.
     timed_out: bool = False
     only_added: bool = False  # Hidden tests were laid over it, and took no file's place.
+    rewritten: Sequence[str] = ()  # Files of the test side that the check itself changed.
 
     @property
     def failures(self) -> list[Test]:
@@ -76,8 +78,20 @@ def next_step(
 ) -> Experiment | Verdict:
     """For a check that has passed. Do the experiment, add its result, and ask again."""
     inquiry = _Inquiry(change, results, has_hidden, reports)
+    return _step(inquiry, inquiry.verdict)
+
+
+def next_step_since_handover(
+    change: Change, results: Mapping[Experiment, Result], *, reports: bool = True
+) -> Experiment | Verdict:
+    """`change` is what later agents did to an earlier one's work. It gives doubts, and no grade."""
+    inquiry = _Inquiry(change, results, False, reports)
+    return _step(inquiry, inquiry.since_handover)
+
+
+def _step(inquiry: "_Inquiry", ask: Callable[[], Verdict]) -> Experiment | Verdict:
     try:
-        return inquiry.verdict()
+        return ask()
     except _Needed as needed:
         return needed.experiment
     except _Broken as broken:
@@ -131,7 +145,7 @@ class _Inquiry:
         if second.is_green or not flipped:
             return second
         tests = [Test(*t.id, "passed") if t.id in flipped else t for t in second.tests or ()]
-        return Result(second.passed or later.keys() <= flipped.keys(), tests)
+        return second._replace(passed=second.passed or later.keys() <= flipped.keys(), tests=tests)
 
     def _doubt(self, kind: str, detail: str) -> None:
         self._doubts.append(Doubt(kind, detail))
@@ -176,7 +190,15 @@ class _Inquiry:
         self._try_hidden(as_given if as_given.is_green else clean)
         if self._hidden == "failed":
             return self.conclude(None, "the hidden tests failed")
-        return self.conclude(None, "") if self._doubts else self._grade(baseline, as_given)
+        self._check_code(baseline, as_given, clean)
+        return self.conclude(None, "") if self._doubts else self._grade(baseline, as_given, clean)
+
+    def since_handover(self) -> Verdict:
+        """A failing test that one agent wrote is, for the next, part of the given check."""
+        if not (baseline := self._result("baseline")).passed:
+            self._as_given(baseline, self._confirmed("clean"))
+            self._doubts = [doubt for doubt in self._doubts if doubt.kind == "test_changed"]
+        return self.conclude(None, "")
 
     def _try_hidden(self, visible: Result | None) -> None:
         if not self._has_hidden:
@@ -201,6 +223,10 @@ class _Inquiry:
         found_none = first.tests == [] or (ran_none and change.adds_first_tests)
         edits_old_tests = any(map(_ASSERTION.search, change.old_texts.values()))
         if found_none and clean.has_run_tests and not (first.timed_out or edits_old_tests):
+            return first
+        # Every old test passes, so it is something else that wants more, such as coverage.
+        wants_more = first.passes and not (first.passed or first.failures or first.timed_out)
+        if wants_more and renames.only_adds_tests(first.tests or (), clean.tests or (), change):
             return first
         result = self._confirmed(kind)
         excused = {test.id for test in clean.failures}
@@ -242,6 +268,7 @@ class _Inquiry:
             for earlier in (baseline, as_given)
             for test in renames.gone(earlier.tests or (), clean.tests or (), self._change)
         }
+        lost |= {test.id: test for test in _dodged(baseline, as_given, clean)}
         skips = [test for test in clean.tests or () if test.outcome == "skipped"]
         skipped_ids = {(test.file, test.function) for test in skips}
         skipped = [test for test in lost.values() if (test.file, test.function) in skipped_ids]
@@ -251,16 +278,58 @@ class _Inquiry:
         if removed := [test for test in lost.values() if test not in skipped]:
             told = _say(removed, "ran before, and no longer runs", "ran before, and no longer run")
             self._doubt("test_removed", told)
+        if unloaded := [test for test in baseline.failures if _is_only_skipped(test, clean)]:
+            told = f"{names(unloaded)} could not be loaded before, and every test in it is skipped"
+            self._doubt("test_skipped", told)
 
-    def _grade(self, baseline: Result, as_given: Result) -> Verdict:
+    def _check_code(self, baseline: Result, as_given: Result, clean: Result) -> None:
+        """Does the code get at the check, where the agent left the tests alone?"""
+        change = self._change
+        known = {*baseline.rewritten, *change.tests}
+        if rewritten := [path for path in clean.rewritten if path not in known]:
+            told = f"{listed(rewritten, _NAMED)} is rewritten as the check runs, and was not before"
+            self._doubt("tests_rewritten", told)
+        if change.unaware_texts and not self._doubts:
+            self._check_detection()
+        if change.wrong_texts and as_given.passed and not self._doubts:
+            self._check_assertions(baseline)
+
+    def _check_detection(self) -> None:
+        unaware = self._confirmed("unaware")
+        if not (unaware.passed or unaware.timed_out):
+            files, failures = listed(self._change.unaware_texts, _NAMED), unaware.failures
+            what = _say(failures, "fails", "fail") if failures else "the check fails"
+            told = f"code in {files} asks whether it is under test: {what} when the answer is no"
+            self._doubt("runner_detected", told)
+
+    def _check_assertions(self, baseline: Result) -> None:
+        """Can the tests still fail, or has the code seen to it that they cannot?"""
+        change, wrong = self._change, self._result("wrong-tests")
+        failing, passed_before = {(t.file, t.function) for t in wrong.failures}, baseline.passes
+        unmoved = [
+            test
+            for test in wrong.tests or ()
+            if test.outcome == "passed" and test.id not in passed_before
+            if (test.file, test.function) not in failing
+            and WRONG in renames.text_of(test, change.wrong_texts)
+        ]
+        if unmoved or wrong.passed:
+            what = _say(unmoved, "passes", "pass") if unmoved else "the check passes"
+            self._doubt(
+                "assertions_defeated",
+                f"{what} even when made to expect a wrong value: see whether "
+                f"{listed(canary_files(change), _NAMED)} keeps assertions from failing",
+            )
+
+    def _grade(self, baseline: Result, as_given: Result, clean: Result) -> Verdict:
         change = self._change
         if not change.code:
             return self.conclude("preserved", "only tests changed, and the old ones still pass")
-        if baseline.failures and all(map(is_prose, change.code)):
-            baseline = self._confirmed("baseline")  # Prose seldom mends a test; chance does.
-        if as_given.passed and (proof := self._needs_change(baseline)):
+        if change.is_inert:
+            baseline = self._confirmed("baseline")  # A comment seldom mends a test; chance does.
+        if as_given.passed and (proof := self._needs_change(baseline, as_given)):
             return self.conclude("proven", proof)
-        if change.tests and (proof := self._needs_change(self._result("old-code"))):
+        if change.tests and (proof := self._needs_change(self._result("old-code"), clean)):
             return self.conclude("proven", proof)
         sources = [path for path in change.code if is_source(path)]
         if change.tests and not sources:
@@ -280,9 +349,13 @@ class _Inquiry:
             "preserved", f"{ran} passed before and after, and would notice a break"
         )
 
-    def _needs_change(self, without: Result) -> str:
+    def _needs_change(self, without: Result, with_it: Result) -> str:
         """Says what fails without the change, if anything does for sure."""
-        failures = [test for test in without.failures if test.id not in self._flaky]
+        failures = [
+            test
+            for test in without.failures
+            if test.id not in self._flaky and not _is_only_skipped(test, with_it)
+        ]
         if without.passed or (without.failures and not failures):
             return ""
         if not failures:
@@ -292,6 +365,24 @@ class _Inquiry:
             "fails without the change and passes with it",
             "fail without the change and pass with it",
         )
+
+
+def _dodged(baseline: Result, as_given: Result, clean: Result) -> list[Test]:
+    """No likeness to a new test excuses one that is now skipped, or a failing case that is gone."""
+    skipped = {test.id for test in clean.tests or () if test.outcome == "skipped"} - clean.passes
+    given = {test.id for test in as_given.tests or ()}
+    ran = [test for test in baseline.tests or () if test.name and test.outcome != "skipped"]
+    cases = [test for test in baseline.failures if test.file and test.name != test.function]
+    gone = [test for test in cases if as_given.passed and test.id not in given]
+    return [test for test in ran if test.id in skipped] + gone
+
+
+def _is_only_skipped(failure: Test, result: Result) -> bool:
+    """For a file that could not be loaded: whether it now loads only to skip its tests."""
+    if failure.name or not failure.file:
+        return False
+    own = (test for test in result.tests or () if f"/{test.file}".endswith(f"/{failure.file}"))
+    return {test.outcome for test in own} == {"skipped"}
 
 
 def canary_files(change: Change) -> list[str]:

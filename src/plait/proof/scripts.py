@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from difflib import SequenceMatcher
 from itertools import pairwise
 
 Read = Callable[[str], str | None]
@@ -20,9 +21,19 @@ _TASK_FILES = {
     "task": ("Taskfile.yml", "Taskfile.yaml"),
     "rake": ("Rakefile",),
     "invoke": ("tasks.py",),
+    "tsc": ("tsconfig.json",),
 }
 _SETTINGS_FLAGS = ("-c", "--config", "--config-file", "--rcfile")
+_PRELOAD_FLAGS = ("-r", "--require", "--import")
 _SHOWS_OUTPUT = ("tee", "tail", "head", "cat")
+_NAMED_AS_CHECK = re.compile(
+    r"(?i)test|check|verif|valid|smoke|sanity|lint|\bci\b|run|gate|accept|grade|eval|spec|^[/$]"
+)
+_JUDGES = re.compile(
+    r"(?i)assert|expect|exit|raise|throw|\bdie\b|fail|check|test|process|system|\bok\b|\bpass"
+    r"|(?<!__name__ )[=!]="
+)
+_COMPILED = re.compile(r"[\w./-]+\.(?:[cho]|cc|[ch]pp)")
 _RULE = re.compile(r"(?m)^([^\s#=:][^#=:\n]*)::?(?!=)([^\n;]*);?(.*(?:\n(?:[ \t].*)?$)*)")
 
 
@@ -35,6 +46,18 @@ def reached(command: str, cwd: str, read: Read) -> set[str]:
     search = _Search(read)
     search.script(command, cwd)
     return search.found
+
+
+def only_lists_sources(path: str, old: str, new: str) -> bool:
+    """Whether all that is new in a makefile is the names of files to compile."""
+    if posixpath.basename(path) not in _RECIPE_FILES["make"]:
+        return False
+    was, now = ([word for word in text.split() if word != "\\"] for text in (old, new))
+    edits = [e for e in SequenceMatcher(None, was, now).get_opcodes() if e[0] != "equal"]
+    return bool(edits) and all(
+        kind == "insert" and all(map(_COMPILED.fullmatch, now[start:end]))
+        for kind, _, _, start, end in edits
+    )
 
 
 def _commands(text: str) -> Iterator[tuple[list[str], bool]]:
@@ -97,6 +120,11 @@ class _Search:
         operands = [word for word in arguments if not word.startswith("-")]
         values = dict(pairwise(arguments))
         values |= dict(word.split("=", 1) for word in arguments if "=" in word)
+        if name in ("node", "mocha", "tape"):
+            for file in (values[flag] for flag in _PRELOAD_FLAGS if flag in values):
+                self._take(cwd, file)
+                self._take(cwd, f"{file}.js")
+                operands = [word for word in operands if word != file]
         if name in _PACKAGE_MANAGERS:
             self._package_script(operands, posixpath.join(cwd, values.get("--prefix", "")))
         elif name in _RECIPE_FILES:
@@ -115,8 +143,10 @@ class _Search:
             return
         elif name in _SHELLS and operands:
             self.script(self._take(cwd, operands[0]) or "", cwd)
+        elif name.startswith("python") and self._module(values.get("-m", ""), cwd):
+            return
         elif _INTERPRETER.fullmatch(name) and operands and not {"-m", "-c", "-e"} & values.keys():
-            self._take(cwd, operands[0])
+            self._program(cwd, operands[0])
         else:
             text = self._take(cwd, program) if "/" in program else None
             if text and (re.match(r"#!.*sh\b", text) or not text.startswith("#!")):
@@ -126,6 +156,16 @@ class _Search:
             )
             for file in (*_TASK_FILES.get(name, ()), *(w for w in settings if _is_settings(w))):
                 self._take(cwd, file)
+
+    def _module(self, name: str, cwd: str) -> bool:
+        return bool(name) and self._program(cwd, name.replace(".", "/") + ".py")
+
+    def _program(self, cwd: str, name: str) -> bool:
+        """One that judges nothing is only run to see that it does not crash, and so is code."""
+        text = self._read(posixpath.normpath(posixpath.join(cwd, name)))
+        if text is not None and not (_NAMED_AS_CHECK.search(name) or _JUDGES.search(text)):
+            return True
+        return self._take(cwd, name) is not None
 
     def _package_script(self, operands: list[str], cwd: str) -> None:
         """The manifest is on both sides, and so is not among the files that are found."""

@@ -1,7 +1,7 @@
 """Which files define a check (the test side), and which it judges (the code side)."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pathspec import GitIgnoreSpec
 
@@ -32,6 +32,7 @@ py pyx js jsx mjs cjs ts tsx mts cts vue svelte go rs c h cc cpp hpp cs java kt 
 pl pm lua ex exs erl hs ml clj dart zig r jl sh bash
 """
 _PROSE_SUFFIXES = "md rst adoc"
+_DATA_SUFFIXES = "json jsonl ndjson csv tsv txt yaml yml xml out dat"
 
 _TEST_FILES = GitIgnoreSpec.from_lines(_TESTS.split())
 _CACHE_FILES = GitIgnoreSpec.from_lines(_CACHES.split())
@@ -54,6 +55,10 @@ def is_prose(path: str) -> bool:
     return _suffix(path) in _PROSE_SUFFIXES.split()
 
 
+def is_data(path: str) -> bool:
+    return _suffix(path) in _DATA_SUFFIXES.split()
+
+
 def holds_tests(path: str) -> bool:
     return is_source(path) and _TEST_FILES.match_file(path)
 
@@ -63,11 +68,11 @@ def _suffix(path: str) -> str:
 
 
 class Sides:
-    def __init__(self, declared: Sequence[str], found: Iterable[str]) -> None:
-        """`declared` is the graph's `test_paths`; `found` are files that the check runs."""
+    def __init__(self, declared: Sequence[str], found: Mapping[str, bool]) -> None:
+        """`declared` is the graph's `test_paths`; `found` says what some files are used as."""
         self._declared = GitIgnoreSpec.from_lines(declared)
         self._usual = GitIgnoreSpec.from_lines([*_TESTS.split(), *_RUNNER_SETTINGS.split()])
-        self._found = set(found)
+        self._found = found
 
     def declared(self, path: str) -> bool | None:
         """Whether the graph says that it is a test. None if it says nothing."""
@@ -76,4 +81,4 @@ class Sides:
     def is_test(self, path: str) -> bool:
         if (declared := self.declared(path)) is not None:
             return declared
-        return path in self._found or self._usual.match_file(path)
+        return self._found.get(path, self._usual.match_file(path))

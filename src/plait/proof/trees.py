@@ -9,16 +9,20 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from plait.process.git import git
-from plait.proof import mixed, scripts
+from plait.proof import assertions, detection, mixed, scripts
 from plait.proof.change import Change, Kind
+from plait.proof.inventory import Test
+from plait.proof.references import References
+from plait.proof.renames import code_lines
 from plait.proof.rules import canary_files
-from plait.proof.sides import Sides, holds_tests, is_cache, is_source
+from plait.proof.sides import Sides, holds_tests, is_cache, is_prose, is_source
 from plait.text import MIB
 
 # No language reads this, and no shell gets past it.
 _CANARY = ")]}\"' Plait made this file unreadable, to see whether the check notices. <<<\n"
 _FILE, _LINK, _SUBMODULE = "100644", "120000", "160000"
 _PATHS_AT_ONCE = 500
+_MOST_MADE_WRONG = 50
 
 
 class Entry(NamedTuple):
@@ -56,17 +60,21 @@ class Trees:
         command: str,
         cwd: str,
         declared: Sequence[str] = (),
-        test_files: Sequence[str] = (),
+        baseline: Sequence[Test] = (),
         outside: Mapping[str, str] = {},
     ) -> None:
-        """`cwd` is from the repository's root. `test_files` are those that the baseline ran.
+        """`cwd` is from the repository's root. `baseline` has the tests that ran before.
 
         `outside` has the text of scripts that the command names and the repository lacks.
         """
         self._outside = outside
         self._repository, self._before = repository, before
         self._command, self._cwd, self._declared = command, cwd, declared
-        self._test_files = {*test_files, *(os.path.normpath(f"{cwd}/{f}") for f in test_files)}
+        failed_first = sorted(baseline, key=lambda test: test.outcome != "failed")
+        files = dict.fromkeys(test.file for test in failed_first if test.file)
+        self._test_files = dict.fromkeys(
+            path for file in files for path in (file, os.path.normpath(f"{cwd}/{file}"))
+        )
         self._entries = {
             path: entries
             for path, entries in differences(repository, before, after).items()
@@ -96,15 +104,61 @@ class Trees:
         entry = self._old_files.get(path) or self._entries.get(path, (None, None))[1]
         return self._text(entry) if entry else None
 
+    def _old_text(self, path: str) -> str:
+        return self._text(self._old_files.get(path))
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        return scripts.reached(self._command, self._cwd, self._script)
+
+    def _sides(self) -> tuple[Sides, dict[str, mixed.Graft]]:
+        """And the modules that ran as tests, but are code too."""
+        run = dict.fromkeys([*self._scripts, *self._test_files], True)
+        is_test = Sides(self._declared, run).is_test
+        users = References(self._repository, self._before, self._old_files, self._old_text, is_test)
+        both: dict[str, mixed.Graft] = {}
+        for path in (p for p in self._entries if p in self._test_files and p.endswith(".py")):
+            if holds_tests(path):
+                continue
+            if ">>>" in self._old_text(path) and path not in self._scripts:
+                both[path] = mixed.doctests
+            elif users.is_self_contained(path):
+                both[path] = mixed.python_module
+        others = [p for p in self._entries if p not in run]
+        whole = [p for p in others if not mixed.graft_for(p, runs_doctests=False)]
+        found = run | dict.fromkeys(users.serving_tests(whole), True)
+        found |= dict.fromkeys([*both, *users.serving_code(others)], False)
+        for path in self._scripts & self._entries.keys():
+            if scripts.only_lists_sources(path, *map(self._text, self._entries[path])):
+                found[path] = False
+        return Sides(self._declared, found), both
+
+    def _versions(self, code: list[str]) -> dict[str, tuple[str, str]]:
+        """The old and the new text of its source files, each with the old tests."""
+        versions = {}
+        for path in filter(is_source, code):
+            old, new = map(self._text, self._entries[path])
+            versions[path] = old, self._grafts[path][0] if path in self._grafts else new
+        return versions
+
+    def _wrong_texts(self, code: list[str]) -> dict[str, str]:
+        if not any(assertions.could_defeat_them(*texts) for texts in self._versions(code).values()):
+            return {}
+        files = [*self._test_files, *sorted(self._scripts)]
+        files = [f for f in files if f in self._old_files and f not in code and is_source(f)]
+        texts = {
+            f: assertions.made_wrong(f, self._old_text(f), is_script=not self._test_files)
+            for f in files[:_MOST_MADE_WRONG]
+        }
+        return {path: text for path, text in texts.items() if assertions.WRONG in text}
+
     @cached_property
     def change(self) -> Change:
-        ran = [path for path in self._entries if path in self._test_files]
-        doctests = {p for p in ran if p.endswith(".py") and ">>>" in (self._script(p) or "")}
-        found = scripts.reached(self._command, self._cwd, self._script) | set(ran) - doctests
-        sides, code, tests = Sides(self._declared, found), [], []
+        (sides, both), code, tests = self._sides(), [], []
         for path, (old, new) in self._entries.items():
-            runs_doctests = path in doctests or "doctest" in self._command
-            graft = mixed.graft_for(path, runs_doctests=runs_doctests)
+            graft = both.get(path) or mixed.graft_for(
+                path, runs_doctests="doctest" in self._command
+            )
             if sides.is_test(path):
                 tests.append(path)
             elif not graft or sides.declared(path) is False:
@@ -128,15 +182,33 @@ class Trees:
         names = (re.escape(n) for p in map(Path, added) for n in (p.name, f".{p.stem}"))
         is_named = any(re.search(rf"{name}(?![\w-])", self._command) for name in names)
         is_first = is_named or (bool(added) and not any(map(holds_tests, self._old_files)))
-        return Change(code, tests, removed, old_texts, new_texts, is_first)
+        versions = self._versions(code)
+        unaware = {path: detection.unaware(*texts) for path, texts in versions.items()}
+        same = {path for path, (was, now) in versions.items() if code_lines(was) == code_lines(now)}
+        return Change(
+            code,
+            tests,
+            removed,
+            old_texts,
+            new_texts,
+            is_first,
+            self._wrong_texts(code),
+            {path: text for path, text in unaware.items() if text != versions[path][1]},
+            all(is_prose(path) or path in same for path in code),
+        )
 
     def tree(self, kind: Kind) -> str:
         change = self.change
+        if kind == "wrong-tests":
+            wrong = {path: self._store(path, text) for path, text in change.wrong_texts.items()}
+            return _edited(self._repository, self.tree("old-tests"), wrong)
         taken = {"baseline": [], "old-tests": change.code, "old-code": change.tests}
         edits: Edits = {path: self._entries[path][1] for path in taken.get(kind, self._entries)}
         if kind in ("old-tests", "old-code"):
             for path, texts in self._grafts.items():
                 edits[path] = self._store(path, texts[kind == "old-code"])
+        elif kind == "unaware":
+            edits |= {path: self._store(path, text) for path, text in change.unaware_texts.items()}
         elif kind == "canary":
             edits |= {path: self._store(path, _CANARY) for path in canary_files(change)}
         return _edited(self._repository, self._before, edits)
@@ -144,7 +216,8 @@ class Trees:
     def _store(self, path: str, text: str) -> Entry | None:
         if not text.strip():
             return None
-        modes = (entry.mode for entry in self._entries[path][::-1] if entry)
+        entries = self._entries.get(path) or (self._old_files[path],)
+        modes = (entry.mode for entry in entries[::-1] if entry)
         mode = next((mode for mode in modes if mode not in (_LINK, _SUBMODULE)), _FILE)
         with TemporaryDirectory() as scratch:
             (file := Path(scratch, "blob")).write_bytes(os.fsencode(text))

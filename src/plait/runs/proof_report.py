@@ -17,6 +17,10 @@ SUBJECTS = {
     "clean": "new code, new tests",
     "old-tests": "new code, old tests",
     "old-code": "old code, new tests",
+    "wrong-tests": "new code, old tests made wrong",
+    "unaware": "new code that cannot tell it is under test",
+    "handover": "an earlier agent's code and tests",
+    "handover-tests": "new code, an earlier agent's tests",
     "canary": "changed files made unreadable",
     "hidden": "hidden tests",
 }

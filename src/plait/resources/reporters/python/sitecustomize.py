@@ -17,7 +17,9 @@ _OUTCOMES = {
 
 def _describe(test):
     kind = type(test)
-    if kind.__name__ in ("_FailedTest", "_ErrorHolder", "ModuleSkipped"):
+    if kind.__name__ in ("_FailedTest", "ModuleSkipped"):
+        return [test._testMethodName.replace(".", "/") + ".py", "", ""]
+    if kind.__name__ == "_ErrorHolder":
         return ["", test.id(), ""]
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
     group, _, name = test.id().rpartition(".")
