@@ -316,7 +316,8 @@ def _describe_items(group: NodeState) -> str:
     if group.need:
         chosen = (str(item.number) for item in items_of(group) if item.number not in group.dropped)
         return f"{detail}; chose {listed(chosen)}"
-    return f"{detail}; left out {listed(map(str, group.dropped))}" if group.dropped else detail
+    dropped = listed(f"{group.id}/{number}" for number in group.dropped)
+    return f"{detail}; left out {dropped}" if group.dropped else detail
 
 
 def _decided(gate: NodeState, now: float) -> r.Record:
