@@ -23,6 +23,8 @@ class Capabilities(NamedTuple):
     hides_user_skills: bool = False  # It can be told to ignore the user's own skills.
     takes_effort: bool = False
     holds_ceiling: bool = False  # Its tools can be limited firmly enough for a model's own prompt.
+    # Its interactive mode shares a background server, unless it is given this flag.
+    standalone_flag: str = ""
     speaks_acp: bool = False
     never_asks: bool = False  # It runs its tools without asking for permission.
     api_keys: str = ""  # A pattern for the variables that it would bill, beyond the usual ones.
@@ -74,6 +76,7 @@ CAPABILITIES = {
         forks_sessions=True,
         skills_folder=".agents/skills",
         skills_host="codex",
+        standalone_flag="--no-daemon",
         takes_effort=True,
         holds_ceiling=True,
     ),

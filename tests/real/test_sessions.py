@@ -29,6 +29,16 @@ def test_attach_finds_the_session_of_a_closed_lane(box, api):
     assert "said-at-night" in api.bodies("and-now")[0]
 
 
+def test_attach_keeps_codex_from_its_shared_server(box, api):
+    box.run("nodes: [{id: a, prompt: Go}]", "--runtime codex")
+    real = (box.bin / "codex").resolve()
+    (box.bin / "codex").unlink()
+    script = f'#!/bin/sh\ncase "$*" in *--help|--version) exec {real} "$@";; esac; echo "$*"'
+    box.write("../bin/codex", script).chmod(0o755)
+    session = box.nodes("session_id")["a"]
+    assert box.plait("attach last a").stdout == f"resume --no-daemon {session}\n"
+
+
 def test_codex_sessions_differ_in_the_ledger(box, api):
     ledger = box.run("nodes: [{id: a, prompt: Go}, {id: b, prompt: Go}]", "--runtime codex").stdout
     first, second = (row.split() for row in ledger.splitlines() if row.startswith(("a ", "b ")))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from plait.app.events import Listener
 from plait.app.preflight import keeps_api_keys, note_removed_keys
 from plait.app.reopening import require_node
+from plait.capabilities import capabilities_of
 from plait.driver.requests import Requests
 from plait.driver.starting import require_program
 from plait.driver.values import Values, branch_of
@@ -52,8 +53,15 @@ def attach(folder: RunFolder, node_id: str, listener: Listener) -> int:
         if not os.path.isdir(cwd := Requests(state, folder).cwd(node)):
             raise PlaitError(f"{node_id} worked in {cwd}, which is gone")
         env |= variables(str(folder.lane(node.node.worktree)), env) if node.node.worktree else {}
-        argv = [*RUNTIMES[runtime].attach_command, attempt.session_id]
-        return run_in_terminal(argv, cwd, env)
+        return run_in_terminal([*_attach_command(runtime, env), attempt.session_id], cwd, env)
+
+
+def _attach_command(runtime: str, env: dict[str, str]) -> list[str]:
+    """A shared server would lack the lane's variables, or keep them for the user's own sessions."""
+    argv, flag = list(RUNTIMES[runtime].attach_command), capabilities_of(runtime).standalone_flag
+    # An older version has neither the server nor the flag.
+    is_known = flag and flag in run_command([*argv, "--help"], env=env).stdout
+    return [*argv, flag] if is_known else argv
 
 
 @contextmanager
