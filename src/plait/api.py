@@ -74,6 +74,7 @@ class _Keywords(TypedDict, total=False):
     detach: bool
     use_api_key: bool
     allow_extra_usage: bool
+    sandbox: bool
     temporal: str | None
     git_remote: str | None
     progress: bool

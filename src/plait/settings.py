@@ -14,6 +14,8 @@ class Settings(msgspec.Struct, frozen=True):
     use_api_key: bool = False
     allow_extra_usage: bool = False
     keep_awake: bool = True
+    sandbox: bool = False
+    sandbox_write: list[Annotated[str, msgspec.Meta(pattern=r"\A(/|~/)[^\x00]*\Z")]] = []
     notify: str = ""
     allow_tools: list[str] = []
     temporal: str = ""

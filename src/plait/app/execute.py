@@ -12,6 +12,7 @@ from plait.app.observing import driver_for, notify_of_end
 from plait.app.preflight import check_leg, keeps_api_keys
 from plait.app.results import Result
 from plait.driver.leg import Driver
+from plait.driver.sandboxing import require_sandbox, sandbox_notes
 from plait.driver.starting import Waiting, limits_of, waiting_of
 from plait.engine import records as r
 from plait.errors import PlaitError, describe_os_error
@@ -44,6 +45,9 @@ class OpenRun(NamedTuple):
 def open_new(
     created: r.RunCreated, settings: Settings, *, wait: Waiting, folder: RunFolder | None = None
 ) -> OpenRun:
+    if settings.sandbox:
+        created.flags = created.flags | {"sandbox": True}
+    require_sandbox(created.definition.graph, created, created.flags)
     if created.environment is None:
         keeps_keys = keeps_api_keys(settings, created.flags)
         created.environment = capture(created, current_environment(), keeps_keys=keeps_keys)
@@ -57,6 +61,8 @@ def begin(
 ) -> Driver:
     writer, _, start = opened
     check_leg(writer.state, start, settings, listener)
+    for note in sandbox_notes(writer.state, start.flags):
+        listener.note(note)
     driver = driver_for(
         writer, settings, listener, keeps_keys=keeps_api_keys(settings, start.flags)
     )

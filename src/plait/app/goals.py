@@ -24,6 +24,7 @@ from plait.planner.goals import first_cycle
 from plait.planner.planning import make_plan
 from plait.planner.plans import check_timeout
 from plait.planner.project import build_evidence, build_files, check_tool, check_verify_command
+from plait.process.git import commit_of
 from plait.runs.catalog import trusted_records
 from plait.runs.folder import RunFolder
 from plait.runs.lock import try_lock
@@ -109,11 +110,14 @@ def plan_options(options: GoalOptions, cwd: str, settings: Settings) -> r.PlanOp
     tools = [*settings.allow_tools, *options.allow_tool]
     for rule in tools:
         check_tool(rule)
+    # In the checkout itself, a sandboxed plan could add no file at the top.
+    is_sandboxed = options.sandbox or settings.sandbox
+    has_commit = is_sandboxed and bool(commit_of(cwd, "HEAD"))
     return r.PlanOptions(
         verify_cmd=options.verify_cmd or "",
         verify_timeout=check_timeout(options.verify_timeout),
         allow_tools=tools,
-        isolate=options.isolate,
+        isolate=options.isolate or has_commit,
         skills="off" if is_off else options.skills or "route",
         project_skills=options.project_skills,
         maps_agents=not (options.no_agent_mapping or is_loaded),

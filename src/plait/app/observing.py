@@ -60,6 +60,10 @@ class _Relay:
 def _warnings(record: r.Record) -> list[str]:
     if isinstance(record, r.Checkpointed) and record.problem:
         return [f"what nodes change is not recorded: {record.problem}"]
+    if isinstance(record, r.WorkFinished | r.StepFinished):
+        return [f"{record.node}: {note}" for note in record.sandbox_notes]
+    if isinstance(record, r.ExperimentFinished):
+        return [f"proof: {note}" for note in record.notes]
     return record.notes if isinstance(record, r.LaneJobFinished) else []
 
 

@@ -23,6 +23,7 @@ _REMEMBERED = (
     "reserve",
     "use_api_key",
     "allow_extra_usage",
+    "sandbox",
 )
 _FLAG_OF = {"rerun": "--from", "inputs": "--input"}
 _FLAG_OF |= dict.fromkeys(("is_from_server", "times_asked", "trees"), "")
@@ -38,6 +39,7 @@ class LegOptions(Struct, frozen=True, kw_only=True):
     detach: bool = False
     use_api_key: bool = False
     allow_extra_usage: bool = False
+    sandbox: bool = False
     temporal: str | None = None
     git_remote: str | None = None
 

@@ -10,6 +10,7 @@ from plait.app.options import ResumeOptions
 from plait.app.prepare import MOST_WARNINGS, accept, load, prepare
 from plait.app.skipping import to_skip
 from plait.driver.clusters import require_fit
+from plait.driver.sandboxing import require_sandbox
 from plait.driver.staging import Snapshot
 from plait.driver.starting import file_hash, limits_of, require_repository
 from plait.engine import records as r
@@ -51,7 +52,9 @@ def plan_leg(
     flags = state.flags | options.remembered()
     flags |= {} if state.is_rehearsal else options.cluster_flags(settings, state.flags)
     graph = Graph(definition.graph) if definition else state.graph
+    flags |= {"sandbox": True} if settings.sandbox else {}
     require_fit(state.created, graph, flags)
+    require_sandbox(graph.data, state.created, flags)
     if state.running and state.flags.get("temporal") and not flags["temporal"]:
         raise PlaitError(
             f"workers may still be at work on {listed(state.running, 3)}; "

@@ -184,11 +184,23 @@ def _node(run: Run, node: NodeState) -> Json:
         "seconds": round(node.seconds, 3),
         "session_id": node.session_id or None,
         "lane": node.node.worktree or None,
+        "sandbox": sandbox_of(node) or None,
         "artifact": str(run.folder.artifact(node.id)) if node.phase is Phase.PASSED else None,
         "git": [msgspec.structs.asdict(state) for state in seen if state],
         "changes": None if changes is None else [change._asdict() for change in changes],
         "history": [_attempt(run, node, attempt) for attempt in node.attempts],
     }
+
+
+def sandbox_of(node: NodeState) -> str:
+    """What confined the last work that it finished."""
+    works = (attempt.work for attempt in reversed(node.attempts) if attempt.work)
+    return next((work.sandbox for work in works if work.end != "unstarted"), "")
+
+
+def sandbox_notes_of(attempt: Attempt) -> list[str]:
+    records = (attempt.work, *(step.finished for step in attempt.steps))
+    return list(dict.fromkeys(note for one in records if one for note in one.sandbox_notes))
 
 
 def _attempt(run: Run, node: NodeState, attempt: Attempt) -> Json:
@@ -205,4 +217,6 @@ def _attempt(run: Run, node: NodeState, attempt: Attempt) -> Json:
         "tree_before": attempt.before and attempt.before.files,
         "tree_after": attempt.after and attempt.after.files,
         "worker": (attempt.work and attempt.work.worker) or None,
+        "sandbox": (attempt.work and attempt.work.sandbox) or None,
+        "sandbox_notes": sandbox_notes_of(attempt),
     }

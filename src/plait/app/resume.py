@@ -126,6 +126,7 @@ def _for_leg(
     """What of this request a leg that is already running can take."""
     given = options.remembered()
     needs_own_leg = options.reopens_work or options.use_api_key or bool(options.take_env)
+    needs_own_leg |= options.sandbox and not state.flags.get("sandbox")
     if options.temporal or options.git_remote:
         needs_own_leg |= state.flags | options.cluster_flags(settings, state.flags) != state.flags
     if needs_own_leg or not (decisions or given) or not state.legs:

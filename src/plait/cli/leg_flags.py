@@ -28,6 +28,7 @@ def add_leg_flags(parser: Parser) -> None:
     parser.switch("--detach", help="run in the background, and print the run's id")
     parser.switch("--use-api-key", help="keep API keys in the agents' environment")
     parser.switch("--allow-extra-usage", help="go on, at a charge, once the plan is used up")
+    parser.switch("--sandbox", help="let every node write only in its lane")
     parser.switch("--no-web", help="open no web view")
     parser.switch("--json", help="print the finished run as JSON, in place of the ledger")
 

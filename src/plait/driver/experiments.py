@@ -17,6 +17,7 @@ from plait.driver.lanes import CutOff
 from plait.driver.matching import file_matches
 from plait.driver.needs import Needs
 from plait.driver.requests import Requests
+from plait.driver.sandboxing import Sandboxes
 from plait.driver.values import Values
 from plait.engine import records as r
 from plait.engine.interruptions import CUT_SHORT, MAX_LOSSES
@@ -164,7 +165,9 @@ class Experiments:
                 hidden = plan.hidden and f"{sent}/hidden"
                 order = replace(order, objects=f"{sent}/objects", hidden=hidden)
             lane = f"{plan.check.node.worktree or 'checkout'}-proof-{started.number}"
-            return Work(order, "/", SETUP_TIMEOUT + order.timeout, {"PLAIT_LANE": lane})
+            timeout = SETUP_TIMEOUT + order.timeout
+            sandbox = Sandboxes(self._state, self._folder).for_node(plan.check, "")
+            return Work(order, "/", timeout, {"PLAIT_LANE": lane}, sandbox=sandbox)
 
         return await self._executor.start(job, work_at)
 
@@ -239,6 +242,7 @@ class Experiments:
             with suppress(OSError):
                 await asyncio.to_thread(remove_folder, f"{folder}/{name}")
         record = r.ExperimentFinished(started.number, outcome.end, worker=outcome.worker)
+        record.notes = [] if plan and plan.hidden else outcome.notes
         if outcome.end != "exited" or outcome.exit_code or not plan:
             record.problem = (
                 f"its job ended as {outcome.end} {one_line(outcome.error, 200)}".strip()

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from plait.driver.needs import Needs
+from plait.driver.sandboxing import Sandboxes
 from plait.driver.values import Values, branch_of
 from plait.engine import records as r
 from plait.engine.nodes import NodeState
@@ -18,6 +19,7 @@ from plait.executor.interface import (
     Executor,
     GitTask,
     Job,
+    Locate,
     Outcome,
     Work,
 )
@@ -174,9 +176,15 @@ class Lanes:
     async def _run(self, name: str, role: r.LaneRole, work: Work) -> r.LaneJobFinished:
         lane = self._state.lanes.get(name)
         self._commit(started := r.LaneJobStarted(name, lane.jobs + 1 if lane else 1, role))
-        outcome = await self._executor.start(
-            self._job(started), lambda locate: replace(work, cwd=locate(work.cwd))
-        )
+
+        def work_at(locate: Locate) -> Work:
+            cwd, sandboxes = locate(work.cwd), Sandboxes(self._state, self._folder)
+            if role in ("set-aside", "close"):
+                return replace(work, cwd=cwd)
+            lane = self.path(name) if role == "open" else cwd
+            return replace(work, cwd=cwd, sandbox=sandboxes.for_git(name, lane))
+
+        outcome = await self._executor.start(self._job(started), work_at)
         if outcome.worker and outcome.end in ("lost", "unstarted") and name not in self._abandoned:
             self._record(started, outcome)
             return await self._run(name, role, work)  # Another worker starts from a clean copy.
@@ -195,6 +203,7 @@ class Lanes:
         lane = self._state.lanes[started.lane]
         if (started.role, output) == ("open", "made") and lane.exists and lane.checkpoint:
             notes.append(f"lane {started.lane} had gone, and is restored")
+        notes += (f"lane {started.lane}: {note}" for note in outcome.notes)
         ending = f"exit {outcome.exit_code}" if outcome.end == "exited" else outcome.end
         report = output if ok else outcome.error or f"{ending}: {output}".removesuffix(": ")
         self._commit(finished := r.LaneJobFinished(started.lane, ok, report, notes))

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from plait.driver.gates import FilesChanged, can_decide, require_shown, working_trees
 from plait.driver.lanes import Lanes
 from plait.driver.results import restore_files, save_files
+from plait.driver.sandboxing import uses_sandbox
 from plait.driver.shared_limits import SharedLimits
 from plait.driver.starting import executor_for
 from plait.driver.steps import Steps, not_begun
@@ -98,7 +99,8 @@ class Leg:
             finished, graph = self._engine.conclusion(), self._state.graph
             if self._stalled_by and finished.outcome == "paused":
                 finished.detail = self._stalled_by
-            if graph.worktree_setup or any(node.run for node in graph.by_id.values()):
+            has_commands = graph.worktree_setup or any(node.run for node in graph.by_id.values())
+            if has_commands or uses_sandbox(graph, self._state.flags):
                 await self._executor.end_services(folder)
             await self._steps.experiments.finish()
             await self._lanes.finish(finished.outcome)

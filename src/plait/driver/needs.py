@@ -1,5 +1,6 @@
 """What a job needs of the worker that does it."""
 
+from plait.driver.sandboxing import is_sandboxed, uses_sandbox
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
 from plait.graph.model import Node
@@ -15,6 +16,9 @@ class Needs:
 
     def _own(self, node: Node) -> set[str]:
         label = {f"label {node.runs_on}"} if node.runs_on else set()
+        graph, flags = self._state.graph, self._state.flags
+        if is_sandboxed(node, flags) or (node.worktree and uses_sandbox(graph, flags)):
+            label.add("a sandbox")
         return label | {choice.runtime for choice in node.choices if node.calls_agent}
 
     def first_in_session(self, node: NodeState) -> NodeState:

@@ -9,11 +9,12 @@ from plait.driver import prompts
 from plait.driver.changes import spans_to_merge
 from plait.driver.providers import effort_for_default_model, provider_settings
 from plait.driver.questions import question_spans
+from plait.driver.sandboxing import Sandboxes, is_sandboxed
 from plait.driver.staging import AGENTS_PLUGIN, SKILLS_PLUGIN, Stage
 from plait.driver.values import TOO_LONG, Values, branch_of
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
-from plait.executor.interface import GIT_TIMEOUT, GitTask, Locate, Shell, Work
+from plait.executor.interface import GIT_TIMEOUT, GitTask, Locate, Sandbox, Shell, Work
 from plait.graph.model import MAX_PROMPT_BYTES
 from plait.graph.outputs import as_text
 from plait.graph.placeholders import Unresolved
@@ -37,6 +38,7 @@ class Requests:
         self._values = Values(state, folder, locate)
         # A working directory is worked out and checked here, and only then located.
         self._here = Values(state, folder)
+        self._sandboxes = Sandboxes(state, folder)
 
     def cwd(self, node: NodeState) -> str:
         own, lane = self._here.text(node.node.cwd, node), node.node.worktree
@@ -70,6 +72,14 @@ class Requests:
             return ""
         return self._locate(top + path.removeprefix(top).partition("/")[0])
 
+    def _sandbox(self, node: NodeState, cwd: str, lane: str) -> Sandbox | None:
+        flags, repository = self._state.flags, self._state.created.repository
+        # A worker gives a node without a lane a worktree too.
+        is_sent = flags.get("temporal") and is_sandboxed(node.node, flags)
+        if is_sent and not lane and f"{os.path.normpath(cwd)}/".startswith(f"{repository}/"):
+            lane = self._locate(repository)
+        return self._sandboxes.for_node(node, lane)
+
     def _shell(self, node: NodeState, template: str, cwd: str, timeout: float) -> Work:
         command = build_command(self._values.pieces(template, node))
         env = self._env(node) | command.env
@@ -78,7 +88,8 @@ class Requests:
             env["PLAIT_LAST_OUTPUT"] = output.replace("\0", "")
         entered = {self._here.text(token, node) for token in _ENTERS_LANE.findall(template)}
         lane = self._lane_around(entered.pop() if len(entered) == 1 else cwd)
-        return Work(Shell(command.text), self._locate(cwd), timeout, env, lane)
+        sandbox = self._sandbox(node, cwd, lane)
+        return Work(Shell(command.text), self._locate(cwd), timeout, env, lane, sandbox)
 
     def work(self, node: NodeState, attempt: Attempt) -> Work:
         spec, cwd = node.node, self.cwd(node)
@@ -87,7 +98,8 @@ class Requests:
         if attempt.started.kind == "merge":
             return self._merge(node, attempt)
         request, lane = self._request(node, attempt), self._lane_around(cwd)
-        return Work(request, self._locate(cwd), spec.timeout, self._env(node), lane)
+        sandbox = self._sandbox(node, cwd, lane)
+        return Work(request, self._locate(cwd), spec.timeout, self._env(node), lane, sandbox)
 
     def _merge(self, node: NodeState, attempt: Attempt) -> Work:
         names = [name for name in self._state.lanes_above(node) if name != node.node.worktree]
@@ -135,7 +147,9 @@ class Requests:
 
     def _in_lane(self, node: NodeState, task: str, timeout: float, **arguments: object) -> Work:
         path = self._locate(str(self._folder.lane(node.node.worktree)))
-        return Work(GitTask(task, {"path": path, **arguments}), path, timeout, self._env(node))
+        action = GitTask(task, {"path": path, **arguments})
+        sandbox = self._sandboxes.for_git(node.node.worktree, path)
+        return Work(action, path, timeout, self._env(node), sandbox=sandbox)
 
     def _request(self, node: NodeState, attempt: Attempt) -> Request:
         spec, started, outfit = node.choice, attempt.started, self._state.outfit(node)

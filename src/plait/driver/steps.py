@@ -32,6 +32,7 @@ from plait.lanes.checkpoints import snapshot
 from plait.lanes.worktrees import git_folder
 from plait.money import FREE, ZERO, Cost, Usage
 from plait.process.git import repository_root
+from plait.process.sandboxed_lanes import guard_around
 from plait.runs.folder import RunFolder
 from plait.text import encode, one_line
 
@@ -131,6 +132,9 @@ class Steps:
                     return after
                 # Around a lane that has lost its `.git` may lie any repository.
                 is_astray = job.lane and not git_folder(self._lanes.path(job.lane))
+                # Git would obey the settings of a repository that a sandboxed job has made.
+                if outcome.sandbox and root and root != self._state.created.repository:
+                    is_astray = is_astray or not guard_around(root)
                 found = await asyncio.to_thread(snapshot, root) if root and not is_astray else None
         return r.GitState(*found) if found else None
 
@@ -161,6 +165,8 @@ class Steps:
             record = _step_record(node, job, outcome)
         else:
             record = _work_record(node, job, outcome, self._folder.reply(attempt))
+        record.sandbox = outcome.sandbox
+        record.sandbox_notes = list(map(_clean, outcome.notes))
         if self.checkpoints.is_on and outcome.end != "unstarted":
             await self._note_files(node, job, outcome, record)
         if job.role in ("check", "command") and outcome.end == "exited" and outcome.exit_code:

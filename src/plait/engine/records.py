@@ -298,6 +298,7 @@ class ExperimentFinished(Record):
     failing: list[str] = []
     problem: str = ""  # Why it says nothing of the work.
     worker: str = ""
+    notes: list[str] = []  # For the user.
 
 
 class ConditionMet(NodeRecord):
@@ -361,6 +362,8 @@ class WorkFinished(NodeRecord):
     worker: str = ""
     question: str = ""  # What an agent that may ask ended with.
     conflicts: list[Conflict] = []  # A merge has left them out, or has stopped at one.
+    sandbox: str = ""  # What confined it.
+    sandbox_notes: list[str] = []  # For the user.
 
 
 class StepStarted(NodeRecord):
@@ -381,6 +384,8 @@ class StepFinished(NodeRecord):
     is_scripted: bool = False
     doubts: list[Doubt] = []  # Those that cost no experiment.
     proof: Proof | None = None
+    sandbox: str = ""
+    sandbox_notes: list[str] = []
 
 
 class Interrupted(NodeRecord):

@@ -137,6 +137,7 @@ def _essence(state: RunState, node: NodeState) -> Any:
         timeout=0,
         retry=Retry(),
         budget_usd=0,
+        sandbox=None,
         feedback=None,
         may_ask=False,
         on_conflict="",

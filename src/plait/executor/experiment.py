@@ -18,7 +18,7 @@ import msgspec
 
 from plait.errors import PlaitError
 from plait.executor.missing_programs import missing_program
-from plait.files import read_tail, replacing
+from plait.files import read_tail, sync_path, write_file
 from plait.lanes import submodules
 from plait.lanes.checkpoints import restore, tree_of
 from plait.lanes.environment import variables
@@ -174,8 +174,9 @@ def main() -> None:
         findings = conduct(order, folder)
     except (PlaitError, OSError) as error:
         findings = Findings(problem=f"the clean copy could not be prepared: {error}")
-    with replacing(folder / "reply", sync=True) as file:
-        file.write(msgspec.json.encode(findings))
+    # In place, since in the sandbox it can write this file and not its folder.
+    write_file(folder / "reply", msgspec.json.encode(findings))
+    sync_path(folder / "reply")
     with suppress(OSError):
         remove_folder(os.path.dirname(order.root))
 

@@ -15,6 +15,8 @@ GIT_TIMEOUT = 30 * 60
 SETUP_TIMEOUT = 60 * 60
 # In the folder of a job that went to a worker.
 ORDER_FILE = "order"
+# In the folder of a job that was put in the sandbox.
+SANDBOX_FILE = "sandbox.json"
 
 End = Literal[
     "exited",
@@ -72,12 +74,23 @@ class GitTask(Struct, frozen=True, tag=True):
     arguments: dict[str, Any]
 
 
+class Sandbox(Struct, frozen=True):
+    """What the run says of a job's sandbox. The executor adds what its machine needs."""
+
+    run_id: str
+    lane: str  # The worktree that it may write to. Without one, it has its working directory.
+    start: str  # Where the run began.
+    write: tuple[str, ...] = ()  # As the graph has them.
+    hidden: tuple[str, ...] = ()  # Tests that it must not read.
+
+
 class Work(Struct, frozen=True):
     action: Request | Shell | GitTask | Experiment
     cwd: str
     timeout: float
     env: dict[str, str] = {}
     worktree: str = ""  # The prepared worktree whose code it is to use.
+    sandbox: Sandbox | None = None
 
 
 # Gives what a path on the driver's machine is called where the job runs.
@@ -110,6 +123,8 @@ class Outcome(Struct):
     is_scripted: bool = False
     worker: str = ""
     git: Snapshot | None = None  # The files that it left on that worker.
+    sandbox: str = ""  # What confined it.
+    notes: list[str] = []  # For the user, from the sandbox.
 
 
 class Executor(Protocol):

@@ -7,24 +7,30 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from plait.capabilities import capabilities_of
 from plait.errors import PlaitError
-from plait.executor.interface import GitTask, Job, Outcome, Shell, WorkAt
+from plait.executor.interface import SANDBOX_FILE, GitTask, Job, Outcome, Shell, WorkAt
 from plait.executor.outcomes import no_room, read_outcome
 from plait.files import make_folder, write_file
 from plait.lanes.environment import variables
 from plait.process.environment import child_environment, is_key_of, python_module
 from plait.process.git import repository_root
 from plait.process.jobs import Jobs, Order
+from plait.process.sandboxed_lanes import guard_around
 from plait.process.status import Status, is_disk_full, note_ending, read_status
 from plait.proof.orders import Experiment
 from plait.runtimes import RUNTIMES
 from plait.runtimes.stream import read_events
 from plait.text import encode
+
+if TYPE_CHECKING:
+    from plait.executor.sandbox.jobs import SandboxedJobs
 
 LINGER_GRACE = 5.0
 # For a command that it left in the background, which it may be waiting for.
@@ -120,6 +126,13 @@ class LocalExecutor:
             may_leave_services=job.role in _MAY_LEAVE_SERVICES,
             records_exit=job.role != "agent",
         )
+        if work.sandbox:
+            try:
+                order = await self._sandboxed.confine(job, work, order)
+            except PlaitError as error:
+                return await self._collect(job, Status(error=str(error)), was_watched=True)
+        elif job.role in ("commit", "merge", "setup") and guard_around(work.cwd):
+            await self._sandboxed.unguard(work.cwd)
         self._follow(job)
         return await self._collect(job, await self._jobs.start(order), was_watched=True)
 
@@ -128,10 +141,18 @@ class LocalExecutor:
             return {}
         return {name: None for name in self._environment if is_key_of(job.runtime, name)}
 
+    @cached_property
+    def _sandboxed(self) -> "SandboxedJobs":
+        from plait.executor.sandbox.jobs import SandboxedJobs
+
+        return SandboxedJobs(self._environment)
+
     async def adopt(self, job: Job, since: float) -> Outcome:
         from plait.process.tree import booted_after
 
         was_watched = is_running(job.folder)
+        if was_watched and os.path.exists(f"{job.folder}/{SANDBOX_FILE}"):
+            self._sandboxed.keep_logged_in(job)
         self._follow(job)
         status = await self._jobs.adopt(job.folder, job.role in _MAY_LEAVE_SERVICES)
         if status.void and booted_after(since):
@@ -142,8 +163,13 @@ class LocalExecutor:
         self._followers.pop(job.folder, None)
         output = f"{job.folder}/stdout"
         if os.path.exists(output) and os.path.getsize(output) > _QUICK_READ_BYTES:
-            return await asyncio.to_thread(read_outcome, job, status, was_watched)
-        return read_outcome(job, status, was_watched)
+            outcome = await asyncio.to_thread(read_outcome, job, status, was_watched)
+        else:
+            outcome = read_outcome(job, status, was_watched)
+        if os.path.exists(f"{job.folder}/{SANDBOX_FILE}"):
+            is_in_use = job.role in _MAY_LEAVE_SERVICES and has_services(job.folder)
+            await self._sandboxed.release(job, outcome, has_services=is_in_use)
+        return outcome
 
     def _follow(self, job: Job) -> None:
         if job.role == "agent":
@@ -218,6 +244,10 @@ def end_services(run_folder: str) -> None:
     patterns = ("attempts/*/exit", "lanes/*/*/exit")
     commands = {str(path.parent) for pattern in patterns for path in Path(run_folder).glob(pattern)}
     end_groups({job: read_status(job) for job in commands | jobs_under(run_folder)})
+    if os.path.isdir(f"{run_folder}/sandboxes"):
+        from plait.executor.sandbox.confinement import clear_up
+
+        clear_up(run_folder)
 
 
 def end_everything(run_folder: str) -> None:

@@ -11,6 +11,7 @@ from plait.graph.shapes import (
     Fields,
     Flag,
     FlagOr,
+    FlagOrFields,
     FlagOrText,
     Glob,
     InnerPath,
@@ -22,6 +23,7 @@ from plait.graph.shapes import (
     Name,
     Number,
     Pattern,
+    PlainPath,
     Text,
     Word,
     near_miss,
@@ -138,6 +140,7 @@ def _unknown_fallback_key(holder: Map, name: str, fields: Fields, report: Report
 
 
 FALLBACK = Fields({"runtime": _RUNTIME, "model": _MODEL, "effort": _EFFORT}, _unknown_fallback_key)
+SANDBOX = _fields(write=Key(ListOf(PlainPath()), "More files and folders that can be written."))
 NODE = _fields(
     id=Key(_TEXT, "The node's name.", required=True),
     type=Key(Blankable(Choice("claude-run", "gate", "merge")), "An agent or command by default."),
@@ -162,6 +165,7 @@ NODE = _fields(
     handoff=Key(Blankable(Choice("artifact", "session")), "session forks the parent's session."),
     worktree=Key(Blankable(Name()), "The lane: a git worktree on a branch of its own."),
     runs_on=Key(Blankable(Word()), "On a cluster, the label that its worker must have."),
+    sandbox=Key(FlagOrFields(SANDBOX), "Let it write only in its lane, or without one its cwd."),
     commit=Key(FlagOrText(), "Commit the lane's changes when the node passes: true, or a message."),
     output_schema=Key(Either("a JSON Schema", {Map: Data()}), "The answer's JSON Schema."),
     success_check=Key(CHECK, "What it takes to pass."),
@@ -207,6 +211,7 @@ DEFAULTS = _fields(
             "env",
             "worktree",
             "runs_on",
+            "sandbox",
             "retry",
             "prove",
             "protect",
@@ -232,6 +237,7 @@ GRAPH = _fields(
     max_calls=Key(Number(whole=True, least=1), "Pause the run after this many agent calls."),
     worktree_setup=Key(_TEXT, "A shell command to run once in each new lane."),
     worktree_copy=Key(ListOf(InnerPath()), "Ignored files to copy into each new lane, as globs."),
+    sandbox=Key(FlagOrFields(SANDBOX), "Let each node write only in its lane or its cwd."),
     planned=Key(_FLAG, "A model wrote this graph, so it runs under a tool ceiling."),
     defaults=Key(DEFAULTS, "Values for the nodes that do not set their own."),
     nodes=Key(_NODES, "The nodes, in any order."),

@@ -51,7 +51,10 @@ def parse_graph(
         report.error(*error.problem[:3])
         return Loaded(None, report, [])
 
-    decoder = _Decoder(tree, data.pop("defaults", {}), runtime, report)
+    defaults = data.pop("defaults", {})
+    if "sandbox" in data:
+        defaults["sandbox"] = _sandbox(data["sandbox"], defaults.get("sandbox"))
+    decoder = _Decoder(tree, defaults, runtime, report)
     data["nodes"] = decoder.nodes(flats)
     for node in decoder.conditional:
         known_inputs = {*data.get("inputs", ()), *(inputs or ())}
@@ -64,6 +67,14 @@ def parse_graph(
     check_references(draft, None if inputs is None else graph.bind(inputs))
     advise(draft)
     return Loaded(None if report.errors else graph, report, splicer.splices, draft)
+
+
+def _sandbox(outer: Json | bool | None, own: Json | bool | None) -> Json | bool | None:
+    """The inner one says whether there is a sandbox. Their paths add up."""
+    if own is None or own is False:
+        return outer if own is None else own
+    paths = [p for one in (outer, own) if isinstance(one, dict) for p in one.get("write", ())]
+    return {"write": paths} if paths else True
 
 
 class _Decoder:
@@ -115,6 +126,8 @@ class _Decoder:
         if isinstance(self._written_defaults, Map):
             self.written[data["id"]] = self._written_defaults.only(*defaults).under(written)
         merged = data | {key: value for key, value in defaults.items() if key not in data}
+        if "sandbox" in merged:
+            merged["sandbox"] = _sandbox(defaults.get("sandbox"), data.get("sandbox"))
         if "env" in merged:
             env = defaults.get("env", {}) | data.get("env", {})
             merged["env"] = {name: value for name, value in env.items() if value is not None}

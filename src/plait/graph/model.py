@@ -114,6 +114,8 @@ class Node(NamedTuple):
     commit_message: str = ""
     may_ask: bool = False
     on_conflict: str = "fail"
+    # The further paths that it may write; None if it does not ask for the sandbox.
+    sandbox: tuple[str, ...] | None = None
     fallback: tuple[Fallback, ...] = ()
     # The target of the feedback loop that it is part of.
     loop: str = ""
@@ -191,6 +193,7 @@ class Graph:
         self.nodes = _nodes(data.get("nodes") or [])
         # With the nodes inside fan-outs.
         self.by_id = {node.id: node for node in _walk(self.nodes)}
+        self.has_sandbox = any(node.sandbox is not None for node in self.by_id.values())
         # Each lane's name, with the number of fan-outs around a node that uses it.
         self.lanes = {(n.worktree, fan_out_depth(n.id)) for n in self.by_id.values() if n.worktree}
 
@@ -328,6 +331,7 @@ def _node(data: Json) -> Node:
         may_ask=bool(get("may_ask")) and get("output_schema") is None,
         on_conflict=(kind == "merge" and get("on_conflict")) or "fail",
         fallback=_fallback(data) if get("fallback") else (),
+        sandbox=_sandbox(get("sandbox")),
         output_schema=get("output_schema"),
         check=_check(check) if check and kind != "gate" else _NO_CHECK,
         proving=_proving(data),
@@ -351,6 +355,12 @@ def _fallback(data: Json) -> tuple[Fallback, ...]:
         one = Fallback(runtime, entry.get("model") or model, entry.get("effort") or effort)
         entries.setdefault(one[:2], one)
     return tuple(entries.values())[1:]
+
+
+def _sandbox(data: Json | bool | None) -> tuple[str, ...] | None:
+    if isinstance(data, dict):
+        return tuple(data.get("write") or ())
+    return () if data else None
 
 
 def _seconds(text: str | None, default: float) -> float:

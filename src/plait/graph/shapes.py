@@ -276,6 +276,31 @@ class FlagOr(Flag):
         return {"enum": [True, False, self.word]}
 
 
+class FlagOrFields(Shape):
+    def __init__(self, fields: "Fields") -> None:
+        self.fields = fields
+
+    def decode(self, value: Value, key: str, report: Report) -> Any:
+        if isinstance(value, Map):
+            return self.fields.decode(value, key, report)
+        if (flag := Flag().decode(value, key, Report())) is None:
+            _mismatch(
+                value, key, f"true, false or a map with {', '.join(self.fields.keys)}", report
+            )
+        return flag
+
+    def schema(self) -> Json:
+        return {"anyOf": [Flag().schema(), self.fields.schema()]}
+
+
+class PlainPath(Text):
+    def fault(self, text: str, key: str) -> tuple[str, str] | None:
+        if text.strip() and not re.search(r"\{\{|[$*\0]", text):
+            return None
+        hint = "write a file or a folder in full; only a leading ~ is expanded"
+        return f"'{key}' cannot use '{one_line(text, 40)}'", hint
+
+
 class Glob(Text):
     """A line of a .gitignore."""
 

@@ -21,7 +21,7 @@ from plait.graph.tree import Items, Map, Scalar, Value, check_weight, locate, sc
 from plait.text import did_you_mean
 
 _FAN_OUT_KEYS = ("id", "depends_on", "for_each", "max_items", "need", "when", "trigger_rule")
-_GROUP_KEYS = (*_FAN_OUT_KEYS, "cwd", "worktree", "runs_on", "env")
+_GROUP_KEYS = (*_FAN_OUT_KEYS, "cwd", "worktree", "runs_on", "env", "sandbox")
 
 
 class Flat(NamedTuple):
@@ -220,7 +220,7 @@ def _inherit(flat: Flat, site: Map) -> Flat:
     """Gives a node the group's directory, lane and variables, unless it has its own."""
     if flat.members:
         return flat._replace(members=[_inherit(member, site) for member in flat.members])
-    node = site.only("cwd", "worktree", "runs_on", "env").under(flat.node)
+    node = site.only("cwd", "worktree", "runs_on", "env", "sandbox").under(flat.node)
     outer, own = site.get("env"), flat.node.get("env")
     if isinstance(outer, Map) and isinstance(own, Map):
         node = node.updated({"env": outer.under(own)})

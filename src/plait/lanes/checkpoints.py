@@ -17,7 +17,9 @@ from plait.home import run_roots
 from plait.lanes.preparation import Preparation
 from plait.lanes.status import SUBMODULE, Difference, Status, read_status
 from plait.lanes.worktrees import common_folder, git_folder, private_folder, require_worktree
-from plait.process.git import GitError, Snapshot, ask, commit_of, git, repository_root
+from plait.process.environment import SANDBOX_VARIABLE
+from plait.process.git import GitError, Snapshot, ask, git, repository_root
+from plait.process.sandboxed_lanes import guard_around
 from plait.text import MIB, listed
 
 SUBJECT = "Plait checkpoint"
@@ -110,7 +112,7 @@ class _Writer:
                 entries[path] = f"{SUBMODULE} {self._submodule(path, difference)}"
             elif not path.endswith("/"):
                 files[path] = difference.staged
-            elif head := commit_of(f"{self._root}/{path}", "HEAD"):
+            elif head := _head_of(f"{self._root}/{path}"):
                 entries[path.removesuffix("/")] = f"{SUBMODULE} {head}"
         return entries | (self._hash(files, is_cached) if files else {})
 
@@ -157,6 +159,11 @@ class _Writer:
         listing = git(self._root, "ls-files", "--stage", "-z", env=env).split("\0")[:-1]
         pairs = (line.split("\t", 1) for line in listing)
         return {path: entry.removesuffix(" 0") for entry, path in pairs}
+
+
+def _head_of(repository: str) -> str | None:
+    """It reads no object, since for a missing one git would run what that repository says."""
+    return ask(repository, "rev-parse", "--verify", "--quiet", "HEAD")
 
 
 def _status_of(root: str, prepared: Preparation) -> Status:
@@ -280,8 +287,14 @@ def submodule_paths(root: str) -> list[str]:
 
 
 def push(source: str, destination: str, commit: str, ref: str) -> None:
-    quiet = ("--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-    git(source, "push", *quiet, "--", destination, f"+{commit}:{ref}", slow=True)
+    if os.environ.get(SANDBOX_VARIABLE):
+        return  # It is done once the job is over.
+    if guard_around(source):  # Git is confined there.
+        alone = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
+        git(destination, "fetch", *alone, "--", source, f"+{commit}:{ref}", slow=True)
+    else:
+        quiet = ("--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+        git(source, "push", *quiet, "--", destination, f"+{commit}:{ref}", slow=True)
 
 
 def flush(*folders: str) -> None:

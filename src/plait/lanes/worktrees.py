@@ -9,7 +9,9 @@ from pathlib import Path
 
 from plait.errors import PlaitError
 from plait.locks import locked
+from plait.process.environment import SANDBOX_VARIABLE
 from plait.process.git import ask, git
+from plait.process.sandboxed_lanes import guard_around, sandbox_folder
 
 # About two thousand files.
 _SMALL_INDEX_BYTES = 200_000
@@ -17,11 +19,26 @@ _SMALL_INDEX_BYTES = 200_000
 
 def git_folder(root: str) -> str | None:
     """Where git keeps the HEAD of the worktree whose top is `root`. It never looks further up."""
+    guard = guard_around(root)
+    if guard and guard.root == root and os.environ.get(SANDBOX_VARIABLE) != root:
+        is_there = os.path.isdir(root) and os.path.isfile(f"{guard.git_folder}/HEAD")
+        return guard.git_folder if is_there else None
     folder = f"{root}/.git"
     with suppress(OSError):
         link = os.fsdecode(Path(folder).read_bytes()).rstrip("\r\n")
         folder = os.path.join(root, link.removeprefix("gitdir: "))
+    # Plait writes there, so a sandboxed job must not get to say that it is outside the lane.
+    if guard and guard.root != root:
+        top = os.path.realpath(guard.root)
+        if not Path(os.path.realpath(f"{folder}/plait")).is_relative_to(top):
+            return None
     return os.path.realpath(folder) if os.path.isfile(f"{folder}/HEAD") else None
+
+
+def _own_folder(root: str) -> str:
+    """The same, but in the user's repository even for a task that is inside the sandbox."""
+    folder, guard = require_worktree(root), guard_around(root)
+    return guard.git_folder if guard and guard.root == root else folder
 
 
 def require_worktree(root: str) -> str:
@@ -33,7 +50,7 @@ def require_worktree(root: str) -> str:
 
 def common_folder(root: str) -> str:
     """The git folder that all of a repository's worktrees share."""
-    folder = require_worktree(root)
+    folder = _own_folder(root)
     with suppress(FileNotFoundError):
         folder = os.path.join(folder, os.fsdecode(Path(folder, "commondir").read_bytes()).strip())
     return os.path.realpath(folder)
@@ -41,7 +58,7 @@ def common_folder(root: str) -> str:
 
 def private_folder(root: str) -> str:
     """For what Plait keeps about one worktree. Git removes it with the worktree."""
-    return f"{require_worktree(root)}/plait"
+    return f"{_own_folder(root)}/plait"
 
 
 def is_worktree_of(repository: str, path: str) -> bool:
@@ -75,8 +92,29 @@ def add_worktree(repository: str, path: str, head: str, branch: str = "") -> Non
     with alone_in(repository):
         _forget(repository, path)
         where = ("--no-track", "-B", branch) if branch else ("--detach",)
-        git(repository, "worktree", "add", "--quiet", *where, path, head, slow=True)
+        words = ("worktree", "add", "--quiet", *where, path, head)
+        if os.path.isdir(sandbox_folder(path)):
+            _add_guarded(repository, path, words)
+        else:
+            git(repository, *words, slow=True)
     _settle_index(path)
+
+
+def _add_guarded(repository: str, path: str, words: tuple[str, ...]) -> None:
+    """Its commit may be a sandboxed job's, so no hook runs."""
+    from plait.lanes.guarding import filters_of, write_guard
+    from plait.process.guarded_git import safe_settings
+
+    _empty_sandbox_folder(path)
+    git(repository, *words, env=safe_settings(filters_of(repository), {}), slow=True)
+    write_guard(path, require_worktree(path), common_folder(path))
+
+
+def _empty_sandbox_folder(path: str) -> None:
+    """The folder stays, so that the lane is guarded if it is ever made again."""
+    if os.path.isdir(folder := sandbox_folder(path)):
+        remove_folder(folder)
+        os.mkdir(folder, 0o700)
 
 
 def _settle_index(root: str) -> None:
@@ -90,6 +128,11 @@ def _settle_index(root: str) -> None:
 def move_worktree(repository: str, path: str, destination: str) -> None:
     # `git worktree move` refuses one that has submodules.
     with alone_in(repository):
+        if guard := guard_around(path):
+            from plait.lanes.guarding import point_at
+
+            point_at(path, guard.git_folder)
+            os.rename(sandbox_folder(path), sandbox_folder(destination))
         os.rename(path, destination)
         git(repository, "worktree", "repair", destination)
 
@@ -97,6 +140,7 @@ def move_worktree(repository: str, path: str, destination: str) -> None:
 def remove_worktree(repository: str, path: str) -> None:
     """Removes it with whatever it holds."""
     remove_folder(path)
+    _empty_sandbox_folder(path)
     with alone_in(repository):
         _forget(repository, path)
 

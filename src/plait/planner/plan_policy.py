@@ -56,6 +56,7 @@ _PLACE = _refused("only the user says where work happens")
 _CHOICE = _refused("Plait chooses agents and skills")
 _PROOF = _refused("Plait proves the user's check, and only the user says how")
 _SHAPE = _refused("a plan is a flat list of nodes that all run")
+_SANDBOX = _bounded("it can only be true", lambda value, _: value is True)
 _REPEATS = _bounded(f"it is {MAX_REPEATS} at most", lambda count, _: count <= MAX_REPEATS)
 
 POLICY: dict[Fields, dict[str, KeyPolicy]] = {
@@ -67,6 +68,7 @@ POLICY: dict[Fields, dict[str, KeyPolicy]] = {
         ),
         "worktree_setup": _SHELL,
         "worktree_copy": _PLACE,
+        "sandbox": _SANDBOX,
         "defaults": _SHAPE,
     },
     keys.NODE: {
@@ -84,6 +86,7 @@ POLICY: dict[Fields, dict[str, KeyPolicy]] = {
             lambda tools, rights: set(tools) <= set(rights.tools),
         ),
         "timeout": _at_most("2h"),
+        "sandbox": _SANDBOX,
         "fallback": _refused("only the user says which subscriptions are used"),
         **dict.fromkeys(("run", "env"), _SHELL),
         **dict.fromkeys(("cwd", "worktree", "runs_on", "commit"), _PLACE),

@@ -8,6 +8,8 @@ from plait.variables import current_environment
 
 # Holds the job's folder. Every process of a job inherits it, however it detaches.
 JOB_VARIABLE = "PLAIT_JOB"
+# Holds the lane of a git task that is itself in the sandbox.
+SANDBOX_VARIABLE = "PLAIT_SANDBOXED_LANE"
 
 _API_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY")
 # Inside a git hook these are set, and would point a lane's git at the user's own checkout.

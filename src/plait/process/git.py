@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from plait.errors import PlaitError
 from plait.process.commands import run_command
+from plait.process.sandboxed_lanes import guard_around
 
 
 class GitError(PlaitError):
@@ -26,7 +27,12 @@ def git(
 ) -> str:
     """A slow call has no time limit of its own: it runs inside a job, which has one."""
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
-    argv = ["git", "-C", cwd, "-c", "core.quotePath=false", *(_DURABLE * slow), *arguments]
+    program = ["git"]
+    if guard := guard_around(cwd):
+        from plait.process.guarded_git import guarded
+
+        program, env = guarded(guard, cwd, arguments, env or {})
+    argv = [*program, "-C", cwd, "-c", "core.quotePath=false", *(_DURABLE * slow), *arguments]
     done = run_command(argv, env=quiet | (env or {}), stdin=stdin, timeout=None if slow else 60)
     if done.exit_code:
         said = (done.stderr or done.stdout).strip()

@@ -52,6 +52,12 @@ _CUMULATIVE_COST_SINCE = (2, 1, 277)
 _LONGEST_PROJECT_NAME = 200
 _ANSWER_TOOL = "StructuredOutput"
 _PLUGIN_GUARDS = ("disableAllHooks", "disableSkillShellExecution", "disableBundledSkills")
+# `auth status` renews a token only the first time that it ever runs. This always does, and it names
+# no real model, so that it could cost nothing even if the CLI did not answer it by itself.
+_RENEWAL = (
+    *("claude", "-p", "/cost", "--model", "none", "--no-session-persistence"),
+    *("--strict-mcp-config", "--settings", '{"disableAllHooks": true}'),
+)
 _SUBJECT_KEYS = ("command", "file_path", "pattern", "url", "query", "skill", "description")
 
 
@@ -111,7 +117,7 @@ class Claude:
         own = os.path.join(cwd, env.get("CLAUDE_CONFIG_DIR") or f"{home}/.claude")
         sessions = f"{own}/projects/{_project_name(os.path.realpath(cwd))}"
         # A renewal takes locks beside the settings. A token in a variable is never renewed.
-        renewal = () if env.get("CLAUDE_CODE_OAUTH_TOKEN") else ("claude", "auth", "status")
+        renewal = () if env.get("CLAUDE_CODE_OAUTH_TOKEN") else _RENEWAL
         return Footprint((sessions,), (own,), renewal)
 
     def transcript(self) -> "ClaudeTranscript":

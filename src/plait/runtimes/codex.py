@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 
 from plait import schemas
 from plait.errors import PlaitError
@@ -93,8 +94,11 @@ class Codex:
 
     def footprint(self, request: Request, cwd: str, env: Mapping[str, str]) -> Footprint:
         """The CLI itself stays outside its sandbox, so its sessions need nothing."""
+        from plait.runtimes.codex_sandbox import within
+
         home = env.get("HOME") or os.path.expanduser("~")
-        return Footprint(settings=(os.path.join(cwd, env.get("CODEX_HOME") or f"{home}/.codex"),))
+        own = os.path.join(cwd, env.get("CODEX_HOME") or f"{home}/.codex")
+        return Footprint(settings=(own,), own_sandbox=partial(within, home=own))
 
     def transcript(self) -> "CodexTranscript":
         return CodexTranscript()

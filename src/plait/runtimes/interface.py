@@ -1,7 +1,7 @@
 """What every agent CLI is asked, and what it answers."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -61,6 +61,15 @@ class Request(Struct, frozen=True, tag=True):
     provider_settings: tuple[str, ...] = ()  # Of the user's settings, where a ceiling drops those.
 
 
+class Bounds(NamedTuple):
+    """For a CLI that confines its own commands. The longest path that matches decides."""
+
+    write: list[str]
+    closed: list[str]  # These can only be read.
+    unreadable: list[str]
+    search_path: str  # The PATH for its commands, which is not the CLI's own.
+
+
 class Footprint(NamedTuple):
     """What a CLI needs of the disk in a sandbox. Its paths are absolute."""
 
@@ -71,6 +80,8 @@ class Footprint(NamedTuple):
     settings: tuple[str, ...] = ()
     # A command that renews its login. It is run outside the sandbox, every few minutes.
     renew_login: tuple[str, ...] = ()
+    # If its own sandbox is to take the place of ours: changes its argv to keep to these bounds.
+    own_sandbox: Callable[[list[str], Bounds], list[str]] | None = None
 
 
 class Launch(NamedTuple):

@@ -26,6 +26,7 @@ def configure(parser: Parser) -> None:
         "--verify-cmd", metavar="COMMAND", help="a check for each plan's last nodes"
     )
     parser.switch("--use-api-key", help="keep API keys in the agents' environment")
+    parser.switch("--sandbox", help="let every node write only in its lane")
     add_plan_flags(parser)
 
 

@@ -16,6 +16,7 @@ from plait.home import home
 from plait.hosts.install.health import check_hosts
 from plait.own_runtimes import own_runtimes, runtime_names
 from plait.process.commands import run_command
+from plait.process.confining import require_support
 from plait.process.environment import api_keys, child_environment
 from plait.runtimes import RUNTIMES
 from plait.runtimes.interface import Runtime
@@ -58,7 +59,7 @@ def execute(arguments: Namespace) -> int:
         agents.append(
             Finding("agents", "error", "none is logged in, so graphs can only be rehearsed")
         )
-    findings += [*agents, *_keys(settings, found), _git(), _home()]
+    findings += [*agents, *_keys(settings, found), _git(), _home(), _sandbox(settings)]
     findings += map(Finding._make, check_hosts(command()))
     is_well = all(finding.level != "error" for finding in findings)
     if arguments.json:
@@ -142,6 +143,15 @@ def _git() -> Finding:
         oldest = ".".join(map(str, _OLDEST_GIT))
         return Finding("git", "warning", f"{found[0]}; worktree lanes need {oldest} or newer")
     return Finding("git", "ok", found[0])
+
+
+def _sandbox(settings: Settings) -> Finding:
+    try:
+        name = require_support()
+    except PlaitError as error:
+        return Finding("sandbox", "error" if settings.sandbox else "warning", str(error))
+    use = "every run uses it" if settings.sandbox else "--sandbox uses it"
+    return Finding("sandbox", "ok", f"{name}; {use}")
 
 
 def _home() -> Finding:

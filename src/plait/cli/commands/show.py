@@ -1,7 +1,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from plait.app.reports import details, status_text
+from plait.app.reports import details, sandbox_notes_of, sandbox_of, status_text
 from plait.cli.arguments import Parser
 from plait.cli.definitions import describe_skills
 from plait.cli.ledger import print_ledger
@@ -32,8 +32,19 @@ def execute(arguments: Namespace) -> int:
     graph = f' of graph "{name}"' if (name := run.state.graph.name) else ""
     out(f"Run {run.state.id}{graph}: {status_text(run)}", "")
     print_ledger(run.state, in_full=True)
-    out(*_changes(run.state), *describe_skills(run.state.definition), *next_steps(run))
+    out(*_changes(run.state), *_sandboxes(run.state))
+    out(*describe_skills(run.state.definition), *next_steps(run))
     return EXIT_DONE
+
+
+def _sandboxes(state: RunState) -> Iterator[str]:
+    nodes: dict[str, list[str]] = {}
+    for node in state.in_order():
+        if any(attempt.work for attempt in node.attempts):
+            nodes.setdefault(sandbox_of(node), []).append(node.id)
+            yield from (f"{node.id}: {note}" for note in sandbox_notes_of(node.attempts[-1]))
+    for name, ids in nodes.items() if any(nodes) else ():
+        yield f"{f'Sandboxed by {name}' if name else 'Not sandboxed'}: {listed(ids, 20)}"
 
 
 def _changes(state: RunState) -> Iterator[str]:

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from temporalio import activity
@@ -17,6 +18,7 @@ from plait.cluster.worker.store import Store
 from plait.errors import PlaitError
 from plait.executor.versions import require_recent
 from plait.own_runtimes import runtime_names
+from plait.process.confining import require_support
 from plait.runtimes import RUNTIMES
 from plait.text import encode
 
@@ -55,6 +57,7 @@ class Activities:
         shop = self._runner
         offers = [f"label {label}" for label in self._labels]
         offers += await _beating(asyncio.to_thread(_usable_runtimes))
+        offers += await _beating(asyncio.to_thread(_sandbox_offer))
         problem = await _beating(asyncio.to_thread(self._problem_with, project))
         return m.Greeting(shop.slots, offers, str(Store(shop.runs, project.run_id).folder), problem)
 
@@ -104,6 +107,14 @@ def _usable_runtimes() -> list[str]:
             require_recent(runtime := RUNTIMES[name])
             usable += [name] if shutil.which(runtime.program) else []
     return usable
+
+
+@cache
+def _sandbox_offer() -> list[str]:
+    with suppress(PlaitError):
+        require_support()
+        return ["a sandbox"]
+    return []
 
 
 async def _beating(work: Awaitable[m.Message]) -> m.Message:

@@ -15,10 +15,11 @@ from plait.cluster.messages import Copy, Order, Progress, Project, Result
 from plait.cluster.worker.copies import WorkingCopy
 from plait.cluster.worker.store import Store
 from plait.errors import PlaitError
-from plait.executor.interface import SETUP_TIMEOUT, GitTask, Job, Outcome, Work
+from plait.executor.interface import SETUP_TIMEOUT, GitTask, Job, Outcome, Sandbox, Work
 from plait.executor.local import LocalExecutor, has_services
-from plait.files import read_tail
+from plait.files import make_folder, read_tail
 from plait.lanes.preparation import Preparation
+from plait.process.sandboxed_lanes import sandbox_folder
 from plait.proof.orders import Experiment
 
 _POLL_SECONDS = 0.02
@@ -106,6 +107,7 @@ class JobRunner:
         return Result(outcome) if outcome.end == "unstarted" else await self._report(task, outcome)
 
     async def _prepare(self, task: Task) -> Work:
+        work = await asyncio.to_thread(task.store.unpack, task.order)
         for copy in task.order.copies:
             own = self._copy(task.order.project, copy.name)
             async with self._locks[own.path]:
@@ -119,11 +121,12 @@ class JobRunner:
                     ):
                         await self.stop(other)
                 if is_new := tenure is None or tenure < copy.first_tenure:
+                    if "a sandbox" in task.job.needs:
+                        make_folder(sandbox_folder(own.path))  # So that it is made guarded.
                     await asyncio.to_thread(own.create, copy.branch)
                     if copy.branch and task.job.role != "setup":
-                        await self._set_up(task, own, task.order.setup)
+                        await self._set_up(task, own, task.order.setup, work.sandbox)
                 await asyncio.to_thread(own.become, copy, is_new=is_new)
-        work = await asyncio.to_thread(task.store.unpack, task.order)
         if isinstance(work.action, GitTask) and task.job.role == "setup":
             work.action.arguments.update(repository=self.repository, path=work.cwd)
         elif isinstance(work.action, Experiment):
@@ -132,16 +135,19 @@ class JobRunner:
             # A node without a lane has a checkout here, whose code its check must see too.
             own = self._copy(task.order.project, task.order.copies[0].name)
             if not Preparation.of(own.path).repository:
-                await self._set_up(task, own, "")
+                await self._set_up(task, own, "", work.sandbox)
             work = replace(work, worktree=own.path)
         return work
 
-    async def _set_up(self, task: Task, copy: WorkingCopy, setup: str) -> None:
+    async def _set_up(
+        self, task: Task, copy: WorkingCopy, setup: str, sandbox: Sandbox | None
+    ) -> None:
         lane = Path(copy.path).name
         task.current = Job(f"{task.job.folder}.setup-{lane}", "setup")
         arguments = {"repository": self.repository, "path": copy.path, "setup": setup}
         action = GitTask("prepare_worktree", arguments | {"copy": task.order.copy})
         work = Work(action, copy.path, SETUP_TIMEOUT, {"PLAIT_LANE": lane})
+        work = replace(work, sandbox=sandbox and replace(sandbox, lane=copy.path))
         if task.is_stopped:
             await self.stop(task)
         outcome = await self._executor.start(task.current, lambda _: work)

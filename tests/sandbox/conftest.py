@@ -1,0 +1,13 @@
+import pytest
+
+
+@pytest.fixture
+def project(box):
+    """A repository, and a scripted `claude` whose log the sandbox lets it write."""
+    (box.root / "log").mkdir()
+    (box.root / "calls.jsonl").touch()
+    box.settings(f'sandbox_write = ["{box.root}/log", "~/calls.jsonl"]')
+    box.write("src/a.txt", "a\n")
+    box.write(".gitignore", "g.yaml\n__pycache__/\n")
+    box.init_git()
+    return box

@@ -1,0 +1,104 @@
+"""What people do in a lane still works in the sandbox."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from tests.lanes.test_own_code import PIP, contents, make_venv, recipe, run_in_lane, write_project
+from tests.sandbox.support import branch
+from tests.support.cluster import free_port
+from tests.support.mock_api import Reply
+from tests.support.sandbox import wait_until
+from tests.test_docs import PAGES, ROOT
+
+ON = "sandbox: true"
+EDIT = "sed -i s/checkout/lane/ src/calc/core.py"
+
+
+def test_pip_installs_into_the_lanes_venv(box):
+    write_project(box, "hatchling", "src/calc")
+    box.init_git()
+    before = contents(box, venv := make_venv(box, "../venv"))
+    assert run_in_lane(box, f"{EDIT}; {PIP} . && calc", ON) == ["lane"]
+    assert contents(box, venv) == before
+
+
+def test_uv_installs_with_a_cache_of_its_own(box):
+    write_project(box, "uv_build", "src/calc")
+    box.env |= {"UV_OFFLINE": "1", "UV_PYTHON": sys.executable}
+    box.sh("uv sync")
+    box.init_git()
+    before = contents(box, "../.cache")
+    assert run_in_lane(box, f"{EDIT}; uv run calc", f"{ON}\n{recipe('uv')}") == ["lane"]
+    assert contents(box, "../.cache") == before
+
+
+def test_devices_pipes_and_sockets_work(project):
+    code = (
+        "import os, pty, socket, tempfile; pty.openpty(); "
+        "socket.create_server(('127.0.0.1', 0)); "
+        "socket.socket(socket.AF_UNIX).bind(tempfile.mktemp()); print('python')"
+    )
+    command = f'yes | head -1; echo out >> /dev/stdout; python -c "{code}"'
+    assert run_in_lane(project, command, ON) == ["y", "out", "python"]
+    assert not (project.folder / "attempts/1-a/stderr").read_text()
+
+
+@contextmanager
+def git_server(box):
+    """A remote on loopback. One that is a folder would have to be named under `write`."""
+    box.sh("git init -q --bare ../served/origin")
+    port, box.env["GIT_ALLOW_PROTOCOL"] = free_port(), "file:git"
+    box.sh(f"git remote add origin git://127.0.0.1:{port}/origin")
+    options = ["--listen=127.0.0.1", f"--port={port}", "--export-all", "--enable=receive-pack"]
+    argv = [f"{box.sh('git --exec-path')}/git-daemon", f"--base-path={box.root}/served", *options]
+    with subprocess.Popen(argv, env=box.env, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_until(lambda: box.sh("git ls-remote origin && echo up; true"))
+            yield
+        finally:
+            server.kill()
+
+
+PROJECTS = {
+    "pytest -q": {
+        "names.py": "def is_valid(name):\n    return True\n",
+        "test_names.py": "from names import *\n\ndef test_empty():\n    assert not is_valid('')\n",
+    },
+    "npm install --silent && npm test": {
+        "names.js": "exports.isValid = (name) => { return true }\n",
+        "names.test.js": "require('node:test')('empty', () => "
+        "require('assert')(!require('./names').isValid('')))\n",
+        "package.json": json.dumps({"name": "names", "scripts": {"test": "node --test"}}),
+    },
+}
+
+
+@pytest.mark.parametrize("test", PROJECTS)
+def test_the_readmes_graph_passes(box, api, test):
+    box.write("fix.yaml", re.search(r"```yaml\n(.*?)```", PAGES[ROOT / "README.md"], re.S)[1])
+    for name, text in PROJECTS[test].items():
+        box.write(name, text)
+    box.write(".gitignore", "__pycache__/\nnode_modules/\npackage-lock.json\n")
+    box.init_git()
+    (box.bin / "npm").symlink_to(os.path.realpath(shutil.which("npm")))
+    box.env |= {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
+    source, text = next(iter(PROJECTS[test].items()))
+    fixed = re.sub("(?i)true", "name != ''", text)
+    api.script += [
+        Reply(tool="Read", input={"file_path": source}),
+        Reply(tool="Write", input={"file_path": source, "content": fixed}),
+    ]
+    with git_server(box):
+        inputs = ["--input", "task=Reject empty names", "--input", f"test={test}"]
+        box.plait(["run", "fix.yaml", "--sandbox", *inputs], expect=2)
+        done = box.plait("resume last --approve ok")
+    assert box.nodes("proof")["test"] == "proven" and "sandbox" not in done.stderr
+    assert box.nodes("sandbox") == dict.fromkeys(box.nodes(), "landlock") | {"ok": None}
+    assert box.sh(f"git -C ../served/origin show {branch(box, 'fix')}:{source}") == fixed.strip()
