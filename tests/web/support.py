@@ -74,3 +74,23 @@ class View:
                     event = {}
         finally:
             connection.close()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=isinstance(name, str)).first.click()
+
+
+def middle_of(locator):
+    """Once it takes clicks."""
+    locator.click(trial=True)
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def forgive(page, text):
+    """The console errors that the test brought about."""
+    page.faults[:] = [fault for fault in page.faults if text not in fault]

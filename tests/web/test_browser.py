@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.support.mock_api import Reply
 from tests.support.sandbox import wait_until
 from tests.support.skills_user import PDF_PROMPT, User
-from tests.web.support import GATED, View
+from tests.web.support import GATED, View, follow, forgive, press
 
 HOSTILE = """# Title
 <script>alert(1)</script> <img src=x onerror=alert(2)> <style>*{display:none}</style>
@@ -16,10 +16,6 @@ HOSTILE = """# Title
 ![pixel](https://example.invalid/p.png) </div></main><form action=/api/stop><button>Approve</button></form>
 {{ 7 + 7 }} \x1b[31mred\x1b[0m \u202eevil
 """
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).first.click()
 
 
 def test_a_run_is_followed_sent_back_and_approved(box, page):
@@ -44,15 +40,16 @@ def test_a_run_is_followed_sent_back_and_approved(box, page):
     expect(page.locator(".diff .added")).to_have_text(["+tool-ran"])
     page.get_by_label("Note").fill("--shorter, please")
     press(page, "Reject")
-    expect(page.locator("#decision-2")).to_be_visible()
+    expect(page.locator("#decision-ok-2")).to_be_visible()
     expect(page.locator("#parent-write .prose")).to_have_text("second draft")
-    expect(page.locator(".arc text")).to_have_text("1/2")
     expect(page.get_by_label("Note")).to_be_empty()
     assert "--shorter, please" in box.calls("write")[1]["saw"][0]
     press(page, "Approve")
     expect(page.locator("#status")).to_have_text("Passed")
     expect(page.locator("#decisions")).to_contain_text("--shorter, please")
 
+    follow(page, "Graph")
+    expect(page.locator(".arc text")).to_have_text("1/2")
     page.get_by_role("link", name="Timeline").click()
     expect(page.locator(".span.critical")).to_have_count(5)
     page.get_by_role("link", name=re.compile("^write. Attempt 2")).click()
@@ -82,7 +79,14 @@ def test_hostile_text_is_shown_as_text(box, page):
     """
     box.run(graph, expect=2)
     view, run = View(box), f"/run/{box.folder.name}/"
-    for path in ("/", "/skills?skill=odd&request=<script>alert(8)</script>", run, f"{run}?node=a"):
+    for path in (
+        "/",
+        "/skills?skill=odd&request=<script>alert(8)</script>",
+        run,
+        f"{run}?view=report",
+        f"{run}?view=review&node=ok",
+        f"{run}?node=a",
+    ):
         page.goto(view.at(path))
         expect(page.locator("main")).to_contain_text("<img src=x onerror=alert")
         assert not page.locator("main :is(script, img, style, i, .prose form)").count()
@@ -130,7 +134,7 @@ def test_a_spent_budget_is_raised(box, page):
     graph = "nodes: [{id: a, prompt: '[[a]]'}, {id: b, depends_on: [a], prompt: '[[b]]'}]"
     box.run(graph, "--max-calls 1", expect=2)
     page.goto(View(box, "last").url)
-    page.get_by_label("Calls").fill("2")
+    page.get_by_label("New total of calls").fill("2")
     press(page, "Raise and resume")
     expect(page.locator("#status")).to_have_text("Passed")
 
@@ -155,7 +159,7 @@ def test_a_page_that_was_cut_off_catches_up_and_keeps_a_note(box, page):
     expect(page.locator("#link")).to_be_empty()
     expect(page.get_by_label("Note")).to_have_value("half a thought")
     expect(page.get_by_label("Note")).to_be_focused()
-    page.faults[:] = [fault for fault in page.faults if "ERR_INTERNET_DISCONNECTED" not in fault]
+    forgive(page, "ERR_INTERNET_DISCONNECTED")
 
 
 def test_the_graph_by_keyboard_in_the_dark_and_on_a_phone(box, page):
@@ -192,8 +196,10 @@ def test_the_dashboard_searches_filters_and_pages(box, page):
         (folder := box.home / f"runs/2020{number:02}").mkdir()
         (folder / "journal.jsonl").write_bytes(journal if number else b"damaged\n")
     page.goto(View(box).url)
-    expect(page.locator("main h2")).to_have_text(["Needs you 1", "Settled 31"])
+    expect(page.locator("main h2")).to_have_text(["Needs you 2", "Settled 31"])
     expect(page.locator(".figures")).to_contain_text("Today$7.50")
+    page.get_by_text("Each day").press("Enter")
+    expect(page.locator(".days dd")).to_have_text(["$7.50"], use_inner_text=True)
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".card")).to_have_count(7)
     page.keyboard.press("/")
@@ -243,7 +249,7 @@ def test_skills_have_charts_of_cost_use_findings_and_trials(box, page):
 
 
 def test_the_real_clis_calls_show_with_their_results(box, api, page):
-    command = "echo one-$((1+1))"
+    command = "echo 'one'-\"$((1+1))\""
     api.script += [
         Reply(tool="Bash", input={"command": "echo one-2"}, when="for-claude"),
         Reply(tool="Write", input={"file_path": "x", "content": "y"}, when="for-claude"),
@@ -264,4 +270,7 @@ def test_the_real_clis_calls_show_with_their_results(box, api, page):
         page.goto(view.at(f"/?node={node}"))
         expect(page.locator("#prompt pre")).to_have_text(f"for-{node}")
         expect(page.locator(".call").first.locator("pre").last).to_have_text("one-2")
+        if node == "codex":
+            expect(page.locator(".call summary code")).to_have_text(command)
+            expect(page.locator(".call pre").first).to_have_text(command)
     expect(page.locator("#denials")).to_contain_text("Write")

@@ -8,13 +8,13 @@ from plait.app import reports
 from plait.app.skipping import is_stuck
 from plait.app.tasks import Task, left_out, span_over, tasks_of
 from plait.app.work import with_descendants, work_of
+from plait.driver.changes import changes_between
 from plait.driver.prompts import failure_output
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.proofs import GRADES, doubted
 from plait.errors import PlaitError
 from plait.files import read_tail
 from plait.invocation import command
-from plait.lanes.checkpoints import changes
 from plait.money import total
 from plait.runs.accounts import real
 from plait.runs.catalog import Run
@@ -84,7 +84,7 @@ def _task(run: Run, task: Task) -> Json:
         "changes": _changes(run, task.nodes),
         "cost_usd": cost.as_number(),
         "cost_unknown": bool(cost.unknown),
-        "failure": _failure(run, task.culprit),
+        "failure": failure_of(run, task.culprit),
         "conflicts": task.conflict.files if task.conflict else [],
     }
 
@@ -96,22 +96,21 @@ def _step(run: Run, node: NodeState) -> Json:
         "provenance": node.provenance or None,
         "proof": node.grade,
         "left_out": bool(node.left_out),
-        "failure": _failure(run, node if is_stuck(node) or node.failed_with else None),
+        "failure": failure_of(run, node if is_stuck(node) or node.failed_with else None),
     }
 
 
 def _changes(run: Run, nodes: list[NodeState]) -> list[Json] | None:
     if not (span := span_over(nodes)):
         return None
-    before, after = span[0].files, span[1].files
     try:
-        found = [] if before == after else changes(run.state.created.repository, before, after)
+        found = changes_between(run.state.created.repository, span[0].files, span[1].files)
     except PlaitError:
         return None
     return [change._asdict() for change in found]
 
 
-def _failure(run: Run, node: NodeState | None) -> Json | None:
+def failure_of(run: Run, node: NodeState | None) -> Json | None:
     if not node or node.phase is Phase.ASKING:
         return None
     output = ""

@@ -69,8 +69,8 @@ def changes_in(state: RunState, work: Work) -> list[Change]:
     return changes(state.created.repository, work.before, work.after)
 
 
-def apply_work(state: RunState, name: str | None, listener: Listener) -> Applied:
-    """The listener hears of every doubt before a file is touched."""
+def plan_apply(state: RunState, name: str | None) -> tuple[list[Work], list[str]]:
+    """The work that `apply_work` would take, and what a person should know first."""
     found = work_of(state, name)
     is_chosen = name is not None and len(found) == 1
     taken = found if is_chosen else _sound(state, found)
@@ -78,6 +78,16 @@ def apply_work(state: RunState, name: str | None, listener: Listener) -> Applied
     warnings += (
         f"{work.name} has not passed, and is left out" for work in found if work not in taken
     )
+    return taken, warnings
+
+
+def apply_work(
+    state: RunState, name: str | None, listener: Listener, trees: list[str] | None = None
+) -> Applied:
+    """The listener hears of every doubt before a file is touched. `trees` are those shown."""
+    taken, warnings = plan_apply(state, name)
+    if trees not in (None, [work.after for work in taken]):
+        raise PlaitError("nothing was changed, since the work has moved on; read it again first")
     for warning in warnings:
         listener.warn(warning)
     repository = state.created.repository
@@ -96,7 +106,7 @@ def _results(state: RunState) -> Iterator[Work]:
         source.node.worktree
         for merge in live
         if merge.node.kind == "merge"
-        for source in _with_ancestors(state, [merge]).values()
+        for source in with_ancestors(state, [merge]).values()
         if source.node.worktree != merge.node.worktree
     }
     lanes: dict[str, list[NodeState]] = {}
@@ -129,7 +139,7 @@ def _warnings(state: RunState, taken: list[Work], *, is_whole: bool) -> Iterator
     is_merged = any(node.node.kind == "merge" for node in own)
     gaps = left_out(state) if is_whole or is_merged else []
     out = tuple(f"{gap['id']}/" for gap in gaps)
-    for node in _with_ancestors(state, own).values() if is_merged else own:
+    for node in with_ancestors(state, own).values() if is_merged else own:
         if node.phase is Phase.PASSED and not f"{node.id}/".startswith(out):
             yield from (f"doubt about {node.id}: {doubt.detail}" for doubt in node.doubts)
     for node in (node for work in taken for node in work.unsound if node.attempts):
@@ -151,7 +161,7 @@ def with_descendants(nodes: list[NodeState]) -> dict[str, NodeState]:
     return _reach(nodes, lambda node: node.children)
 
 
-def _with_ancestors(state: RunState, nodes: list[NodeState]) -> dict[str, NodeState]:
+def with_ancestors(state: RunState, nodes: list[NodeState]) -> dict[str, NodeState]:
     return _reach(nodes, lambda node: [*state.parents(node), *node.members])
 
 

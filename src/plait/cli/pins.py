@@ -9,7 +9,6 @@ from plait.cli.output import command, err, out, out_json
 from plait.errors import EXIT_DONE, PlaitError
 from plait.hosts import status
 from plait.hosts.selection import Selection, load_selection, selection_path
-from plait.skills.places import HOSTS
 from plait.text import did_you_mean
 
 
@@ -43,6 +42,8 @@ def status_line(selection: Selection, unresolved: int) -> str:
 def save_and_report(
     arguments: Namespace, change: Callable[[Selection], Selection], added: Collection[str] = ()
 ) -> int:
+    from plait.hosts.install.changes import is_any_host_wired
+
     before, problem = load_selection()
     selection = status.save(change, working_folder())
     if problem:
@@ -64,7 +65,7 @@ def save_and_report(
         out_json(snapshot)
     else:
         out(status_line(selection, len(snapshot["missing"])))
-    if (selection.selected or selection.projects or selection.suggest) and not _is_installed():
+    if (selection.selected or selection.projects or selection.suggest) and not is_any_host_wired():
         err(f"No host is wired in yet: run `{command('install', 'claude')}`, or codex, or dsh.")
     return EXIT_DONE
 
@@ -80,9 +81,3 @@ def _add_needed_hooks() -> None:
                 err(f"Added hooks to {host}, so large skills reach new sessions whole{advice}.")
         except (PlaitError, OSError) as error:
             err(f"plait: cannot check that {host} has enough hooks for the pins: {error}")
-
-
-def _is_installed() -> bool:
-    from plait.hosts.install.changes import receipt_path
-
-    return any(receipt_path(host).exists() for host in HOSTS)

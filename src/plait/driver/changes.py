@@ -21,7 +21,7 @@ def span_of(node: NodeState) -> tuple[GitState, GitState] | None:
 
 
 @lru_cache(maxsize=256)
-def _between(repository: str, before: str, after: str) -> list[Change]:
+def changes_between(repository: str, before: str, after: str) -> list[Change]:
     return [] if before == after else changes(repository, before, after)
 
 
@@ -32,8 +32,12 @@ def changes_of(state: RunState, node: NodeState) -> list[Change] | None:
     repository = state.created.repository
     try:
         # Other nodes of a loop work in its lane between its attempts.
-        own = {c.path for start, end in spans for c in _between(repository, start.files, end.files)}
-        whole = _between(repository, spans[0][0].files, spans[-1][1].files)
+        own = {
+            c.path
+            for start, end in spans
+            for c in changes_between(repository, start.files, end.files)
+        }
+        whole = changes_between(repository, spans[0][0].files, spans[-1][1].files)
     except PlaitError:
         return None
     return [change for change in whole if change.path in own]
@@ -43,7 +47,7 @@ def is_changed(state: RunState, now: GitState | None, path: str) -> bool:
     """Whether the run has added, changed or deleted this file. It may be named from any folder."""
     base = state.created.base_commit
     try:
-        found = _between(state.created.repository, base, now.files) if now and base else []
+        found = changes_between(state.created.repository, base, now.files) if now and base else []
     except PlaitError:
         return False
     wanted = normpath(path).removeprefix(f"{now.root}/" if now else "")

@@ -15,10 +15,16 @@ from plait.app.events import Listener
 from plait.app.options import ResumeOptions, checked
 from plait.app.resume import preview_resume, resume_run
 from plait.app.stop import stop_run
+from plait.app.work import apply_work, changes_in, plan_apply
+from plait.engine.decide import bound_reached
 from plait.errors import PlaitError, describe_os_error
+from plait.money import dollars
+from plait.runs.catalog import read_run
 from plait.runs.folder import RunFolder
+from plait.text import counted
 from plait.web.pages import json_answer
 from plait.web.site import folder_of
+from plait.web.words import usd
 
 MOST_BODY_BYTES = 64 * 1024
 
@@ -35,6 +41,10 @@ class _Decision(_Body):
     times_asked: int | None = None
 
 
+class _GateDecision(_Decision):
+    trees: dict[str, str] | None = None
+
+
 class _Skip(_Body):
     node: NodeId
 
@@ -48,6 +58,12 @@ class _Resume(_Body):
 
 class _Rerun(_Body):
     node: NodeId
+    dry_run: bool = False
+
+
+class _Apply(_Body):
+    node: NodeId | None = None
+    trees: list[str] | None = None
     dry_run: bool = False
 
 
@@ -89,6 +105,34 @@ def _answer(folder: RunFolder, body: _Decision) -> Response:
     return _resume(folder, answer=body.node, note=body.note, times_asked=body.times_asked)
 
 
+def _go_on(folder: RunFolder, body: _Resume) -> Response:
+    run = read_run(folder)
+    state, budget, calls = run.state, body.budget_usd, body.max_calls
+    if run.status != "RUNNING" and bound_reached(state):
+        if budget and dollars(budget) <= state.spent_usd:
+            spent = usd(state.spent_usd)
+            raise PlaitError(
+                f"the budget is the run's total, so it must be above the {spent} spent"
+            )
+        if calls and calls <= state.calls:
+            made = counted(state.calls, "call")
+            raise PlaitError(f"the limit is the run's total, so it must be above the {made} made")
+    return _resume(folder, **msgspec.structs.asdict(body))
+
+
+def _apply(folder: RunFolder, body: _Apply) -> Response:
+    state = read_run(folder).state
+    if body.dry_run:
+        works, warnings = plan_apply(state, body.node)
+        changes = [change for work in works for change in changes_in(state, work)]
+        more = {"trees": [work.after for work in works]}
+    else:
+        _, changes, warnings = apply_work(state, body.node, Listener(), body.trees)
+        more = {}
+    found = {"changes": [change._asdict() for change in changes], "warnings": warnings}
+    return json_answer({"ok": True, "repository": state.created.repository, **found, **more})
+
+
 def _stop(folder: RunFolder, _: _Body) -> Response:
     stop_run(folder, Listener())
     return json_answer({"ok": True, "run_id": folder.id}, 202)
@@ -119,11 +163,11 @@ def _action(path: str, shape: type[Body], do: Callable[[RunFolder, Body], Respon
 
 
 def _deciding(verdict: str) -> Route:
-    def decide(folder: RunFolder, body: _Decision) -> Response:
-        gate = {verdict: [body.node]}
-        return _resume(folder, **gate, note=body.note, times_asked=body.times_asked)
+    def decide(folder: RunFolder, body: _GateDecision) -> Response:
+        given = {verdict: [body.node], "times_asked": body.times_asked, "trees": body.trees}
+        return _resume(folder, **given, note=body.note)
 
-    return _action(f"/api/gate/{verdict}", _Decision, decide)
+    return _action(f"/api/gate/{verdict}", _GateDecision, decide)
 
 
 ROUTES = [
@@ -132,7 +176,8 @@ ROUTES = [
     _action("/api/answer", _Decision, _answer),
     _action("/api/skip", _Skip, lambda folder, body: _resume(folder, skip=[body.node])),
     _action("/api/stop", _Body, _stop),
-    _action("/api/resume", _Resume, lambda f, body: _resume(f, **msgspec.structs.asdict(body))),
+    _action("/api/resume", _Resume, _go_on),
+    _action("/api/apply", _Apply, _apply),
     _action("/api/retry", _Body, lambda folder, _: _resume(folder, retry_failed=True)),
     _action("/api/rerun", _Rerun, _rerun),
 ]

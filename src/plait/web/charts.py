@@ -11,6 +11,10 @@ class Bar(NamedTuple):
     is_partial: bool = False  # The true value is larger, by an unknown amount.
     href: str = ""
 
+    @property
+    def is_shown(self) -> bool:
+        return bool(self.value or self.is_partial)
+
 
 class Chart(NamedTuple):
     title: str

@@ -9,17 +9,12 @@ import sys
 import threading
 import time
 
-from plait.process.companions import (
-    browser_command,
-    open_browser,
-    start_companion,
-)
+from plait.process.companions import open_browser, start_companion
 from plait.process.environment import python_module
 from plait.web.address import Address, listen
 
 # A browser lets a hidden tab ask only once a minute.
-_UNWATCHED_SECONDS = 150
-_BROWSER_START_SECONDS = 30
+_UNWATCHED_SECONDS = 180
 
 
 def start_beside(run_id: str) -> str:
@@ -36,16 +31,12 @@ def main() -> None:
     from plait.web.server import Server
 
     server = Server(Address(*json.loads(sys.stdin.readline())), sys.argv[1])
-    first_visit_by = time.monotonic() + _BROWSER_START_SECONDS * bool(browser_command())
-
-    def is_wanted() -> bool:
-        """A leg ends just when its gate asks, so an open page keeps the view alive."""
-        seen = server.site.last_seen
-        return time.monotonic() < (seen + _UNWATCHED_SECONDS if seen else first_visit_by)
 
     def end_after_leg() -> None:
+        """A leg ends just when its gate asks, so a person needs time to open the page."""
         sys.stdin.read()
-        while is_wanted():
+        ended = time.monotonic()
+        while time.monotonic() < max(ended, server.site.last_seen) + _UNWATCHED_SECONDS:
             time.sleep(1)
         server.should_exit = True
 

@@ -1,5 +1,6 @@
 """The list of runs: what waits for a person, then what is live, then the rest."""
 
+from collections.abc import Sequence
 from datetime import date
 from operator import attrgetter
 from typing import NamedTuple
@@ -13,13 +14,17 @@ from plait.money import total
 from plait.web.charts import Bar, chart
 from plait.web.diagram import miniature
 from plait.web.index import DAYS, GROUPS, Entry, Overview
+from plait.web.needs import needs_of
 from plait.web.pages import Context, page, paged, templates
 from plait.web.run_summary import summary_of
+from plait.web.search import matching
 from plait.web.site import Site, site_of
+from plait.web.watching import Watched
 from plait.web.words import money
 
 _PAGE = 24
 _PREVIEW = 9
+_NEEDS = 4  # Of each run.
 _TITLES = {
     "waiting": "Needs you",
     "live": "Running",
@@ -36,6 +41,10 @@ class Section(NamedTuple):
     cards: list[Markup]
     is_preview: bool = False
 
+    @property
+    def is_needs(self) -> bool:
+        return self.group == "waiting"
+
 
 def show(request: Request) -> Response:
     site = site_of(request)
@@ -46,22 +55,21 @@ def show(request: Request) -> Response:
 def _build(request: Request, overview: Overview) -> Context:
     site = site_of(request)
     site.index.give_way()
-    groups = overview.groups
-    for word in request.query_params.get("find", "").casefold().split():
-        groups = {name: [e for e in found if word in e.words] for name, found in groups.items()}
+    find = request.query_params.get("find", "")
+    groups = matching(overview.groups | {"waiting": overview.needy}, find)
     if (chosen := request.query_params.get("show", "")) in GROUPS:
         listed, previews = groups[chosen], []
     else:
         listed = sorted(groups["passed"] + groups["failed"], key=attrgetter("id"), reverse=True)
-        previews = ["waiting", "live"]
+        chosen, previews = "listed", ["waiting", "live"]
     shown = paged(request, listed, _PAGE)
     sections = [
-        Section(name, _TITLES[name], len(found), _cards(site, found[:_PREVIEW]), True)
+        Section(name, _TITLES[name], len(found), _cards(site, name, found[:_PREVIEW]), True)
         for name in (previews if shown.number == 1 else ())
         for found in [groups[name]]
     ]
     title = _TITLES.get(chosen, "Settled")
-    sections.append(Section("listed", title, len(listed), _cards(site, list(shown.rows))))
+    sections.append(Section(chosen, title, len(listed), _cards(site, chosen, shown.rows)))
     bars = (
         Bar(f"{day:%b} {day.day}", float(cost.usd), money(cost), bool(cost.unknown))
         for day, cost in zip(
@@ -80,22 +88,28 @@ def _build(request: Request, overview: Overview) -> Context:
     }
 
 
-def _cards(site: Site, entries: list[Entry]) -> list[Markup]:
-    return [_card(site, entry) for entry in entries]
+def _cards(site: Site, group: str, entries: Sequence[Entry]) -> list[Markup]:
+    name = "needs.html" if group == "waiting" else "card.html"
+    return [_card(site, entry, name) for entry in entries]
 
 
-def _card(site: Site, entry: Entry) -> Markup:
-    template = templates.get_template("card.html")
+def _card(site: Site, entry: Entry, name: str) -> Markup:
+    unreadable = templates.get_template("card.html")
     if entry.group == "unreadable":
-        return Markup(template.render(run_id=entry.id, problem=entry.status))
+        return Markup(unreadable.render(run_id=entry.id, problem=entry.status))
     try:
         with site.watcher.watch(site.index.folder(entry.id)) as watched:
-            run = watched.run
-
-            def render() -> Markup:
-                facts = {"summary": summary_of(run), "mini": miniature(run), "state": run.state}
-                return Markup(template.render(facts, run_id=entry.id, problem="", watched=watched))
-
-            return watched.keep("card", watched.version, render)
+            return watched.keep(name, watched.version, lambda: _render(name, watched))
     except PlaitError as error:
-        return Markup(template.render(run_id=entry.id, problem=str(error)))
+        return Markup(unreadable.render(run_id=entry.id, problem=str(error)))
+
+
+def _render(name: str, watched: Watched) -> Markup:
+    run = watched.run
+    facts: Context = {"summary": summary_of(run), "state": run.state, "watched": watched}
+    if name == "card.html":
+        facts["mini"] = miniature(run)
+    else:
+        needs = needs_of(run.state)
+        facts |= {"needs": needs[:_NEEDS], "more": len(needs[_NEEDS:]), "run": run}
+    return Markup(templates.get_template(name).render(facts, run_id=run.folder.id, problem=""))

@@ -1,6 +1,5 @@
 """Turns a run's graph into shapes to draw: boxes for its own page, and dots for the dashboard."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from plait.engine.nodes import NodeState, Phase
 from plait.runs.accounts import real
 from plait.runs.catalog import Run
 from plait.text import counted, format_duration, one_line
+from plait.web.captions import Captions
 from plait.web.layout import GAP, Box, Layout, Point, lay_out, ranks
 from plait.web.words import Look, kind_of, node_look, usd
 
@@ -54,10 +54,6 @@ class Item(NamedTuple):
 
 def top_nodes(run: Run) -> list[NodeState]:
     return [run.state.nodes[node.id] for node in run.state.graph.nodes]
-
-
-def item_text(item: object) -> str:
-    return item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
 
 
 def _parents(nodes: list[NodeState]) -> list[tuple[int, ...]]:
@@ -118,11 +114,12 @@ def _tile(run: Run, node: NodeState, is_open: Callable[[NodeState], bool]) -> Ti
     width = max(drawing.width for drawing in drawings) + GAP
     height = max(drawing.height for drawing in drawings) + _CAPTION + _PADDING
     columns = min(len(drawings), max(3, math.ceil(math.sqrt(len(drawings) * height / width))))
+    caption_of = Captions(28)
     items = [
         Item(
             _PADDING + index % columns * width,
             HEIGHT + _CAPTION + index // columns * height,
-            one_line(f"{index} · {item_text(nodes[0].item)}", 32),
+            f"{index} · {caption_of(nodes[0])}",
             drawing,
         )
         for index, (nodes, drawing) in enumerate(zip(members, drawings, strict=True))

@@ -4,6 +4,7 @@ A request reads only the newest runs and those that may still change. A backgrou
 the rest, and saves the index for the next server. The saved file is only a cache.
 """
 
+import os
 import threading
 import time
 from contextlib import suppress
@@ -23,9 +24,11 @@ from plait.runs.catalog import Run, read_run, run_names
 from plait.runs.folder import RunFolder
 from plait.runs.following import stamp_of
 from plait.runs.lock import is_free
+from plait.web.needs import needs_of
 from plait.web.watching import Watcher
 
 DAYS = 30
+RECENT_DAYS = 3
 GROUPS = ("waiting", "live", "passed", "failed", "unreadable")
 
 _NEWEST = 24
@@ -41,7 +44,9 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     stamp: str
     status: str
     group: str
-    words: str  # What a search looks in.
+    words: str = ""  # What a search looks in first,
+    folder: str = ""  # and then.
+    needed_on: str = ""  # The day on which it last changed, if it needs a person.
     spend: dict[str, Cost] = {}
 
 
@@ -50,6 +55,7 @@ class Overview(NamedTuple):
     groups: dict[str, list[Entry]]  # The newest first.
     spend: dict[str, Cost]  # For each of the last days, in order.
     unread: int
+    needy: list[Entry]  # Those that wait, then those with a recent failure or doubt.
 
 
 def _last_days() -> list[str]:
@@ -65,14 +71,17 @@ def group_of(run: Run) -> str:
 def _entry(run: Run, stamp: str) -> Entry:
     state, first_day = run.state, str(date.today() - timedelta(DAYS))
     goal = state.created.goal.text if state.created.goal else ""
-    inputs = " ".join(value[:200] for value in state.definition.inputs.values())
-    words = f"{run.folder.id} {state.graph.name} {state.created.cwd} {goal[:500]} {inputs[:500]}"
+    inputs = " ".join(f"{name} {value[:300]}" for name, value in state.definition.inputs.items())
+    above, file = os.path.split(state.definition.path)
+    words = f"{state.graph.name} {file} {goal[:1000]} {inputs[:2000]}".casefold()
+    folder = f"{state.created.cwd} {above}".casefold()
+    needed_on = str(date.fromtimestamp(state.updated_at)) if needs_of(state) else ""
     spend = {day: cost for day, cost in cost_by_day(state).items() if day >= first_day}
-    return Entry(run.folder.id, stamp, run.status, group_of(run), words.casefold(), spend)
+    return Entry(run.folder.id, stamp, run.status, group_of(run), words, folder, needed_on, spend)
 
 
 def _cache_path() -> Path:
-    return home() / "cache" / "runs-1.msgpack"
+    return home() / "cache" / "runs-2.msgpack"
 
 
 def _load() -> dict[str, Entry]:
@@ -146,7 +155,7 @@ class Index:
                 entry = _entry(read_run(self.folder(run_id)), stamp)
         except Exception as error:  # One damaged run must not take the others with it.
             problem = str(error) if isinstance(error, PlaitError) else repr(error)
-            entry = Entry(run_id, stamp, problem, "unreadable", run_id.casefold())
+            entry = Entry(run_id, stamp, problem, "unreadable")
         if entry != known:
             self._entries[run_id] = entry
             self._changes += 1
@@ -157,15 +166,18 @@ class Index:
 
     def _summarise(self, version: object) -> Overview:
         groups: dict[str, list[Entry]] = {group: [] for group in GROUPS}
-        spend = dict.fromkeys(_last_days(), FREE)
+        spend = dict.fromkeys(days := _last_days(), FREE)
+        recent = []
         for entry in filter(None, map(self._entries.get, self._names)):
             groups[entry.group].append(entry)
+            if entry.needed_on >= days[-RECENT_DAYS] and entry.group != "waiting":
+                recent.append(entry)
             if entry.spend:
                 for day in entry.spend.keys() & spend:
                     paid, before = entry.spend[day], spend[day]
                     spend[day] = Cost(before.usd + paid.usd, before.unknown + paid.unknown)
         unread = len(self._names) - sum(map(len, groups.values()))
-        return Overview(version, groups, spend, unread)
+        return Overview(version, groups, spend, unread, groups["waiting"] + recent)
 
     def _sweep_when_wanted(self) -> None:
         while self._is_sweep_wanted.wait():

@@ -1,5 +1,6 @@
 """Renders a model's Markdown as HTML, with no raw HTML, no images, and only http(s) links."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -8,8 +9,12 @@ from typing import Any
 import msgspec
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
+
+# Marks that are likelier part of a name than emphasis: `__init__.py`, `src/*/a.py`, `2*3`, `a\_b`.
+_PART_OF_NAME = re.compile(r"_+|(?<=/)\*+|\*+(?=/|\.\w)|(?<=\w)\*+(?=\w)|(?<=[\w:])\\(?=[._\\])")
 
 
 class _Renderer(RendererHTML):
@@ -33,8 +38,17 @@ class _Markdown(MarkdownIt):
         return url.lower().startswith(("http://", "https://"))
 
 
+def _part_of_name(state: StateInline, is_silent: bool) -> bool:
+    if not (found := _PART_OF_NAME.match(state.src, state.pos, state.posMax)):
+        return False
+    state.pending += "" if is_silent else found[0]
+    state.pos = found.end()
+    return True
+
+
 _markdown = _Markdown("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
 _markdown.enable(["table", "strikethrough"])
+_markdown.inline.ruler.before("escape", "part_of_name", _part_of_name)
 
 
 @lru_cache(maxsize=256)

@@ -39,6 +39,7 @@ templates = Environment(
 templates.filters |= {
     "markdown": lambda text: markdown(words.visible(text)),
     "visible": words.visible,
+    "exact": words.exact,
     "money": words.money,
     "usd": words.usd,
     "compact": words.compact,

@@ -7,14 +7,20 @@ from collections.abc import Callable
 from starlette.requests import Request
 from starlette.responses import Response
 
+from plait.app.reports import higher_bounds
+from plait.driver.gates import open_gates
 from plait.driver.pruning import living_jobs
 from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
+from plait.graph.outputs import as_text
 from plait.money import FREE, Cost, total
 from plait.runs.accounts import real
 from plait.runs.catalog import Run
-from plait.web import node_panel
+from plait.text import listed
+from plait.web import node_panel, report_view, review
+from plait.web.captions import Captions
 from plait.web.diagram import draw, top_nodes
+from plait.web.needs import failures, needs_of
 from plait.web.pages import Context, page, paged
 from plait.web.run_summary import summary_of
 from plait.web.site import run_of
@@ -25,6 +31,7 @@ from plait.web.words import QUALIFIERS, kind_of, node_look
 _ROWS = 100
 _OPEN_UP_TO = 24
 _MOST_GATE_LINKS = 12
+_WITHOUT_PANEL = ("report", "review")
 
 
 def show(request: Request) -> Response:
@@ -32,15 +39,20 @@ def show(request: Request) -> Response:
     view = view if view in _VIEWS else "graph"
     with run_of(request) as watched:
         run = watched.run
-        node = run.state.nodes.get(request.query_params.get("node", "")) or _most_urgent(run)
+        node = run.state.nodes.get(request.query_params.get("node", ""))
+        has_panel = view not in _WITHOUT_PANEL
+        node = node or (_most_urgent(run) if has_panel else None)
+        subject = None if view == "report" else review.subject_of(request, watched, node)
+        trees = review.version(request, watched, subject) if subject else []
         # A timeline's open bars grow by themselves.
         beat = 2 if watched.is_live else 60 if run.state.waiting_gates else math.inf
         facts: list[object] = [watched.version, time.time() // beat if view == "timeline" else 0]
-        facts += [_living(run), node and node_panel.version(request, watched, node)]
+        facts += [_living(run), trees, has_panel and node and node_panel.version(watched, node)]
 
         def build() -> Context:
-            panel = node and node_panel.build(request, watched, node)
+            panel = has_panel and node and node_panel.build(request, watched, node)
             shared = _heading(watched) | {"view": view, "selected": node, "panel": panel}
+            shared["review"] = subject and review.build(request, watched, subject, trees)
             return shared | _VIEWS[view](request, watched, node)
 
         return page(request, "run.html", facts, build)
@@ -53,22 +65,18 @@ def _living(run: Run) -> int:
 def _most_urgent(run: Run) -> NodeState | None:
     """What the panel follows until a node is chosen."""
     state = run.state
-    if found := next(
-        iter((state.questions or state.waiting_gates or state.running).values()), None
-    ):
-        return found
+    asking = [*state.questions.values(), *state.waiting_gates.values()] * (run.status != "FAIL")
+    if first := asking or list(state.running.values()) or failures(state) or open_gates(state):
+        return first[0]
     tried = (node for node in state.nodes.values() if node.attempts or node.verdict)
-    return max(tried, key=_urgency, default=None) or next(iter(top_nodes(run)), None)
-
-
-def _urgency(node: NodeState) -> tuple[bool, bool, float]:
-    is_at_fault = node.phase is Phase.FAILED and node.cause not in ("cancelled", "items")
-    return is_at_fault, bool(node.doubts), node.attempts[-1].started.at if node.attempts else 0
+    doubted = (node for node in state.in_order() if node.phase is Phase.PASSED and node.doubts)
+    last = max(tried, key=lambda n: n.attempts[-1].started.at if n.attempts else 0, default=None)
+    return next(doubted, last) or next(iter(top_nodes(run)), None)
 
 
 def _heading(watched: Watched) -> Context:
     run, state = watched.run, watched.run.state
-    summary = summary_of(run)
+    summary, needs, higher = summary_of(run), needs_of(state), higher_bounds(state)
     is_cut_off = any(not n.is_settled or n.cause == "cancelled" for n in summary.nodes)
     is_held = run.status == "PAUSED" and (state.holds or bound_reached(state))
     is_only_asking = (
@@ -81,7 +89,11 @@ def _heading(watched: Watched) -> Context:
         "state": state,
         "summary": summary,
         "living": _living(run),
-        "gates": [*state.questions, *state.waiting_gates][:_MOST_GATE_LINKS],
+        "need_count": len(needs),
+        "asking": [need for need in needs if need.kind in ("question", "gate")][:_MOST_GATE_LINKS],
+        "restarts": "" if watched.is_live else _restarts(run, summary.nodes),
+        "higher": dict(zip(higher[::2], higher[1::2], strict=True)),
+        "caption_of": Captions(36),
         "is_bound": not state.running and run.status != "PASS" and bool(bound_reached(state)),
         "can_resume": may_resume
         and not (watched.is_live or is_only_asking or run.status == "PASS"),
@@ -91,6 +103,16 @@ def _heading(watched: Watched) -> Context:
         "kind_of": kind_of,
         "qualifiers": QUALIFIERS,
     }
+
+
+def _restarts(run: Run, nodes: list[NodeState]) -> str:
+    """A warning, if to decide, answer or skip would also take up other work that was cut off."""
+    cut_off = [n.id for n in nodes if n.cause in ("cancelled", "halt") and not n.is_asking]
+    if not (run.state.is_stopping or cut_off):
+        return ""
+    ending = "was stopped" if run.state.is_stopping else "halted"
+    more = f" What was cut off may then run, and be paid for: {listed(cut_off, 8)}." * bool(cut_off)
+    return f"This run {ending}, and this resumes it.{more}"
 
 
 def _booked(run: Run, node: NodeState) -> Cost:
@@ -122,8 +144,13 @@ def _graph(request: Request, watched: Watched, selected: NodeState | None) -> Co
 
 def _nodes(request: Request, watched: Watched, _: NodeState | None) -> Context:
     run, nodes = watched.run, watched.run.state.in_order()
+
+    def words_of(node: NodeState) -> str:
+        item = as_text(node.item) if node.group else ""
+        return f"{node.id} {node_look(run, node).label} {item}".casefold()
+
     for word in request.query_params.get("find", "").casefold().split():
-        nodes = [n for n in nodes if word in f"{n.id} {node_look(run, n).label}".casefold()]
+        nodes = [node for node in nodes if word in words_of(node)]
     return {"shown": paged(request, nodes, _ROWS)}
 
 
@@ -137,7 +164,8 @@ def _timeline(request: Request, watched: Watched, _: NodeState | None) -> Contex
         "shown": paged(request, rows, _ROWS),
         "scale": Scale(spans) if spans else None,
         "working": sum(span.end - span.start for span in critical if span.number),
-        "asking": sum(span.end - span.start for span in critical if not span.number),
+        "queued": sum(span.was_queued for span in critical),
+        "at_gates": sum(span.end - span.start for span in critical if not span.number),
     }
 
 
@@ -153,8 +181,10 @@ def _cost(request: Request, watched: Watched, _: NodeState | None) -> Context:
 
 
 _VIEWS: dict[str, Callable[[Request, Watched, NodeState | None], Context]] = {
+    "report": report_view.build,
     "graph": _graph,
     "nodes": _nodes,
     "timeline": _timeline,
     "cost": _cost,
+    "review": lambda *_: {},
 }

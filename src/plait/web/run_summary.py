@@ -5,16 +5,19 @@ from collections import Counter
 from typing import NamedTuple
 
 from plait.app.tasks import left_out
+from plait.driver.gates import open_gates
 from plait.engine.decide import bound_reached
 from plait.engine.holds import scope
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.proofs import doubted
 from plait.engine.records import HoldPlaced
+from plait.engine.state import RunState
 from plait.money import Cost
 from plait.runs.accounts import real
 from plait.runs.catalog import Run
 from plait.runtimes import RUNTIMES
 from plait.text import counted, listed
+from plait.web.needs import failures
 from plait.web.words import QUALIFIERS, Look, node_look, run_look
 
 
@@ -35,7 +38,7 @@ class RunSummary(NamedTuple):
 def summary_of(run: Run) -> RunSummary:
     state = run.state
     nodes = [node for node in state.in_order() if not (node.is_retired or node.members)]
-    failed = [n for n in nodes if n.phase is Phase.FAILED and n.cause != "cancelled"]
+    failed = failures(state)
     goal, labels = state.created.goal, [*QUALIFIERS]
     tally = sorted(
         Counter(node_look(run, node) for node in nodes).items(),
@@ -67,18 +70,15 @@ def _reason(run: Run, failed: list[NodeState]) -> str:
     if run.status == "PASS":
         doubts = [f"Doubt about {node.id}: {doubt.detail}" for node, doubt in doubted(state)]
         return " ".join(doubts[:1] + without)
+    gates = [gate.id for gate in open_gates(state)]
+    reasons = [f"Gate {listed(gates)} waits for your decision."] * bool(gates)
+    if gates[1:]:
+        reasons = [f"{counted(len(gates), 'gate')} wait for you: {listed(gates, 3)}."]
     if run.status == "FAIL":
-        if failed:
-            return f"{failed[0].id}: {failed[0].detail}"
-        detail = state.finished.detail if state.finished else ""
-        return "It was stopped. A resume keeps all that is done." if state.is_stopping else detail
-    reasons = [_hold(hold) for hold in state.holds.values()]
+        return " ".join([*reasons, _why_failed(state, failed)])
+    reasons += map(_hold, state.holds.values())
     if not state.running and (bound := bound_reached(state)):
         reasons.append(f"No agent can start: {bound}.")
-    if len(gates := state.waiting_gates) == 1:
-        reasons.insert(0, f"Gate {listed(gates)} waits for your decision.")
-    elif gates:
-        reasons.insert(0, f"{counted(len(gates), 'gate')} wait for you: {listed(gates, 3)}.")
     reasons[:0] = [f"{node.id} asks: {node.question}" for node in state.questions.values()][:1]
     reasons += without if reasons else []
     if reasons or state.finished:
@@ -86,6 +86,13 @@ def _reason(run: Run, failed: list[NodeState]) -> str:
     if state.open_planner_call:
         return "Assessing the result." if state.nodes else "Making a plan."
     return f"Working on {listed(state.running, 3)}" if state.running else ""
+
+
+def _why_failed(state: RunState, failed: list[NodeState]) -> str:
+    if failed:
+        return f"{failed[0].id}: {failed[0].detail}"
+    detail = state.finished.detail if state.finished else ""
+    return "It was stopped. A resume keeps all that is done." if state.is_stopping else detail
 
 
 def _hold(hold: HoldPlaced) -> str:

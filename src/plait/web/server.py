@@ -11,7 +11,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from plait.errors import PlaitError
-from plait.web import actions, cards, dashboard, run_api, run_page, skills_page
+from plait.web import actions, cards, dashboard, review, run_api, run_page, skills_page
 from plait.web.access import Guard
 from plait.web.address import Address
 from plait.web.pages import refusal_for
@@ -19,7 +19,8 @@ from plait.web.site import Site
 
 
 def _routes(site: Site) -> list[BaseRoute]:
-    of_a_run = [Route("/", run_page.show), *run_api.ROUTES, *actions.ROUTES]
+    of_a_run = [Route("/", run_page.show), Route("/api/patch", review.patch)]
+    of_a_run += [*run_api.ROUTES, *actions.ROUTES]
     return [
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         *(of_a_run if site.run_id else [Route("/", dashboard.show)]),

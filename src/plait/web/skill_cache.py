@@ -7,18 +7,21 @@ from typing import Any, NamedTuple
 
 from plait.hosts import status
 from plait.hosts.disk import library_for
+from plait.hosts.install.changes import is_any_host_wired
 from plait.hosts.selection import load_selection
-from plait.skills import Router, Skill
+from plait.skills import Library, Router, Skill, Thresholds
 from plait.web.insights import Analyst
 
 _FRESH_SECONDS = 10
 
 
 class CachedSkills(NamedTuple):
-    router: Router
+    router: Router  # That of `plait skills route`.
+    hook_router: Router  # The prompt hook's, which does not look below the folder.
     skills: list[Skill]
     snapshot: dict[str, Any]
     problem: str  # Why the stored choices are not in force.
+    is_wired: bool
 
 
 class SkillCache:
@@ -37,17 +40,24 @@ class SkillCache:
         """The files are not looked at again for each letter of a request."""
         with self._lock:
             selection, problem = load_selection()
-            now = (selection, problem, time.monotonic() // _FRESH_SECONDS)
+            thresholds, is_wired = Thresholds.from_settings(), is_any_host_wired()
+            now = (selection, problem, thresholds, is_wired, time.monotonic() // _FRESH_SECONDS)
             if not self._cached or now != self._taken_for:
-                library = library_for("claude", self.cwd)
-                if self._cached and self._cached.router.library == library:
-                    router = self._cached.router
-                else:
-                    router = Router(library, auto_refresh=False)
-                router.refresh()
+                libraries = Library.installed(self.cwd), library_for("claude", self.cwd)
+                known = {one.library: one for one in (self._cached[:2] if self._cached else ())}
+                routers = {
+                    library: known.get(library) or Router(library, auto_refresh=False)
+                    for library in dict.fromkeys(libraries)
+                }
+                for router in routers.values():
+                    router.thresholds = thresholds
+                    router.refresh()
+                router, hook_router = map(routers.__getitem__, libraries)
                 snapshot = status.snapshot_of(
                     selection, status.preview_session(selection, self.cwd), ()
                 )
-                self._cached = CachedSkills(router, router.skills(), snapshot, problem)
+                self._cached = CachedSkills(
+                    router, hook_router, router.skills(), snapshot, problem, is_wired
+                )
                 self._taken_for = now
             return self._cached

@@ -17,6 +17,7 @@ from starlette.routing import Route
 from plait.errors import PlaitError
 from plait.hosts import status
 from plait.hosts.selection import MOST_PINS
+from plait.hosts.suggesting import answer_as_hook
 from plait.text import tokens_in
 from plait.web.actions import body_of
 from plait.web.charts import Bar, Chart, chart
@@ -30,6 +31,7 @@ from plait.web.skill_cache import CachedSkills
 _ROWS = 50
 _BARS = 8
 _TRIALS = 6
+_SILENT = ("selected", "project_selected", "muted")  # These are never suggested.
 
 
 class Section(NamedTuple):
@@ -41,11 +43,18 @@ class Section(NamedTuple):
 
 def _router(request: Request, cached: CachedSkills, _: Insights | None) -> Context:
     text = request.query_params.get("request", "")
-    return {"answer": cached.router.route(text) if text.strip() else None}
+    if not text.strip():
+        return {"answer": None}
+    silent = {name for key in _SILENT for name in cached.snapshot.get(key, ())}
+    suggestion = answer_as_hook(cached.hook_router, "claude", text, silent)
+    return {"answer": cached.router.route(text), "suggestion": suggestion}
 
 
-def _library(request: Request, cached: CachedSkills, _: Insights | None) -> Context:
-    skills = cached.skills
+def _library(request: Request, cached: CachedSkills, insights: Insights | None) -> Context:
+    uses = insights.uses if insights else {}
+    unused = [skill for skill in cached.skills if skill.name in uses and not uses[skill.name].uses]
+    skills = unused if request.query_params.get("only") == "unused" else cached.skills
+    pinnable = tuple(f"{place.path}/" for place in cached.hook_router.library.places)
     for word in request.query_params.get("find", "").casefold().split():
         skills = [s for s in skills if word in f"{s.name} {s.source} {s.description}".casefold()]
     chosen = next((s for s in cached.skills if s.name == request.query_params.get("skill")), None)
@@ -57,6 +66,8 @@ def _library(request: Request, cached: CachedSkills, _: Insights | None) -> Cont
         "shown": paged(request, skills, _ROWS),
         "largest": max((skill.size for skill in cached.skills), default=0),
         "places": list(dict.fromkeys(place.path for place in cached.router.library.places)),
+        "unused": len(unused),
+        "can_pin": lambda skill: not skill.is_manual_only and skill.path.startswith(pinnable),
         "chosen": chosen,
         "body": body,
     }
@@ -83,7 +94,7 @@ def _figures(request: Request, cached: CachedSkills, insights: Insights | None) 
     days = (datetime.now(UTC).date() - timedelta(back) for back in reversed(range(DAYS)))
     bars = (Bar(f"{day:%b} {day.day}", by_day[str(day)], f"{by_day[str(day)]:,}") for day in days)
     figures = {
-        "Tokens in every session": {cost.name: tokens_in(cost.listed_chars) for cost in costs},
+        "Tokens in every session": {name: tokens_in(n) for name, n in insights.always.items()},
         "Tokens in each use": {cost.name: tokens_in(cost.body_chars) for cost in costs},
         "Lint findings": {name: len(found) for name, found in insights.findings.items()},
         "Uses on record": {use.name: use.uses for use in uses},
@@ -97,7 +108,9 @@ def _figures(request: Request, cached: CachedSkills, insights: Insights | None) 
 def _trials(request: Request, _: CachedSkills, insights: Insights | None) -> Context:
     chosen = request.query_params.get("skill")
     trials = insights.trials if insights else []
-    return {"trials": sorted(trials, key=lambda trial: trial.skill != chosen)[:_TRIALS]}
+    most = len(trials) if request.query_params.get("trials") == "all" else _TRIALS
+    ordered = sorted(trials, key=lambda trial: trial.skill != chosen)
+    return {"trials": ordered[:most], "more": len(ordered[most:])}
 
 
 SECTIONS = [
@@ -112,14 +125,17 @@ SECTIONS = [
 def show(request: Request) -> Response:
     skill_cache = site_of(request).skill_cache
     cached, is_visit = skill_cache.cached(), "if-none-match" not in request.headers
-    insights = skill_cache.analyst.latest(skill_cache.cwd, cached.skills, is_visit=is_visit)
+    choices = (cached.snapshot, cached.is_wired, cached.problem, cached.router.thresholds)
+    insights = skill_cache.analyst.latest(
+        skill_cache.cwd, cached.skills, choices, is_visit=is_visit
+    )
 
     def build() -> Context:
         sections = [(section, section.build(request, cached, insights)) for section in SECTIONS]
         shared = {"cached": cached, "snapshot": cached.snapshot, "insights": insights}
         return shared | {"cwd": skill_cache.cwd, "sections": sections}
 
-    facts = (hash(tuple(cached.skills)), cached.snapshot, cached.problem, insights and insights[0])
+    facts = (hash(tuple(cached.skills)), choices, insights and insights.made_at)
     return page(request, "skills.html", facts, build)
 
 

@@ -1,6 +1,6 @@
 """When each attempt ran, and which chain of them decided how long the run took."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -22,6 +22,7 @@ class Span(Struct, eq=False):
     end: float
     outcome: str
     is_critical: bool = False
+    was_queued: bool = False  # On the critical path, it waited for a slot and not for a parent.
 
     @property
     def tone(self) -> str:
@@ -99,8 +100,8 @@ def _spans(watched: Watched, node: NodeState, now: float) -> Iterator[Span]:
 
 def _mark_critical(state: RunState, spans: dict[str, list[Span]]) -> None:
     """From the span that ended last, back through whatever each one last had to wait for."""
-    every = (span for own in spans.values() for span in own)
-    span = max(every, key=lambda span: span.end, default=None)
+    every = [span for own in spans.values() for span in own]
+    span, slots = max(every, key=lambda span: span.end, default=None), _Slots(state, every)
     while span:
         span.is_critical = True
         earlier = [
@@ -109,7 +110,28 @@ def _mark_critical(state: RunState, spans: dict[str, list[Span]]) -> None:
             for other in spans.get(node.id, ())
             if other.end <= span.start and not other.is_critical
         ]
-        span = max(earlier, key=lambda other: other.end, default=None)
+        last = max(earlier, key=lambda other: other.end, default=None)
+        if (holder := slots.freed_for(span)) and (not last or holder.end > last.end):
+            span.was_queued, last = True, holder
+        span = last
+
+
+class _Slots:
+    def __init__(self, state: RunState, spans: list[Span]) -> None:
+        self._count = state.limits.concurrency
+        self._attempts = sorted((span for span in spans if span.number), key=lambda span: span.end)
+        self._ends = [span.end for span in self._attempts]
+        self._starts = sorted(span.start for span in self._attempts)
+
+    def freed_for(self, span: Span) -> Span | None:
+        """The last attempt to end before this one began, if no slot was free until then."""
+        if not (span.number and (ended := bisect_right(self._ends, span.start))):
+            return None
+        holder = self._attempts[ended - 1]
+        # Several may end before the driver starts the next.
+        since = self._starts[max(0, bisect_left(self._starts, holder.end) - 1)]
+        running = bisect_right(self._starts, since) - bisect_left(self._ends, since)
+        return holder if running >= self._count > 0 and not holder.is_critical else None
 
 
 def _awaited(state: RunState, node: NodeState, spans: dict[str, list[Span]]) -> Iterator[NodeState]:

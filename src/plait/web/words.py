@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from plait.engine.items import why_dropped
 from plait.engine.nodes import NodeState, Phase
@@ -52,11 +52,33 @@ _STATUSES = {
     "PASS": Look("pass", "passed", "Passed"),
     "FAIL": Look("fail", "failed", "Failed"),
 }
+_OUTCOMES = {
+    "question": _PHASES[Phase.ASKING],
+    "waiting": _PHASES[Phase.WAITING],
+    "failed": _PHASES[Phase.FAILED],
+    "conflict": Look("fail", "alert", "conflicts"),
+    "left_out": Look("idle", "skipped", "left out"),
+    "unfinished": Look("idle", "paused", "unfinished"),
+    "skipped": _PHASES[Phase.SKIPPED],
+    "not_needed": Look("idle", "skipped", "not needed"),
+}
+_DOUBTFUL = Look("wait", "alert", "doubtful")
+
+
+def task_look(task: dict[str, Any]) -> Look:
+    """Of a task of the report."""
+    if task["outcome"] != "passed":
+        return _OUTCOMES[task["outcome"]]
+    if task["doubts"]:
+        return _DOUBTFUL
+    if task["verified"]:
+        return Look("pass", "passed", task["proof"] or "verified")
+    return Look("pass", "claimed", "unchecked")
 
 
 def pass_look(node: NodeState) -> Look:
     if node.doubts:
-        return Look("wait", "alert", "doubtful")
+        return _DOUBTFUL
     icon = "passed" if node.provenance in ("verified", "approved") else "claimed"
     return Look("pass", icon, node.grade or node.provenance)
 
@@ -66,6 +88,8 @@ def node_look(run: Run, node: NodeState) -> Look:
         return Look("idle", "skipped", "left the graph")
     if reason := node.left_out or why_dropped(node):
         return Look("idle", "skipped", "left out" if reason == "skipped" else "not needed")
+    if node.is_asking:  # Even if a halt has swept it aside.
+        return _PHASES[Phase.WAITING]
     if node.phase is Phase.PASSED:
         return pass_look(node)
     if node.phase is Phase.FAILED and node.cause in ("cancelled", "rejected"):
@@ -123,3 +147,9 @@ def iso(moment: float) -> str:
 def visible(text: str) -> str:
     """Without a terminal's colours, and with what could hide or reorder text spelt out."""
     return _UNSEEN.sub(lambda mark: ascii(mark[0])[1:-1], _ESCAPES.sub("", text))
+
+
+def exact(line: str) -> str:
+    """For a file's name or line, of which a reviewer must see every character."""
+    spelt = _UNSEEN.sub(lambda mark: ascii(mark[0])[1:-1], line)
+    return spelt.replace("\r", r"\r").replace("\n", r"\n")

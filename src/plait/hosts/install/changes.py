@@ -11,11 +11,16 @@ from plait.errors import PlaitError
 from plait.files import make_folder, replacing
 from plait.home import home
 from plait.process.environment import python_module
+from plait.skills.places import HOSTS
 from plait.text import decode
 
 
 def receipt_path(host: str) -> Path:
     return home() / f"installed-{host}.json"
+
+
+def is_any_host_wired() -> bool:
+    return any(receipt_path(host).exists() for host in HOSTS)
 
 
 def hook_argv(host: str) -> list[str]:

@@ -22,6 +22,13 @@ export async function ask(method, path, body) {
 
 const toast = document.querySelector("#toast");
 toast.addEventListener("click", () => (toast.hidden = true));
+document.addEventListener("keydown", ({ key }) => key === "Escape" && (toast.hidden = true));
+
+export function tell(message, isFault = false) {
+  toast.textContent = message;
+  toast.classList.toggle("fault", isFault);
+  toast.hidden = false;
+}
 
 // Runs an action, and says why if it fails.
 export async function attempt(action) {
@@ -29,7 +36,6 @@ export async function attempt(action) {
   try {
     await action();
   } catch (error) {
-    toast.textContent = error.message;
-    toast.hidden = false;
+    tell(error.message, true);
   }
 }

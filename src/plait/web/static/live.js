@@ -38,6 +38,7 @@ function show(text) {
   const content = fresh.querySelector("#page");
   if (!content) throw new TypeError("something else answers at this port");
   fillTimes(content);
+  document.dispatchEvent(new Event("showing"));
   morph(page, content);
   document.title = fresh.title;
   document.dispatchEvent(new Event("shown"));
@@ -49,15 +50,33 @@ async function follow(event) {
   event.preventDefault();
   const before = new URLSearchParams(location.search);
   history.pushState(null, "", anchor.getAttribute("href"));
+  const around = anchor.closest("[tabindex]");
   await refresh();
+  // The link may have gone with the view that it was in.
+  if (document.activeElement === document.body) {
+    const again = anchor.closest("#views") && document.querySelector("#views [aria-current=page]");
+    (again || (around.isConnected ? around : page)).focus({ preventScroll: true });
+  }
   const now = new URLSearchParams(location.search);
-  if (now.get("node") !== before.get("node")) {
-    const panel = document.querySelector("#panel");
-    panel?.scrollTo(0, 0);
-    panel?.scrollIntoView({ block: "nearest" });
-  } else if (now.get("page") !== before.get("page")) {
+  const differs = (name) => now.get(name) !== before.get(name);
+  const panel = document.querySelector("#panel");
+  if (panel && differs("node")) {
+    panel.scrollTo(0, 0);
+    panel.scrollIntoView({ block: "nearest" });
+  } else if (!panel && ["view", "node", "of"].some(differs)) {
+    window.scrollTo(0, 0);
+  } else if (differs("page")) {
     (document.querySelector(".view .body") ?? window).scrollTo(0, 0);
   }
+}
+
+// Until a node is chosen the panel follows the run. Once it asks for a decision, it stays.
+function keepPanel() {
+  const node = page.querySelector("#panel .decision [name=node]")?.value;
+  const address = new URL(location);
+  if (!node || address.searchParams.has("node")) return;
+  address.searchParams.set("node", node);
+  history.replaceState(null, "", address);
 }
 
 function search({ target }) {
@@ -73,8 +92,9 @@ function search({ target }) {
 }
 
 export function start() {
+  document.addEventListener("shown", keepPanel);
   fillTimes(page);
-  document.dispatchEvent(new Event("shown"));
+  document.dispatchEvent(new CustomEvent("shown", { detail: { isFirst: true } }));
   if (!page.dataset.version) return;
   document.addEventListener("click", follow);
   document.addEventListener("input", search);

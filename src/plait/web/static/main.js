@@ -1,6 +1,7 @@
 import "./actions.js";
 import "./canvas.js";
 import "./settings.js";
+import "./steady.js";
 import { start } from "./live.js";
 
 document.querySelector("#theme").addEventListener("click", () => {

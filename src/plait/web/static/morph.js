@@ -1,7 +1,7 @@
 // Makes an element the same as another, and keeps what a person has done to it: focus,
 // scrolling, a selection, typed text, opened details.
 
-const OWN_ATTRIBUTES = new Set(["open", "style", "inert"]);
+const OWN_ATTRIBUTES = new Set(["open", "style", "inert", "aria-disabled"]);
 
 export function morph(old, fresh) {
   if (old.matches?.("[data-setting]")) old.checked = fresh.hasAttribute("checked");

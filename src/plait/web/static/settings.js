@@ -11,7 +11,12 @@ function change(edit) {
     const { mode, selected, suggest } = await ask("GET", ROUTE);
     if (edit) await ask("PUT", `${ROUTE}/config`, { mode, selected, suggest, ...edit(selected) });
   };
-  queue = queue.then(() => attempt(save)).then(() => refresh({ whole: true }));
+  queue = queue.then(async () => {
+    await attempt(save);
+    await refresh({ whole: true });
+    // If the server is gone, they go back to what it last said.
+    for (const input of document.querySelectorAll("[data-setting]")) input.checked = input.defaultChecked;
+  });
 }
 
 document.addEventListener("click", ({ target }) => {
