@@ -26,6 +26,14 @@ def test_each_command_has_help_with_examples(name):
     assert re.search(r"examples:\n  .*plait ", parser_for(name).format_help())
 
 
+def test_help_starts_with_the_few_commands_that_a_new_user_needs(box):
+    text = box.plait("--help").stdout.partition("examples:")[0]
+    first = text.partition("start here:\n")[2].partition("\n\n")[0]
+    assert [line.split()[0] for line in first.splitlines()][:3] == ["demo", "init", "run"]
+    assert len(first.splitlines()) < 10
+    assert sorted(re.findall(r"(?m)^  (\w+(?: \w+)?)  ", text)) == sorted(COMMANDS)
+
+
 def test_help_and_version(box):
     for line in ("--help", "help run", "run -h", "runs --help", "runs list -help"):
         assert "usage: plait" in box.plait(line).stdout
