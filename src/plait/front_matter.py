@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 YES, NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 NO_BREAK_SPACE = "a no-break space stands where YAML needs a plain one"
+_NO_BREAK = re.compile("[\u00a0\u2007\u202f]")
 
 # The C parser recurses once for each level, and would overflow the stack.
 _MOST_OPENINGS = 2000
@@ -107,8 +108,11 @@ def rescue(source: str, first_line: int) -> tuple[dict[str, Any], Fault | None]:
     values, fault = _values(source, first_line)
     if not fault:
         return values, None
+    source = _NO_BREAK.sub(" ", source)
+    if fault.reason == NO_BREAK_SPACE and (retyped := _values(source)[0]):
+        return retyped, fault
     # Each `key:` at the margin takes everything up to the next one.
-    _, *parts = re.split(r"^([\w-]+):(?=\s)", source.replace("\u00a0", " "), flags=re.M)
+    _, *parts = re.split(r"^([\w-]+):(?=\s)", source, flags=re.M)
     for key, text in zip(parts[::2], parts[1::2], strict=True):
         plain = re.sub(r"^[|>][+-]?\s", "", text.strip()).strip()
         values[key] = _values(f"{key}:{text}")[0].get(
@@ -130,9 +134,14 @@ def _values(source: str, first_line: int = 1) -> tuple[dict[str, Any], Fault | N
 
 def parse(source: str, first_line: int = 1) -> tuple[dict[str, Field], Fault | None]:
     fields, fault = _compose(source, first_line)
-    # Pasted from a page, `key: value` can be one long word to YAML, and look right to a person.
-    is_suspect = fault or any(":\u00a0" in key for key in fields)
-    if is_suspect and (found := re.search(r"(?m)^(?:[ \w-]*:| *-?)[\u00a0\u2007\u202f]", source)):
+    # Pasted from a page, `key: value` can be another key to YAML, and look right to a person.
+    odd_keys = [field.line for key, field in fields.items() if _NO_BREAK.search(key)]
+    if odd_keys or not (fault and _NO_BREAK.search(source)):
+        return fields, Fault(odd_keys[0], NO_BREAK_SPACE) if odd_keys else fault
+    found = re.search(rf"(?m)^(?:[ \w-]*:| *-?){_NO_BREAK.pattern}", source)
+    if not (found or _compose(_NO_BREAK.sub(" ", source), first_line)[1]):
+        found = re.search(rf"(?m){_NO_BREAK.pattern} *$", source) or _NO_BREAK.search(source)
+    if found:
         return fields, Fault(first_line + source.count("\n", 0, found.end()), NO_BREAK_SPACE)
     return fields, fault
 

@@ -79,9 +79,10 @@ def with_line_feeds(text: str) -> str:
 
 def pasting_hint(text: str) -> str:
     """For text that did not parse: what copying it from a page or a chat may have left in it."""
-    if text.lstrip().startswith("```"):
-        return "remove the ``` lines around it"
-    if found := re.search(r"(?m)^[ \w-]*[:=]? ?[\u00a0\u2007\u202f]", text):
+    # After an indented line, a fence is likelier part of a prompt.
+    if fence := re.match(r"(?:\S.*\n|[ \r]*\n)*? *(```|~~~)", text[:2000]):
+        return f"remove the {fence[1]} lines around it, and any words outside them"
+    if found := re.search(r'(?m)^[ \w"[{-]*[:=]? ?[\u00a0\u2007\u202f]', text):
         line = text.count("\n", 0, found.end()) + 1
         return f"line {line} has a no-break space; type a plain one in its place"
     return ""

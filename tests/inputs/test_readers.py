@@ -54,7 +54,14 @@ def test_bootstrap_keeps_a_wide_encoding(box, encoding, bom):
 
 
 @pytest.mark.parametrize(
-    "line", ["description:\u00a0Brew tea", "description:\u00a0Brew tea: slowly"]
+    "line",
+    [
+        "description:\u00a0Brew tea",
+        "description:\u00a0Brew tea: slowly",
+        "description\u00a0: Brew tea",
+        "description: 'Brew tea'\u202f",
+        "description: >\u00a0\n  Brew tea",
+    ],
 )
 def test_a_no_break_space_in_a_header_is_named_and_fixed(box, line):
     path = box.write(".claude/skills/tea/SKILL.md", f"---\nname: tea\n{line}\n---\nSlowly.\n")
@@ -66,9 +73,18 @@ def test_a_no_break_space_in_a_header_is_named_and_fixed(box, line):
     assert not read_document(str(path)).problems
 
 
-def test_a_gold_file_in_a_code_fence_is_named(box):
-    path = box.write("gold.json", '```json\n[{"request": "a", "skills": []}]\n```\n')
-    with pytest.raises(PlaitError, match="remove the ``` lines around it"):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("```json\n%s\n```\n", "remove the ``` lines around it"),
+        ("Here you are:\n\n```json\n%s\n```\n", "and any words outside them"),
+        ("~~~\n%s\n~~~\n", "remove the ~~~ lines"),
+        ('%s\n{"request":\u00a0"b", "skills": []}', "line 2 has a no-break space"),
+    ],
+)
+def test_what_pasting_left_in_a_gold_file_is_named(box, text, cause):
+    path = box.write("gold.json", text % '[{"request": "a", "skills": []}]')
+    with pytest.raises(PlaitError, match=cause):
         read_cases(str(path))
 
 
