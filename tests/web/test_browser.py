@@ -217,7 +217,7 @@ def test_skills_are_routed_pinned_and_mended(box, page):
     user.choose("lost")
     page.goto(View(box).at("/skills"))
     page.locator("#request").fill(PDF_PROMPT)
-    expect(page.locator("#answer > p")).to_contain_text("Matched pdf-forms shares")
+    expect(page.locator("#answer > p").first).to_contain_text("Matched pdf-forms shares")
     press(page, "Pin sourdough")
     expect(page.locator("#pin-sourdough")).to_be_visible()
     page.get_by_label("once, at the start").click()

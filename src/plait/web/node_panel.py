@@ -12,7 +12,7 @@ from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.graph.outputs import as_text
 from plait.money import total
 from plait.runs import proof_report
-from plait.runs.accounts import real
+from plait.runs.accounts import real, who_worked
 from plait.web import evidence
 from plait.web.captions import Captions
 from plait.web.pages import Context, number_in
@@ -50,6 +50,7 @@ def build(request: Request, watched: Watched, node: NodeState) -> Context:
         "outfit": state.outfit(node),
         "item": as_text(node.item) if node.group else "",
         "cost": real(state, total(a.cost for m in members for a in m.attempts if a.work)),
+        "who": who_worked(node, node.attempts),
         "number": number,
         "outcomes": [outcome_in(watched, each) for each in node.attempts],
         "attempt": attempt and _attempt(request, watched, node, attempt),
