@@ -114,6 +114,17 @@ def test_cases_names_either_format_even_outside_a_repository(box):
         assert evaluate(box, f"notes --cases {path} --dry-run")["planned_calls"] == calls
 
 
+def test_a_plugin_may_keep_evals_json_beside_its_skills(box):
+    write_skill(box, under="kit/skills")
+    box.write("kit/.claude-plugin/plugin.json", '{"name": "kit"}')
+    box.write("kit/evals/in.txt", "")
+    cases = [{"prompt": "Write.", "expected_output": "Notes", "files": ["evals/in.txt"]}]
+    box.write("kit/evals/evals.json", json.dumps(cases))
+    assert evaluate(box, "kit/skills/notes --dry-run")["planned_calls"] == 20
+    box.write("kit/evals/evals.json", json.dumps({"skill_name": "other", "evals": cases}))
+    assert "another skill" in box.plait("skills eval kit/skills/notes --dry-run", expect=1).stderr
+
+
 @pytest.mark.parametrize(
     ("item", "cause"),
     [

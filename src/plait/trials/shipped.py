@@ -62,8 +62,8 @@ def find_shipped(skill: Skill) -> list[str]:
     folder = Path(skill.path).parent
     owners = [folder] if skill.folder else []
     owners += [top for top in list(folder.parents)[:2] if (top / ".claude-plugin").is_dir()][:1]
-    own = [path] if skill.folder and (path := folder / FOLDER / "evals.json").is_file() else []
-    return [*map(str, own), *(case for owner in owners for case in _cases_in(owner / FOLDER))]
+    own = [str(path) for owner in owners if (path := owner / FOLDER / "evals.json").is_file()]
+    return [*own, *(case for owner in owners for case in _cases_in(owner / FOLDER))]
 
 
 def _cases_in(folder: Path) -> list[str]:
@@ -78,6 +78,8 @@ def named_by(path: str) -> list[str]:
     if os.path.isdir(path):
         own = [file] if os.path.isfile(file := os.path.join(path, "evals.json")) else []
         return own + _cases_in(Path(path))
+    if os.path.basename(path) == "evals.json" and os.path.isfile(path):
+        return [path]
     if os.path.basename(path) in _CASE_FILES and os.path.isfile(path):
         return [os.path.dirname(os.path.abspath(path))]
     is_theirs = re.search(
@@ -99,11 +101,21 @@ class Reader:
         if os.path.isdir(source):
             self._add_plugin_case(source, _merged_case(source))
         elif "evals" in (data := _load(source, read_text(source, 16 * MIB))):
+            name = self._skill.name.rpartition(":")[2]
+            if self._plugin_of(source) and data.get("skill_name", name) != name:
+                self._note("left out, as its cases are for another skill")
+                return
             self._note_unknown(data, ("skill_name", "evals"))
             for number, item in enumerate(self._typed(data["evals"], list[Json]), 1):
                 self._add_eval(number, item)
         else:
             self._add_plugin_case(os.path.dirname(os.path.abspath(source)), _flat(data))
+
+    def _plugin_of(self, source: str) -> str:
+        """The plugin, if the file is in its `evals` and not in the skill's own."""
+        owner = os.path.dirname(os.path.dirname(os.path.realpath(source)))
+        is_own = self._skill.folder and owner == os.path.realpath(self._skill.folder)
+        return owner if not is_own and os.path.isdir(f"{owner}/.claude-plugin") else ""
 
     def _note(self, text: str) -> None:
         if (note := f"{self._source}: {text}") not in self._cases.notes:
@@ -130,14 +142,14 @@ class Reader:
         self._cases.tasks.append(task)
 
     def _add_eval(self, number: int, item: Json) -> None:
-        self._note_unknown(item, _Eval.__struct_fields__)
+        self._note_unknown(item, (*_Eval.__struct_fields__, "eval_name"))
         one = self._typed({key: value for key, value in item.items() if value is not None}, _Eval)
         written = (*one.expectations, *one.assertions)
         texts = (s if isinstance(s, str) else s.text or s.description for s in written)
         rubric = [text for text in texts if text.strip()]
         if not rubric and one.expected_output:
             rubric = [f"The result fits this description: {one.expected_output}"]
-        top = self._skill.folder or os.path.dirname(self._source)
+        top = self._plugin_of(self._source) or self._skill.folder or os.path.dirname(self._source)
         files = {os.path.normpath(name): self._inside(top, name) for name in one.files}
         prompt = one.prompt + f"\n\nInput files: {', '.join(files)}" * bool(files)
         task = Task("", prompt, rubric=rubric, expected=one.expected_output, files=files)
@@ -227,6 +239,8 @@ def _load(path: str, text: str) -> Json:
         data = json.loads(text) if path.endswith(".json") else yaml.safe_load(text) or {}
     except (ValueError, yaml.YAMLError, RecursionError) as error:
         raise PlaitError(f"{path}: {pasting_hint(text) or ' '.join(str(error).split())}") from None
+    if isinstance(data, list) and path.endswith("evals.json"):
+        return {"evals": data}
     if not isinstance(data, dict):
         raise PlaitError(f"{path} must hold a map, such as one with 'evals'")
     return data
