@@ -313,5 +313,5 @@ def test_the_total_grows_as_the_whole_request_does(box, api, host):
     sent, counted = (now - then for now, then in zip(sizes(), before, strict=True))
     print(f"{host}: the request grew by {sent:,} characters, and the total by {counted:,}")
     assert counted == pytest.approx(sent, rel=0.05) and counted > 9000
-    assert api.bodies("tracker")
+    assert config or api.bodies("tracker")  # Codex leaves the server out of its first request.
     assert cost(box, f"--host {host}")["uncounted"] == ["the tools of the MCP servers tracker"]

@@ -90,8 +90,8 @@ def is_stray(path: str) -> bool:
         return repository_root(folder) == folder or part == ".claude"
     if name.endswith(".mdc"):
         return owner_of(path)[1] == "rules"
-    is_hosted = os.path.basename(above) in HOST_FOLDERS[:3] or is_claude_folder(above)
     if part == "skills" and name.endswith(".md") and name not in INSTRUCTION_FILES:
+        is_hosted = os.path.basename(above) in HOST_FOLDERS[:3] or is_claude_folder(above)
         return is_hosted or is_plugin(above)
     return part in ("agent", "command", "rule") and is_claude_folder(above) and name[-3:] == ".md"
 

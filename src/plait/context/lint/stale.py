@@ -62,7 +62,8 @@ def _missing_in(page: Page, repository: Repository) -> Iterator[_Missing]:
     def relative(*folders: str | None) -> list[str]:
         paths = (os.path.normpath(os.path.join(f, mention.path)) for f in folders if f)
         inside = (path for path in paths if is_inside(path, repository.root))
-        return list(dict.fromkeys(os.path.relpath(path, repository.root) for path in inside))
+        tails = (path.removeprefix(repository.root).lstrip("/") or "." for path in inside)
+        return list(dict.fromkeys(tails))
 
     for mention in dead_links(page):
         if (path := os.path.normpath(mention.path)) not in seen:
