@@ -93,6 +93,13 @@ def test_the_rest_of_the_prompt_still_counts(router, prompt, skill):
     assert router.suggest(prompt).skills == [skill]
 
 
+def test_a_version_number_is_evidence(shelf):
+    for version in (20, 22):
+        shelf.add(f"node-{version}", f"Upgrade a project to Node {version}.")
+    with shelf.router() as router:
+        assert router.suggest("upgrade this project to Node 22").skills == ["node-22"]
+
+
 def test_at_most_three_skills_are_named(shelf):
     for name in "abcde":
         shelf.add(f"photos-{name}", "Resize and crop holiday photos.")

@@ -142,7 +142,7 @@ def _negates(before: str, word: str, after: str, *, opens_clause: bool) -> bool:
 
 
 def _without_code(text: str) -> str:
-    """No backticked text, tag, identifier, path or number. In lower case, camelCase is one word."""
+    """No backticked text, tag, identifier or path. In lower case, camelCase is one word."""
     text = re.sub(_INLINE_CODE, r" \1 ", text) if "`" in text or "<" in text else text
     pairs = pairwise(["", *text.split()])  # "Use db_backup" names a skill.
     return " ".join(w for before, w in pairs if before.lower() == "use" or not _is_code(w)).lower()
@@ -152,7 +152,7 @@ def _is_code(word: str) -> bool:
     word = word.strip(_PUNCTUATION)
     is_path = "/" in word and not word[0].isupper()  # Unlike CI/CD.
     is_marked = word[:2] == "--" or any(mark in word for mark in (*"_.=(\\", "::"))
-    return word.isascii() and (is_path or is_marked or word.isdigit())
+    return word.isascii() and (is_path or is_marked)
 
 
 def _is_path_or_variable(word: str, before: list[str], after: list[str]) -> bool:
