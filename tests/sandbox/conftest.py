@@ -1,4 +1,17 @@
+import tempfile
+from pathlib import Path
+
 import pytest
+
+
+@pytest.fixture
+def tmp_path(tmp_path):
+    """Not in shared memory, which Codex's sandbox replaces with its own."""
+    if not tmp_path.is_relative_to("/dev/shm"):
+        yield tmp_path
+        return
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder)
 
 
 @pytest.fixture

@@ -102,6 +102,7 @@ def test_the_users_objects_and_other_lanes_are_out_of_reach(project):
 
 def test_commits_and_merges_run_the_users_hooks_inside(project):
     box, hook = project, project.work / ".git/hooks/commit-msg"
+    (box.root / ".plait").symlink_to(box.env.pop("PLAIT_HOME"))
     hook.write_text(f'#!/bin/sh\ntouch {box.root}/mark\necho "Hooked: yes" >> "$1"\n')
     hook.chmod(0o755)
     (box.root / "work-identity").write_text("[user]\nemail = work@example.com\n")

@@ -11,11 +11,13 @@ from contextlib import contextmanager
 import pytest
 
 from tests.lanes.test_own_code import PIP, contents, make_venv, recipe, run_in_lane, write_project
+from tests.planner.support import goal, node, plan
 from tests.sandbox.support import branch
 from tests.support.cluster import free_port
 from tests.support.mock_api import Reply
 from tests.support.sandbox import wait_until
 from tests.test_docs import PAGES, ROOT
+from tests.trials.support import write_skill
 
 ON = "sandbox: true"
 EDIT = "sed -i s/checkout/lane/ src/calc/core.py"
@@ -25,7 +27,7 @@ def test_pip_installs_into_the_lanes_venv(box):
     write_project(box, "hatchling", "src/calc")
     box.init_git()
     before = contents(box, venv := make_venv(box, "../venv"))
-    assert run_in_lane(box, f"{EDIT}; {PIP} . && calc", ON) == ["lane"]
+    assert run_in_lane(box, f"{EDIT}; {PIP} -e . && calc", ON) == ["lane"]
     assert contents(box, venv) == before
 
 
@@ -41,7 +43,7 @@ def test_uv_installs_with_a_cache_of_its_own(box):
 
 def test_devices_pipes_and_sockets_work(project):
     code = (
-        "import os, pty, socket, tempfile; pty.openpty(); "
+        "import multiprocessing, pty, socket, tempfile; multiprocessing.Lock(); pty.openpty(); "
         "socket.create_server(('127.0.0.1', 0)); "
         "socket.socket(socket.AF_UNIX).bind(tempfile.mktemp()); print('python')"
     )
@@ -102,3 +104,31 @@ def test_the_readmes_graph_passes(box, api, test):
     assert box.nodes("proof")["test"] == "proven" and "sandbox" not in done.stderr
     assert box.nodes("sandbox") == dict.fromkeys(box.nodes(), "landlock") | {"ok": None}
     assert box.sh(f"git -C ../served/origin show {branch(box, 'fix')}:{source}") == fixed.strip()
+
+
+def test_a_plan_works_in_a_lane(project):
+    box = project
+    work = node(prompt=f"[[a sh='touch top {box.root}/leak; true']]")
+    box.plait(f"auto {goal(box, plan(work))} --sandbox --verify-cmd 'test -f top'")
+    assert box.sh(f"git diff --name-only main {branch(box, 'goal')}") == "top"
+    assert box.nodes("sandbox") == {"a": "landlock"} and not (box.root / "leak").exists()
+
+
+def test_a_trial_is_confined_and_its_work_is_still_judged(project, api):
+    box = project
+    write_skill(box, under=".claude/skills")
+    box.sh("git add -A && git commit -qm skill")
+    case = {"prompt": "Do the work", "expectations": ["STATEMENT"]}
+    box.write(".claude/skills/notes/evals/evals.json", json.dumps({"evals": [case]}))
+    opinion = {"statement_1": {"evidence": "Seen.", "met": True}}
+    leak = {"file_path": str(box.root / "leak"), "content": "x"}
+    api.script += [
+        Reply(tool="StructuredOutput", input=opinion, when="STATEMENT", repeat=True),
+        Reply(tool="Write", input=leak, when="SKILL-BODY"),
+        Reply(tool="Write", input={"file_path": "done", "content": "WORK\n"}, when="SKILL-BODY"),
+    ]
+    box.plait("skills eval notes --only helping --runs 1 --sandbox")
+    (patch,) = (path.read_text() for path in box.folder.glob("*.with.1.diff.out"))
+    assert "+++ b/done" in patch and "SKILL.md" not in patch
+    assert any("+WORK" in body for body in api.bodies("STATEMENT"))
+    assert not (box.root / "leak").exists() and box.sh("git worktree list | wc -l") == "1"

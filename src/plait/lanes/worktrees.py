@@ -9,7 +9,6 @@ from pathlib import Path
 
 from plait.errors import PlaitError
 from plait.locks import locked
-from plait.process.environment import SANDBOX_VARIABLE
 from plait.process.git import ask, git
 from plait.process.sandboxed_lanes import guard_around, sandbox_folder
 
@@ -20,7 +19,7 @@ _SMALL_INDEX_BYTES = 200_000
 def git_folder(root: str) -> str | None:
     """Where git keeps the HEAD of the worktree whose top is `root`. It never looks further up."""
     guard = guard_around(root)
-    if guard and guard.root == root and os.environ.get(SANDBOX_VARIABLE) != root:
+    if guard and guard.root == root and not guard.holds_this_process:
         is_there = os.path.isdir(root) and os.path.isfile(f"{guard.git_folder}/HEAD")
         return guard.git_folder if is_there else None
     folder = f"{root}/.git"

@@ -54,8 +54,8 @@ def guarded(
     """The words to call git by, and its variables."""
     is_top = os.path.normpath(cwd) == guard.root
     git = ["git", f"--git-dir={guard.git_folder}", f"--work-tree={guard.root}"]
-    if inside := os.environ.get(SANDBOX_VARIABLE):
-        return git if is_top and inside != guard.root else ["git"], env
+    if os.environ.get(SANDBOX_VARIABLE):
+        return git if is_top and not guard.holds_this_process else ["git"], env
     if is_top and arguments[0] in _PLUMBING:
         return git, env | safe_settings(guard.filters, env)
     outputs = (word.removeprefix("--output=") for word in arguments if "--output=" in word)

@@ -5,6 +5,8 @@ import os
 import re
 from typing import NamedTuple
 
+from plait.process.environment import SANDBOX_VARIABLE
+
 _LANE = re.compile(r"(/runs/[^/]+)/(worktrees|checkouts)/([^/]+)")
 
 
@@ -15,6 +17,11 @@ class Guard(NamedTuple):
     git_folder: str
     common_folder: str
     filters: dict[str, str]  # The user's git settings that are commands for files to go through.
+
+    @property
+    def holds_this_process(self) -> bool:
+        """Whether this is a git task in the lane's own sandbox."""
+        return os.environ.get(SANDBOX_VARIABLE) == os.path.realpath(self.root)
 
 
 def sandbox_folder(root: str) -> str:

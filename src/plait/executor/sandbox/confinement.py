@@ -84,7 +84,7 @@ def confine(job: Job, work: Work, order: Order, base: Mapping[str, str]) -> Orde
 
     own = {**places.variables(found.temp, cache), **order.env}
     if isinstance(work.action, GitTask):
-        own[SANDBOX_VARIABLE] = lane
+        own[SANDBOX_VARIABLE] = os.path.realpath(lane)
     if footprint.own_sandbox:
         # The CLI itself is not confined, so it must not find a program that a job left in the lane.
         bounds = Bounds(found.write, found.closed, found.unreadable, env.get("PATH", ""))

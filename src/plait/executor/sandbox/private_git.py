@@ -193,7 +193,7 @@ class PrivateGit:
             return ["it left git without a HEAD, so any commits that it made are only files now"]
         if head != last:
             own = refs.get(state.branch, "")
-            self._fetch([head, own], last)
+            self.fetch([head, own], last)
             self._move_to(state.branch, head, own if branch != state.branch else head)
             state.head, state.index = head, self._real_index()
             if last and (checkout := Preparation.of(self._root).repository):
@@ -225,12 +225,12 @@ class PrivateGit:
     def _set_aside(self, name: str, value: str, head: str) -> str:
         note = f"{one_line(name, 100)} was written only inside the sandbox"
         with suppress(PlaitError):
-            self._fetch([value], head)
+            self.fetch([value], head)
             checkpoints.keep(self._root, self._run_id, value)
             note += f"; it is {value[:12]}, which your repository keeps until the run is pruned"
         return note
 
-    def _fetch(self, wanted: list[str], known: str) -> None:
+    def fetch(self, wanted: list[str], known: str) -> None:
         """Each object is hashed and checked on its way in, and no setting of the job's is read."""
         with TemporaryDirectory(dir=self._own) as scratch:
             lenders = (f"{self.path}/objects", f"{self._guard.common_folder}/objects")
