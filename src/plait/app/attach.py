@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from plait.app.events import Listener
 from plait.app.preflight import keeps_api_keys, note_removed_keys
 from plait.app.reopening import require_node
+from plait.app.skipping import find_item
 from plait.capabilities import capabilities_of
 from plait.driver.requests import Requests
 from plait.driver.starting import require_program
@@ -23,12 +24,19 @@ from plait.runs.catalog import Run, read_run
 from plait.runs.folder import RunFolder
 from plait.runtimes import RUNTIMES
 from plait.settings import load_settings
-from plait.text import one_line
+from plait.text import listed, one_line
 
 
 def attach(folder: RunFolder, node_id: str, listener: Listener) -> int:
     """Gives the CLI's exit code."""
     _, state, _ = run = read_run(folder)
+    if item := find_item(state, node_id):
+        agents = [node.id for node in item.nodes if node.node.kind == "agent"]
+        if len(agents) != 1:
+            raise PlaitError(
+                f"name one of the agents in {node_id}: {listed(agents) or 'it has none'}"
+            )
+        node_id = agents[0]
     require_node(state, node_id)
     node = state.nodes[node_id]
     if node_id in state.running:

@@ -60,11 +60,10 @@ def _needs(report: Json) -> Iterator[str]:
         [f"- {_code(q['node'])} asks {_code(q['text'], 600)}" for q in report["questions"]]
     )
     yield from _some([f"- Gate {_code(gate)} waits for you." for gate in report["waiting_gates"]])
+    out = tuple(f"{gap['id']}/" for gap in report["left_out"])
+    doubts = [doubt for doubt in report["doubts"] if not f"{doubt['node']}/".startswith(out)]
     yield from _some(
-        [
-            f"- **Doubt** about {_code(d['node'])}: {_code(d['detail'], 400)}"
-            for d in report["doubts"]
-        ]
+        [f"- **Doubt** about {_code(d['node'])}: {_code(d['detail'], 400)}" for d in doubts]
     )
     failed = [f"- **Failed:** {_name(task)}" for task in tasks if task["outcome"] == "failed"]
     yield from _some(failed, report["outcomes"].get("failed", 0))

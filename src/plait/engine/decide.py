@@ -314,7 +314,7 @@ def bound_reached(state: RunState) -> str:
 def _describe_items(group: NodeState) -> str:
     detail = counted(len(group.items or ()), "item")
     if group.need:
-        chosen = (str(item.number) for item in items_of(group) if item.number not in group.dropped)
+        chosen = (item.id for item in items_of(group) if item.number not in group.dropped)
         return f"{detail}; chose {listed(chosen)}"
     dropped = listed(f"{group.id}/{number}" for number in group.dropped)
     return f"{detail}; left out {dropped}" if group.dropped else detail
