@@ -148,6 +148,41 @@ def test_apply_merges_with_later_commits_and_keeps_other_work(project):
     assert box.sh("cmp é /bin/true && ./é && test ! -e colour && cat notes") == "mine"
 
 
+def test_what_a_check_left_behind_is_no_part_of_the_work(project):
+    box = project
+    box.run("""
+        nodes:
+          - id: each
+            for_each: [a, b]
+            worktree: w
+            nodes:
+              - {id: impl, prompt: "[[impl write={{ item }}]]", commit: true}
+              - {id: test, depends_on: [impl], run: "echo {{ item }} >junit.xml"}
+    """)
+    assert [[c["path"] for c in task["changes"]] for task in report(box)["tasks"]] == [["a"], ["b"]]
+    assert "junit.xml" in box.plait("diff last each/0/test").stdout
+    assert "without junit.xml" in box.plait("apply last").stderr
+    assert status(box) == ["??", "a", "??", "b"]
+
+
+def test_applying_a_fan_out_leaves_out_the_items_that_it_did(project):
+    box = project
+    box.run("nodes: [{id: each, for_each: [a, b], worktree: w, run: 'touch {{ item }}'}]")
+    box.plait("resume last --skip each/0")
+    assert "without each/0" in box.plait("apply last each").stderr
+    assert status(box) == ["??", "b"]
+
+
+def test_apply_says_that_later_work_in_a_lane_is_not_in_it(project):
+    box = project
+    box.run(ONE % "touch a")
+    assert not box.plait("apply last").stderr
+    box.sh("touch mine", lane := box.folder / "worktrees/w")
+    assert f"without what has changed in {lane}" in box.plait("apply last").stderr
+    box.sh(f"git add . && git commit -qm mine && git worktree remove {lane}", lane)
+    assert "without what was committed to plait/" in box.plait("apply last").stderr
+
+
 def test_work_that_failed_is_applied_only_by_name(project):
     graph = ONE[:-1] % "touch a" + ", {id: t, depends_on: [a], worktree: w, run: 'false'}]"
     project.run(graph, expect=1)

@@ -8,7 +8,7 @@ from plait.app import reports
 from plait.app.skipping import is_stuck
 from plait.app.tasks import Task, left_out, span_over, tasks_of
 from plait.app.work import with_descendants, work_of
-from plait.driver.changes import changes_between
+from plait.driver.changes import changes_between, stray_files
 from plait.driver.prompts import failure_output
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.proofs import GRADES, doubted
@@ -105,9 +105,10 @@ def _changes(run: Run, nodes: list[NodeState]) -> list[Json] | None:
         return None
     try:
         found = changes_between(run.state.created.repository, span[0].files, span[1].files)
+        strays = set(stray_files(run.state, nodes, *span))
     except PlaitError:
         return None
-    return [change._asdict() for change in found]
+    return [change._asdict() for change in found if change.path not in strays]
 
 
 def failure_of(run: Run, node: NodeState | None) -> Json | None:
@@ -136,6 +137,8 @@ def _commands(
         is_held = pause and pause["reason"] not in ("question", "gate")
         if run.status == "ABANDONED" or state.is_stopping or is_held:
             yield "Go on", ["resume", run_id, *reports.higher_bounds(state)]
+    for task in [task for task in tasks if task.outcome == "conflict"][:_MOST_COMMANDS]:
+        yield f"Read {task.id}, which was left out for a conflict", ["diff", run_id, task.id]
     try:
         found = work_of(state, None)
     except PlaitError:

@@ -1,18 +1,24 @@
 """The change that a run made, or one of its nodes: to read it, and to take it into the checkout."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from plait.app.events import Listener
 from plait.app.skipping import find_item
 from plait.app.tasks import left_out, span_over
+from plait.driver.changes import stray_files
+from plait.driver.values import branch_of
 from plait.engine.items import items_of, why_dropped
 from plait.engine.nodes import NodeState, Phase
+from plait.engine.records import GitState
 from plait.engine.state import RunState
 from plait.errors import PlaitError
 from plait.invocation import command
 from plait.lanes import applying
-from plait.lanes.checkpoints import Change, changes
+from plait.lanes.checkpoints import Change, changes, snapshot, tree_of
+from plait.lanes.worktrees import git_folder
+from plait.process.git import commit_of
 from plait.text import did_you_mean, listed, one_line
 
 
@@ -21,6 +27,8 @@ class Work(NamedTuple):
     before: str  # A tree or a commit.
     after: str
     nodes: list[NodeState]  # Those that made it or judged it.
+    last: GitState  # The checkpoint that it is taken from.
+    strays: list[str]  # The files of that checkpoint that are no part of it.
 
     @property
     def unsound(self) -> list[NodeState]:
@@ -59,8 +67,8 @@ def work_of(state: RunState, name: str | None) -> list[Work]:
         hint = did_you_mean(name, known, f"it has {listed(known)}")
         raise PlaitError(f"run {state.id} has no node or item '{name}'; {hint}")
     if node and node.members and not item:
-        return [work for one in items_of(node) for work in _work(one.id, one.nodes)]
-    if not (found := list(_work(name, item.nodes if item else [state.nodes[name]]))):
+        return [work for one in items_of(node) for work in _work(state, one.id, one.nodes)]
+    if not (found := list(_work(state, name, item.nodes if item else [state.nodes[name]]))):
         raise PlaitError(f"'{name}' has no checkpoints: it has not run, or cannot change files")
     return found
 
@@ -72,9 +80,14 @@ def changes_in(state: RunState, work: Work) -> list[Change]:
 def plan_apply(state: RunState, name: str | None) -> tuple[list[Work], list[str]]:
     """The work that `apply_work` would take, and what a person should know first."""
     found = work_of(state, name)
-    is_chosen = name is not None and len(found) == 1
+    is_chosen = [work.name for work in found] == [name]
+    if name and not is_chosen:  # A fan-out, which stands for the items that it kept.
+        dropped = {f"{name}/{number}" for number in state.nodes[name].dropped}
+        if not (found := [work for work in found if work.name not in dropped]):
+            raise PlaitError(f"'{name}' has kept no work; to take an item all the same, name it")
     taken = found if is_chosen else _sound(state, found)
-    warnings = list(dict.fromkeys(_warnings(state, taken, is_whole=name is None)))
+    warnings = list(dict.fromkeys(_warnings(state, taken, is_whole=not is_chosen)))
+    warnings += (warning for work in taken for warning in _not_taken(state, work))
     warnings += (
         f"{work.name} has not passed, and is left out" for work in found if work not in taken
     )
@@ -95,9 +108,34 @@ def apply_work(
     return Applied(repository, made, warnings)
 
 
-def _work(name: str, nodes: list[NodeState]) -> Iterator[Work]:
+def _work(state: RunState, name: str, nodes: list[NodeState]) -> Iterator[Work]:
     if span := span_over(nodes):
-        yield Work(name, span[0].files, span[1].files, _judges(nodes))
+        yield _between(state, name, nodes, *span)
+
+
+def _between(
+    state: RunState, name: str, nodes: list[NodeState], before: GitState, last: GitState
+) -> Work:
+    strays = stray_files(state, nodes, before, last)
+    after = tree_of(state.created.repository, last.head) if strays else last.files
+    return Work(name, before.files, after, _judges(nodes), last, strays)
+
+
+def _not_taken(state: RunState, work: Work) -> Iterator[str]:
+    """What a person has done in a lane since its last node is in no checkpoint."""
+    if work.strays:
+        yield f"this is without {listed(work.strays)}, which a command left uncommitted"
+    root, name = work.last.root, os.path.basename(work.last.root)
+    if not (lane := state.lanes.get(name)) or lane.checkpoint != work.last:
+        return
+    if git_folder(root):
+        if (now := snapshot(root)) and now.files != work.last.files:
+            yield f"this is without what has changed in {root} since the run last saw it"
+    else:
+        branch = branch_of(state, name)
+        tip = commit_of(state.created.repository, f"refs/heads/{branch}")
+        if tip and tip != work.last.head:
+            yield f"this is without what was committed to {branch} since the run last saw it"
 
 
 def _results(state: RunState) -> Iterator[Work]:
@@ -116,9 +154,10 @@ def _results(state: RunState) -> Iterator[Work]:
     in_checkout = lanes.pop("", [])
     for name, nodes in lanes.items():
         if name not in merged and name in state.lanes and (last := state.lanes[name].checkpoint):
-            yield Work(f"lane {name}", state.created.base_commit, last.files, _judges(nodes))
+            base = GitState(last.root, state.created.base_commit, state.created.base_commit)
+            yield _between(state, f"lane {name}", nodes, base, last)
     if not state.graph.lanes:
-        yield from _work("the checkout", in_checkout)
+        yield from _work(state, "the checkout", in_checkout)
 
 
 def _sound(state: RunState, found: list[Work]) -> list[Work]:

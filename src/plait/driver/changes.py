@@ -54,14 +54,34 @@ def is_changed(state: RunState, now: GitState | None, path: str) -> bool:
     return any(f"/{change.path}".endswith(f"/{wanted}") for change in found)
 
 
-def spans_to_merge(state: RunState, lanes: list[str]) -> dict[str, list[tuple[str, str]]]:
-    """By lane: the trees around work that an agent did, or that a check passed.
+def _work_spans(node: NodeState) -> list[tuple[str, str]]:
+    """The trees around work that an agent did, or that a check passed.
 
     What a plain command or a check leaves lying about is no such work.
     """
+    attempts = node.attempts if node.node.kind == "agent" or node.node.check.verify else []
+    pairs = ((attempt.before, attempt.after_work) for attempt in attempts)
+    return [(a.files, b.files) for a, b in pairs if a and b]
+
+
+def spans_to_merge(state: RunState, lanes: list[str]) -> dict[str, list[tuple[str, str]]]:
+    """By lane: the work that a merge must not leave behind."""
     found: dict[str, list[tuple[str, str]]] = {name: [] for name in lanes}
     for node in state.nodes.values():
-        if node.node.worktree in found and (node.node.kind == "agent" or node.node.check.verify):
-            pairs = ((attempt.before, attempt.after_work) for attempt in node.attempts)
-            found[node.node.worktree] += ((a.files, b.files) for a, b in pairs if a and b)
+        if node.node.worktree in found:
+            found[node.node.worktree] += _work_spans(node)
     return found
+
+
+def stray_files(
+    state: RunState, nodes: list[NodeState], before: GitState, after: GitState
+) -> list[str]:
+    """If these nodes committed all their work: the untracked files beside it, such as reports."""
+    if before.is_dirty or not after.is_dirty or before.head == after.head:
+        return []
+    repository = state.created.repository
+    spans = (span for node in nodes for span in _work_spans(node))
+    work = {change.path for span in spans for change in changes_between(repository, *span)}
+    found = changes_between(repository, after.head, after.files)
+    is_committed = all(change.status == "added" and change.path not in work for change in found)
+    return [change.path for change in found] if is_committed else []
