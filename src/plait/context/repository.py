@@ -16,7 +16,7 @@ _MOST_MOVES = 4
 _MOST_PATHSPECS = 300
 # Reading every commit of a long history would take several times as long as the rest of a lint.
 _RECENT_COMMITS, _STRETCHES, _SPLIT = 50, 40, 8
-_MOST_EDITS, _EDITS_WITHIN = 100, 3000
+_MOST_EDITS, _EDITS_WITHIN = 100, 1000
 _CHANGES = ("--name-status", "--no-ext-diff", "--no-relative", "-z")
 _TOLD = ("-M", "--abbrev", "--format=%x01%h %as")
 
