@@ -11,6 +11,7 @@ from plait.app.reopening import require_node
 from plait.app.skipping import find_item
 from plait.capabilities import capabilities_of
 from plait.driver.requests import Requests
+from plait.driver.sandboxing import uses_sandbox
 from plait.driver.starting import require_program
 from plait.driver.values import Values, branch_of
 from plait.errors import PlaitError
@@ -98,10 +99,14 @@ def _lane(run: Run, name: str, env: dict[str, str], listener: Listener) -> Itera
 def _prepare(run: Run, name: str, env: dict[str, str], listener: Listener) -> None:
     """Or its tests would run the checkout's code, during the visit and in a later leg."""
     folder, state, _ = run
+    setup = Values(state, folder).with_inputs(state.graph.worktree_setup)
+    if setup and uses_sandbox(state.graph, state.flags):
+        listener.warn("worktree_setup is left out, since it would run outside the sandbox")
+        setup = ""
     arguments = {
         "repository": state.created.repository,
         "path": str(folder.lane(name)),
-        "setup": Values(state, folder).with_inputs(state.graph.worktree_setup),
+        "setup": setup,
         "copy": state.graph.worktree_copy,
     }
     done = run_command(
