@@ -1,5 +1,6 @@
 """Checkpoints, against what git itself would commit."""
 
+import itertools
 import os
 import time
 
@@ -94,6 +95,16 @@ def test_restoring_gives_back_the_files_and_leaves_ignored_ones(repo, root):
     )
     restore(root, found.head, found.files)
     assert checkpoint(root) == found and (repo.work / ".env").exists()
+
+
+def test_many_pairs_read_at_once_are_as_each_alone(repo, root):
+    trees = [checkpoint(root).files]
+    for name in ("modes and links", "odd names", "file to folder"):
+        repo.sh(EDITS[name])
+        trees.append(checkpoint(root).files)
+    pairs = list(itertools.permutations(trees, 2))
+    found = checkpoints.changes_by_pair(root, [pairs[0], ("1" * 40, trees[0]), *pairs[1:]])
+    assert found == {pair: changes(root, *pair) for pair in pairs}
 
 
 def test_a_repository_with_no_commit_has_checkpoints(box):

@@ -8,7 +8,7 @@ from plait.app import reports
 from plait.app.skipping import is_stuck
 from plait.app.tasks import Task, left_out, span_over, tasks_of
 from plait.app.work import with_descendants, work_of
-from plait.driver.changes import changes_between, stray_files
+from plait.driver.changes import Between, read_ahead, stray_files
 from plait.driver.prompts import failure_output
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.proofs import GRADES, doubted
@@ -49,6 +49,8 @@ def report_of(run: Run, most_tasks: int | None = None, caller: str = "") -> Json
     live = [node for node in state.in_order() if not node.is_retired and node.id not in later]
     steps = [node for node in live if node.id not in owned and not node.members]
     counts = Counter(OUTCOMES[rank] for rank, _ in sorted(ranks.values()))
+    described = [task for task in tasks if task.id in shown]
+    between = read_ahead(state.created.repository, (span_over(task.nodes) for task in described))
     return reports.summary(run) | {
         "detail": state.finished.detail if state.finished else "",
         "pause": reports.pause_of(run),
@@ -56,7 +58,7 @@ def report_of(run: Run, most_tasks: int | None = None, caller: str = "") -> Json
         "doubts": [{"node": n.id, "kind": d.kind, "detail": d.detail} for n, d in doubted(state)],
         "left_out": left_out(state),
         "outcomes": dict(counts),
-        "tasks": [_task(run, task) for task in tasks if task.id in shown],
+        "tasks": [_task(run, task, between) for task in described],
         "steps": [_step(run, node) for node in steps],
         "commands": [
             {"purpose": purpose, "command": command(*words)}
@@ -70,7 +72,7 @@ def _doubts(nodes: list[NodeState]) -> list[Json]:
     return [{"node": n.id, "kind": d.kind, "detail": d.detail} for n in passed for d in n.doubts]
 
 
-def _task(run: Run, task: Task) -> Json:
+def _task(run: Run, task: Task, between: Between) -> Json:
     cost = real(run.state, total(node.cost for node in task.nodes))
     passed = [node for node in task.nodes if node.phase is Phase.PASSED]
     grades = {node.grade for node in passed}
@@ -81,7 +83,7 @@ def _task(run: Run, task: Task) -> Json:
         "verified": any(node.provenance == "verified" for node in passed),
         "proof": next((grade for grade in (GRADES[-1], *GRADES) if grade in grades), None),
         "doubts": _doubts(task.nodes),
-        "changes": _changes(run, task.nodes),
+        "changes": _changes(run, task.nodes, between),
         "cost_usd": cost.as_number(),
         "cost_unknown": bool(cost.unknown),
         "failure": failure_of(run, task.culprit),
@@ -100,11 +102,11 @@ def _step(run: Run, node: NodeState) -> Json:
     }
 
 
-def _changes(run: Run, nodes: list[NodeState]) -> list[Json] | None:
+def _changes(run: Run, nodes: list[NodeState], between: Between) -> list[Json] | None:
     if not (span := span_over(nodes)):
         return None
     try:
-        found = changes_between(run.state.created.repository, span[0].files, span[1].files)
+        found = between(span[0].files, span[1].files)
         strays = set(stray_files(run.state, nodes, *span))
     except PlaitError:
         return None

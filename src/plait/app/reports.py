@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from plait.app.tasks import left_out
-from plait.driver.changes import changes_of
+from plait.driver.changes import changes_by_node
 from plait.engine.decide import bound_reached
 from plait.engine.holds import scope
 from plait.engine.items import why_dropped
@@ -15,6 +15,7 @@ from plait.engine.nodes import Attempt, NodeState, Phase
 from plait.engine.records import Definition, HoldPlaced, Outfit
 from plait.engine.state import RunState
 from plait.graph.model import Graph, display_id
+from plait.lanes.checkpoints import Change
 from plait.money import Cost
 from plait.runs import proof_report
 from plait.runs.accounts import agent_of, outcome_of, real
@@ -74,7 +75,7 @@ def summary(run: Run) -> Json:
 
 
 def details(run: Run) -> Json:
-    state = run.state
+    state, changes = run.state, changes_by_node(run.state)
     return summary(run) | {
         "detail": state.finished.detail if state.finished else "",
         "pause": pause_of(run),
@@ -86,7 +87,7 @@ def details(run: Run) -> Json:
         "assessment_cost_usd": state.planner_cost("assess").as_number(),
         "goal": _goal(state),
         "skill_folders": state.definition.skill_folders,
-        "nodes": {node.id: _node(run, node) for node in state.in_order()},
+        "nodes": {node.id: _node(run, node, changes[node.id]) for node in state.in_order()},
     }
 
 
@@ -159,8 +160,8 @@ def _goal(state: RunState) -> Json | None:
     }
 
 
-def _node(run: Run, node: NodeState) -> Json:
-    outfit, changes = run.state.outfit(node), changes_of(run.state, node)
+def _node(run: Run, node: NodeState, changes: list[Change] | None) -> Json:
+    outfit = run.state.outfit(node)
     seen = node.decision.git if node.decision else [node.current and node.current.git]
     return {
         "verdict": node.verdict,

@@ -1,13 +1,17 @@
 """What a node changed, from its checkpoints."""
 
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import lru_cache, partial
 from os.path import normpath
 
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.records import GitState
 from plait.engine.state import RunState
 from plait.errors import PlaitError
-from plait.lanes.checkpoints import Change, changes
+from plait.lanes.checkpoints import Change, changes, changes_by_pair
+
+Between = Callable[[str, str], list[Change]]
 
 
 def _spans(attempts: list[Attempt]) -> list[tuple[GitState, GitState]]:
@@ -27,17 +31,33 @@ def changes_between(repository: str, before: str, after: str) -> list[Change]:
 
 def changes_of(state: RunState, node: NodeState) -> list[Change] | None:
     """Over all its attempts. None if it has no checkpoints, or the repository has lost them."""
+    return _changes_of(node, partial(changes_between, state.created.repository))
+
+
+def changes_by_node(state: RunState) -> dict[str, list[Change] | None]:
+    nodes = state.nodes.values()
+    spans = (span for node in nodes for span in (*_spans(node.attempts), span_of(node)))
+    between = read_ahead(state.created.repository, spans)
+    return {node.id: _changes_of(node, between) for node in nodes}
+
+
+def read_ahead(repository: str, spans: Iterable[tuple[GitState, GitState] | None]) -> Between:
+    """A `changes_between` that has asked one git about all these spans, and not one for each."""
+    pairs = {(start.files, end.files) for start, end in filter(None, spans)}
+    known = {}
+    if differing := [(before, after) for before, after in pairs if before != after]:
+        with suppress(PlaitError):
+            known = changes_by_pair(repository, differing)
+    return lambda old, new: known.get((old, new)) or changes_between(repository, old, new)
+
+
+def _changes_of(node: NodeState, between: Between) -> list[Change] | None:
     if not (spans := _spans(node.attempts)):
         return None
-    repository = state.created.repository
     try:
         # Other nodes of a loop work in its lane between its attempts.
-        own = {
-            c.path
-            for start, end in spans
-            for c in changes_between(repository, start.files, end.files)
-        }
-        whole = changes_between(repository, spans[0][0].files, spans[-1][1].files)
+        own = {change.path for start, end in spans for change in between(start.files, end.files)}
+        whole = between(spans[0][0].files, spans[-1][1].files)
     except PlaitError:
         return None
     return [change for change in whole if change.path in own]

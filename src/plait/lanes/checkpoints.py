@@ -4,6 +4,7 @@ The tree is HEAD's with the differences laid over it, so it costs one `git statu
 what changed. The user's index, branches and files are never touched.
 """
 
+import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,7 @@ SUBJECT = "Plait checkpoint"
 # In the user's own checkout. More is probably data, which must not be copied into the repository.
 MOST_UNTRACKED_BYTES = 512 * MIB
 MOST_UNTRACKED_FILES = 20_000
+_DIFF_OPTIONS = ("-r", "-z", "--raw", "--numstat", "--no-renames", "--ignore-submodules=none")
 
 # Each path's mode and object, as "100644 1f2e...". Empty for a path that is deleted.
 _Entries = dict[str, str]
@@ -316,8 +318,27 @@ def flush(*folders: str) -> None:
 def changes(repository: str, before: str, after: str) -> list[Change]:
     """Between two trees or commits. A file that moved is one deleted and one added."""
     require_worktree(repository)
-    options = ("-r", "-z", "--raw", "--numstat", "--no-renames", "--ignore-submodules=none")
-    fields = git(repository, "diff-tree", *options, before, after, "--").split("\0")[:-1]
+    said = git(repository, "diff-tree", *_DIFF_OPTIONS, before, after, "--")
+    return _parse_changes(said.split("\0")[:-1])
+
+
+def changes_by_pair(
+    repository: str, pairs: Iterable[tuple[str, str]]
+) -> dict[tuple[str, str], list[Change]]:
+    """For many pairs of trees, from one git. A pair is missing if git has lost one of its trees."""
+    require_worktree(repository)
+    lines = "".join(f"{before} {after}\n" for before, after in pairs).encode()
+    said = git(repository, "diff-tree", *_DIFF_OPTIONS, "--stdin", stdin=lines, slow=True)
+    found, fields, start = {}, said.split("\0")[:-1], 0
+    while start < len(fields):
+        # A line that names the pair comes before its first field.
+        before, after = fields[start].split("\n")[-2].split()
+        files = next(n for n in itertools.count(1) if not fields[start + 2 * n].startswith(":"))
+        found[before, after] = _parse_changes(fields[start : (start := start + 3 * files)])
+    return found
+
+
+def _parse_changes(fields: list[str]) -> list[Change]:
     # Each file has two fields in the raw part, and then one among the counts.
     raw, counts = fields[: len(fields) // 3 * 2], fields[len(fields) // 3 * 2 :]
     found = []

@@ -7,7 +7,7 @@ from plait.cli.definitions import describe_skills
 from plait.cli.ledger import print_ledger
 from plait.cli.next_steps import next_steps
 from plait.cli.output import out, out_json
-from plait.driver.changes import changes_of
+from plait.driver.changes import changes_by_node
 from plait.engine.state import RunState
 from plait.errors import EXIT_DONE
 from plait.runs.catalog import find_run, read_run
@@ -48,8 +48,9 @@ def _sandboxes(state: RunState) -> Iterator[str]:
 
 
 def _changes(state: RunState) -> Iterator[str]:
+    changes = changes_by_node(state)
     for node in state.in_order():
-        if found := changes_of(state, node):
+        if found := changes[node.id]:
             added, removed = sum(c.added or 0 for c in found), sum(c.removed or 0 for c in found)
             names = listed((change.path for change in found), 5)
             yield f"{node.id} changed {counted(len(found), 'file')} (+{added} -{removed}): {names}"
