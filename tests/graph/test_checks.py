@@ -37,6 +37,12 @@ TYPED = "a output_schema: {properties: {n: {type: integer}, l: {type: array, ite
         (["a prompt: ' '"], "has no prompt"),
         (["a run: x, prompt: y"], "both 'run' and 'prompt'"),
         (["a runtime: codex, agent: x"], "codex has no agents"),
+        (["a agent: x, fallback: [{runtime: codex}]"], "codex has no agents"),
+        (["a fallback: [{}]"], "names no runtime and no model"),
+        (["a fallback: [{runtime: codex, prompt: x}]"], "unknown key 'prompt'"),
+        (["a fallback: [{model: '{{ item }}'}]"], "nothing expands"),
+        (["a fallback: [{runtime: codex}]", "b depends_on: [a], handoff: session"], "not fork"),
+        (["a runtime: dsh, permission_mode: plan"], "never asks"),
         (["g type: gate", "b depends_on: [g], handoff: session"], "no session"),
         (["a", "b depends_on: [a], handoff: session, runtime: codex"], "cannot take over"),
         (["a worktree: w, cwd: /tmp"], "out of the lane"),
@@ -149,6 +155,8 @@ def test_inputs_can_make_a_command_unsafe_or_leave_a_lane(load):
         (["a retry: {max: 1}"], "never retries"),
         (["a budget_usd: -1"], "negative budget"),
         (["a budget_usd: 1, runtime: codex"], "max_calls"),
+        (["a budget_usd: 1, fallback: [{runtime: opencode}]"], "cannot stop at a budget"),
+        (["a runtime: gemini, effort: low"], "takes no 'effort'"),
         (["a", "A"], "only by case"),
         (
             ["a worktree: w, success_check: {verify: {command: x, cwd: sub}}"],
@@ -202,6 +210,17 @@ def test_advice(load, nodes, message):
 )
 def test_nothing_to_say(load, nodes):
     assert load(graph(*nodes, top="inputs: [x]")).report.problems == []
+
+
+def test_a_default_fallback_means_the_default_runtimes_models(load):
+    top = "defaults: {model: opus, effort: low, fallback: [{runtime: codex}, {model: sonnet}]}"
+    nodes = load(graph("a", "b runtime: codex", "c fallback: []", "d run: x", top=top)).graph.nodes
+    assert [list(node.fallback) for node in nodes] == [
+        [("codex", "", ""), ("claude", "sonnet", "low")],
+        [("claude", "sonnet", "")],
+        [],
+        [],
+    ]
 
 
 def test_defaults_reach_only_the_nodes_that_they_fit(load):
