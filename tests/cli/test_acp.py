@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+from plait.runtimes import RUNTIMES
+from plait.runtimes.activity import Activity
 from tests.support.sandbox import STUBS, is_alive, wait_until
 
 
@@ -40,6 +42,11 @@ def test_a_minimal_agent_works_within_its_tools_and_without_keys(box):
     assert not [name for name in box.calls()[0]["env"] if name.endswith("API_KEY")]
     log = box.plait("logs last a").stdout
     assert "  Looking.\n> Bash(touch yes)\n  | it completed\n" in log and "! it failed" in log
+    job = next(box.folder.glob("attempts/*-a"))
+    shown = [
+        (a.subject, a.has_failed) for a in Activity(job, RUNTIMES["mine"]).read() if a.arguments
+    ]
+    assert shown == [("touch yes", False), ("touch yes; rm g.yaml", True)]
     assert not box.processes()
     box.run(graph({"id": "a", "prompt": "p"}), "--use-api-key")
     assert box.calls()[-1]["env"]["MISTRAL_API_KEY"] == "k"
@@ -84,7 +91,7 @@ def test_a_broken_agent_gets_a_clear_error(box):
     run, doctor = box.start("run g.yaml"), box.start("doctor")
     assert "Log in with" in "".join((done := box.finish(run, 2)).stdout + done.stderr)
     details, report = box.nodes("detail"), box.finish(doctor, None).stdout
-    printed = "and printed this in place of ACP: Welcome! Type a question."
+    printed = "and what it printed is not ACP: Welcome! Type a question."
     assert f"exited with code 2, {printed}" in details["chatty"]
     assert "gave no answer in" in details["silent"]
     assert "✓ mine login" in report and "! logged-out login not logged in" in report

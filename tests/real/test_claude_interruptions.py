@@ -57,7 +57,7 @@ def test_at_its_limit_a_node_is_finished_by_its_fallback_in_the_same_lane(box, a
         replace(shell("echo finished >> steps"), when="was begun"),
     ]
     done = box.run("""
-        defaults: {worktree: w, fallback: [{runtime: codex}], permission_mode: bypassPermissions}
+        defaults: {worktree: w, fallback: [{runtime: codex}], allowed_tools: [Bash]}
         nodes:
           - {id: a, prompt: Go, success_check: {verify: {command: 'test "$(xargs < steps)" = "begun finished"'}}}
           - {id: b, prompt: Next, depends_on: [a]}

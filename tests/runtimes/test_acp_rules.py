@@ -22,6 +22,7 @@ def allows(call, *tools, mode="dontAsk", cwd="/lane"):
         "git  diff --stat 'a;b' \"$HOME\" 2>&1",
         "git diff a\\ b >/dev/null && npm test | npm test",
         "make -j2 all",
+        "git diff a\\ ",
         "git diff 'x' \"a | b\"",
     ],
 )
@@ -35,7 +36,10 @@ def test_a_command_whose_every_part_is_listed_is_allowed(command):
     "command",
     [
         *("", "git difftool", "npm test -- -u", "X=1 git diff", "git diff 'open"),
-        *(f"git diff {joint} rm x" for joint in (";", "&&", "||", "|", "&", "\n", "2>&1;")),
+        *(
+            f"git diff {joint} rm x"
+            for joint in (";", "&&", "||", "|", "&", "\n", "2>&1;", "&>/dev/null")
+        ),
         *("git diff $(rm x)", 'git diff "$(rm x)"', "git diff `rm x`", 'git diff "`rm x`"'),
         *("git diff > x", "git diff >/dev/null/../../x", "git diff <(rm x)", "git diff ${x@P}"),
         *("git diff # '\nrm x # '", "git diff $'\\'' ; rm x #'", "git diff \\\\; rm x"),

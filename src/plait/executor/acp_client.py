@@ -14,12 +14,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from plait.process.environment import JOB_VARIABLE
 from plait.process.piped import Piped
 from plait.runtimes.acp.events import Order
 from plait.runtimes.acp.presets import preset_of
 from plait.runtimes.interface import Json, Problem
-from plait.text import one_line
 
 if TYPE_CHECKING:
     from plait.runtimes.acp.session import Session
@@ -40,8 +38,7 @@ class Lines:
     """The SDK's transport, but for what it does with a line that is not the protocol's."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.WriteTransport) -> None:
-        self.stray = ""  # The first such line.
-        self.is_garbled = False
+        self.has_strayed = self.is_garbled = False
         self.heard = 0
         self._reader, self._writer = reader, writer
 
@@ -57,7 +54,7 @@ class Lines:
                     return message
             # Banners and logs are common. A message that is cut may have been part of the answer.
             self.is_garbled |= '"jsonrpc"' in text
-            self.stray = self.stray or one_line(text, 200)
+            self.has_strayed = True
             print(text, file=sys.stderr, flush=True)
         return None
 
@@ -82,8 +79,11 @@ class Client:
             self._session.updates.end_message()
         if self._is_interrupted:
             return "malformed"
-        problem, message = (talk.done() and talk.result()) or await self._failure(silence)
-        self._session.finish(problem, message)
+        if talk.done() and (ending := talk.result()):
+            self._session.finish(*ending)
+            return ending[0]
+        problem, message = await self._failure(silence)
+        emit("end", problem=problem, message=message, see_stderr=True)
         return problem
 
     def _interrupt(self) -> None:
@@ -131,21 +131,14 @@ class Client:
             signal.raise_signal(-code)
         what = "closed its output" if code is None else f"exited with code {code}"
         what = f"gave no answer in {silence:.0f} s" if silence else what
-        lead = f"`{' '.join(self._order.command)}` {what}"
+        lead = f"`{' '.join(self._order.command).strip()}` {what}"
         if self._session.updates:
-            return "malformed", f"{lead} in the middle of its turn{_last_words()}"
-        if self._lines.stray and not self._lines.heard:
-            return "never_ran", f"{lead}, and printed this in place of ACP: {self._lines.stray}"
-        advice = "; see whether it waits for a login, or needs a flag to speak ACP"
-        return "never_ran", lead + (_last_words() or advice)
-
-
-def _last_words() -> str:
-    """The end of the job's stderr, which the agent shares."""
-    with suppress(OSError, KeyError), open(f"{os.environ[JOB_VARIABLE]}/stderr", "rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 400))
-        return f": {text}" if (text := one_line(file.read().decode(errors="replace"), 400)) else ""
-    return ""
+            return "malformed", f"{lead} in the middle of its turn"
+        if self._lines.has_strayed and not self._lines.heard:
+            return "never_ran", f"{lead}, and what it printed is not ACP"
+        return "never_ran", lead + " (does it wait for a login, or need a flag for ACP?)" * bool(
+            silence
+        )
 
 
 def _start(order: Order) -> Piped:

@@ -13,11 +13,15 @@ from plait.runtimes.acp.runtime import CLIENT, Acp
 
 def probe(runtime: str, keeps_keys: bool) -> tuple[str, str, str]:
     """Its version, and a problem with its message. The client holds its own deadlines."""
-    order = msgspec.json.encode(Order(runtime, Acp(runtime).command))
+    agent = Acp(runtime)
+    order = msgspec.json.encode(Order(runtime, agent.command))
     env = child_environment(keep_api_keys=keeps_keys)
     env |= {name: "" for name in env if is_key_of(runtime, name) and not keeps_keys}
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         done = run_command(CLIENT, cwd=folder, env=env | {"PWD": folder}, stdin=order, timeout=None)
-    events = {event["type"]: event for event in map(json.loads, done.stdout.splitlines())}
-    end = events.get("end", {"problem": "never_ran", "message": done.stderr[-400:] or "it died"})
-    return events.get("agent", {}).get("version", ""), end["problem"], end["message"]
+    version, transcript = "", agent.transcript()
+    for event in map(json.loads, done.stdout.splitlines()):
+        version = event.get("version", version)
+        transcript.feed(event)
+    answer = transcript.answer(done.stderr[-300:].strip(), 0)
+    return version, answer.problem, answer.message

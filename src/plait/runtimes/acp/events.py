@@ -11,7 +11,7 @@ The events are a stored format. Each has a `type`:
     denied    Plait refused the call `name`
     note      something of the node's that the agent did not honour
     cost      `usd`, for the session so far
-    end       `problem`, `message`, `usage`; the reply is the `text` before it
+    end       `problem`, `message`, `usage`, `see_stderr`; the reply is the `text` before it
 """
 
 from msgspec import Struct

@@ -6,6 +6,7 @@ The rules are Claude Code's. The protocol gives each call a kind, which stands f
 import os
 import re
 import shlex
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
@@ -21,7 +22,7 @@ _NAMES = {
     "execute": ("Bash",),
 }
 _RULE = r"([^\s,(]+)(?:\((.*?)\)(?=$|[\s,]+(?:[A-Z]|mcp__)))?"
-_HARMLESS_REDIRECTION = r"(?<=\s)(?:[12]?>&[12]|[12&]?> ?/dev/null)(?![^\s;|&])"
+_HARMLESS_REDIRECTION = r"(?<=\s)(?:[12]?>&[12]|[12]?> ?/dev/null)(?![^\s;|&])"
 # Each piece of a command line that is plain: text, quotes in which nothing runs, or a separator.
 _PIECE = (
     r"""'[^']*'|"(?:[^"\\$`]|\\.|\$(?=[\w?"\s]))*"|\\[^\n]|\$(?=[\w?])"""
@@ -118,4 +119,7 @@ def _fits(command: str, pattern: str) -> bool:
     start = re.sub(r"[: ]\*$", "", pattern)
     rest = "" if start == pattern else "( .*)?"
     wanted = ".*".join(map(re.escape, start.split("*"))) + rest
-    return any(re.fullmatch(wanted, c, re.S) for c in (command, shlex.join(shlex.split(command))))
+    spellings = [command]
+    with suppress(ValueError):
+        spellings.append(shlex.join(shlex.split(command)))
+    return any(re.fullmatch(wanted, spelling, re.DOTALL) for spelling in spellings)

@@ -96,7 +96,7 @@ class AcpTranscript:
 
     def __init__(self, hides_limits: bool) -> None:
         self.current_tool = ""
-        self.is_retrying = self.is_settled = False
+        self.is_retrying = self.is_settled = self._needs_stderr = False
         self._hides_limits = hides_limits
         self._facts = Answer(session_usd=ZERO)  # Until the prompt is sent, nothing is spent.
         self._reply: str | LongText = ""
@@ -124,6 +124,7 @@ class AcpTranscript:
         elif kind == "end":
             self.is_settled, self.current_tool = True, ""
             facts.problem, facts.message = event.get("problem", ""), text_of(event.get("message"))
+            self._needs_stderr = bool(event.get("see_stderr"))
             if usage := map_of(event.get("usage")):
                 facts.usage = Usage(*(count_of(usage.get(n)) for n in Usage.__struct_fields__))
 
@@ -131,6 +132,8 @@ class AcpTranscript:
         facts = self._facts
         if not self.is_settled:
             facts.message = stderr
+        elif self._needs_stderr and stderr:
+            facts.message, self._needs_stderr = f"{facts.message}: {stderr}", False
         elif facts.problem in ("usage_limit", "rate_limit"):
             facts.resets_at = reset_time(facts.message, ended)
         return facts
