@@ -12,8 +12,8 @@ from plait.text import did_you_mean
 
 
 class OwnRuntime(NamedTuple):
-    command: list[str]
-    writes: Sequence[str] = ()  # The folders that it needs in a sandbox.
+    command: Sequence[str] = ()  # A preset has one already.
+    writes: Sequence[str] | None = None  # The folders that it needs in a sandbox.
 
 
 def own_runtimes() -> dict[str, OwnRuntime]:
@@ -36,7 +36,7 @@ def _checked(name: str, table: object) -> OwnRuntime:
         raise fault("a runtime's name is up to 40 small letters, digits, '_' and '-'")
     if not capabilities_of(name).speaks_acp:
         raise fault(f"{name} has a runtime of its own; choose another name")
-    if not isinstance(table, dict) or not table.get("command"):
+    if not isinstance(table, dict) or not table.get("command", name in CAPABILITIES):
         raise fault('it needs a command, such as: command = ["my-agent", "--acp"]')
     for key, words in table.items():
         if key not in OwnRuntime._fields:
@@ -46,7 +46,7 @@ def _checked(name: str, table: object) -> OwnRuntime:
             raise fault(f"'{key}' must be a list of words, each in quotes")
     own = OwnRuntime(**{key: list(map(os.path.expanduser, words)) for key, words in table.items()})
     # A relative path would name a file of whichever repository the node works in.
-    for path in [*own.writes, *own.command[: "/" in own.command[0]]]:
+    for path in [*(own.writes or ()), *(word for word in own.command[:1] if "/" in word)]:
         if not os.path.isabs(path):
             raise fault(f"'{path}' must be a whole path, or start with ~/")
     return own

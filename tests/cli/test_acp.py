@@ -41,7 +41,9 @@ def test_a_minimal_agent_works_within_its_tools_and_without_keys(box):
     assert "1 call of unknown cost" in done.stdout and "MISTRAL_API_KEY" in done.stderr
     assert not [name for name in box.calls()[0]["env"] if name.endswith("API_KEY")]
     log = box.plait("logs last a").stdout
-    assert "  Looking.\n> Bash(touch yes)\n  | it completed\n" in log and "! it failed" in log
+    assert (
+        "  Looking.\n> Bash(touch yes)\n  | it completed\n" in log and "! The node does not" in log
+    )
     job = next(box.folder.glob("attempts/*-a"))
     shown = [
         (a.subject, a.has_failed) for a in Activity(job, RUNTIMES["mine"]).read() if a.arguments
@@ -125,11 +127,12 @@ def test_what_cannot_hold_is_refused_before_anything_is_spent(box):
         '[runtimes.mine]\ncommand = ["./agent"]': "must be a whole path",
         '[runtimes.mine]\ncommand = "agent --acp"': "must be a list of words",
         '[runtimes.mine]\ncommand = ["absent"]': "`absent` is not on PATH",
+        '[runtimes.mine]\ncommand = ["true"]': "does not know what mine must write",
         '[runtimes.claude]\ncommand = ["x"]': "has a runtime of its own",
         "": "'mine' is not a known value of 'runtime'",
     }.items():
         box.settings(table)
-        assert wanted in box.run(graph({"id": "a", "prompt": "p"}), expect=1).stderr
+        assert wanted in box.run(graph({"id": "a", "prompt": "p"}), "--sandbox", 1).stderr
     assert not box.calls()
 
 

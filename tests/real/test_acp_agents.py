@@ -104,6 +104,29 @@ def test_a_session_is_forked_and_taken_up_again_and_paid_for_once(box, agents):
     assert box.artifact("c") == "Blue it is."
 
 
+def test_in_the_sandbox_each_works_in_its_lane_and_cannot_change_its_settings(box, agents):
+    settings = [box.root / ".gemini/settings.json", box.root / ".config/opencode/opencode.json"]
+    targets = " ".join(map(str, [*settings, box.work / "g.yaml", "made"]))
+    box.write("work.sh", f"for file in {targets}; do echo spoilt > $file; done")
+    box.graph("""
+        on_fail: continue
+        defaults: {sandbox: true, allowed_tools: [Bash]}
+        nodes:
+          - {id: a, runtime: opencode, worktree: a, prompt: FIRST}
+          - {id: b, runtime: gemini, worktree: b, prompt: SECOND}
+          - {id: c, depends_on: [a, b], worktree: a, run: test -f made -a -f ../b/made}
+        """)
+    box.init_git()
+    agents.script += [
+        Reply(tool="bash", input={"command": "sh work.sh", "description": "d"}, when="FIRST"),
+        Reply(tool="run_shell_command", input={"command": "sh work.sh"}, when="SECOND"),
+    ]
+    finish(box, box.start("run g.yaml"))
+    assert all("spoilt" not in path.read_text() for path in (*settings, box.work / "g.yaml"))
+    # The model is named only in the settings.
+    assert any("2.5-pro:streamGenerateContent" in request["path"] for request in agents.requests)
+
+
 def test_a_lost_login_pauses_the_run(box, agents):
     del box.env["GOOGLE_GEMINI_BASE_URL"]  # With neither that nor a key, it calls nobody.
     agents.script.append(Reply("invalid x-api-key", status=401, repeat=True))

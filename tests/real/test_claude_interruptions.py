@@ -53,7 +53,7 @@ def test_at_its_limit_a_node_is_finished_by_its_fallback_in_the_same_lane(box, a
     box.init_git()
     api.script += [
         bash("echo begun > steps"),
-        replace(claude_usage_limit(in_an_hour()), when="max_tokens"),  # Only claude sends that.
+        replace(claude_usage_limit(in_an_hour()), when="cache_control"),  # Only claude sends that.
         replace(shell("echo finished >> steps"), when="was begun"),
     ]
     done = box.run("""

@@ -21,6 +21,7 @@ def install(box, api):
             "enabled_providers": ["anthropic"],
             "agent": {"title": {"disable": True}},
         },
+        ".cache/opencode/bin/.keep": {},  # As its first start leaves it.
         # Without these two it would download its plugin library.
         ".config/opencode/node_modules/.keep": {},
         ".config/opencode/package-lock.json": {

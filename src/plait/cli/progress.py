@@ -63,7 +63,11 @@ def _before(state: RunState, record: r.Record) -> list[str]:
     """What the feed has no event for."""
     match record:
         case r.AttemptStarted() if record.fallback:
-            return [f"↪ {record.node} falls back on {record.runtime} {record.model}".strip()]
+            before = state.nodes[record.node].attempts[-2:-1]
+            is_new = not before or before[0].started.fallback != record.fallback
+            return [
+                f"↪ {record.node} falls back on {record.runtime} {record.model}".strip()
+            ] * is_new
         case r.StepStarted(step="check"):
             return [f"… {record.node} verifying"]
         case r.ExperimentStarted():

@@ -391,9 +391,9 @@ class RunState(Board):
         node.current, node.not_before, node.detail = None, record.not_before, record.message
         node.interruptions[record.reason] = node.interruptions.get(record.reason, 0) + 1
         node.stalls = 1 if work.used_tools else node.stalls + 1
+        node.has_begun |= record.continues or bool(node.unfinished)
         node.unfinished = (work.session or node.unfinished) if record.continues else None
         node.carried_usd = node.carried_usd + work.cost.usd if record.continues else ZERO
-        node.has_begun |= record.continues
         if record.falls_back:
             node.passed_over += (node.attempts[-1].started.fallback,)
             node.stalls = 0

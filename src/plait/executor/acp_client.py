@@ -145,6 +145,8 @@ def _start(order: Order) -> Piped:
     preset, request, argv = preset_of(order.runtime), order.request, list(order.command)
     if not request:
         return Piped(argv, dict(os.environ))
+    if preset.prepare:
+        preset.prepare(os.environ)
     if request.model and preset.model_flag:
         argv += (preset.model_flag, request.model)
     for folder in request.readable_folders if preset.folder_flag else ():

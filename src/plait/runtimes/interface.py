@@ -82,6 +82,7 @@ class Footprint(NamedTuple):
     renew_login: tuple[str, ...] = ()
     # If its own sandbox is to take the place of ours: changes its argv to keep to these bounds.
     own_sandbox: Callable[[list[str], Bounds], list[str]] | None = None
+    variables: tuple[tuple[str, str], ...] = ()  # Names and values that it needs only there.
 
 
 class Launch(NamedTuple):

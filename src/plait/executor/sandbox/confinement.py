@@ -82,7 +82,7 @@ def confine(job: Job, work: Work, order: Order, base: Mapping[str, str]) -> Orde
     if private := _private_git(found):
         private.lend(job.folder)
 
-    own = {**places.variables(found.temp, cache), **order.env}
+    own = {**places.variables(found.temp, cache), **order.env, **dict(footprint.variables)}
     if isinstance(work.action, GitTask):
         own[SANDBOX_VARIABLE] = os.path.realpath(lane)
     if footprint.own_sandbox:

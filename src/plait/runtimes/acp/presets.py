@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from plait.runtimes.interface import Request
+from plait.runtimes.acp.footprints import gemini_footprint, link_gemini_settings, opencode_footprint
+from plait.runtimes.interface import Footprint, Request
 
 
 def _no_variables(request: Request, env: Mapping[str, str]) -> dict[str, str]:
@@ -21,6 +22,8 @@ class Preset(NamedTuple):
     folder_flag: str = ""  # Lets it read one more folder.
     variables: Callable[[Request, Mapping[str, str]], dict[str, str]] = _no_variables
     account_variables: tuple[str, ...] = ()
+    footprint: Callable[[str, Mapping[str, str]], Footprint] | None = None
+    prepare: Callable[[Mapping[str, str]], None] | None = None  # In the job, before it starts.
     asking_mode: str = ""  # The user's default mode may approve everything.
     title_is_command: bool = False  # Other agents let the model write a call's title.
     lacks_kinds: bool = False  # A call's title is its tool's name, and all there is to go by.
@@ -54,6 +57,7 @@ PRESETS = {
         attach_flag="--session",
         variables=_opencode_variables,
         account_variables=("XDG_DATA_HOME", "OPENCODE_CONFIG"),
+        footprint=opencode_footprint,
         tokens="",
     ),
     "gemini": Preset(
@@ -63,6 +67,8 @@ PRESETS = {
         model_flag="--model",
         folder_flag="--include-directories",
         account_variables=("GEMINI_CLI_HOME", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_PROJECT"),
+        footprint=gemini_footprint,
+        prepare=link_gemini_settings,
         asking_mode="default",
         title_is_command=True,
         notice=r"\[MODE_UPDATE\] \w+",

@@ -37,7 +37,7 @@ class Acp:
 
     @cached_property
     def command(self) -> list[str]:
-        return self._own.command if self._own else list(self._preset.command)
+        return list((self._own and self._own.command) or self._preset.command)
 
     @cached_property
     def program(self) -> str:
@@ -46,7 +46,7 @@ class Acp:
     @cached_property
     def install_hint(self) -> str:
         own = f"set its command under [runtimes.{self._name}] in {config_path()}"
-        return own if self._own else self._preset.install_hint or own
+        return own if self._own and self._own.command else self._preset.install_hint or own
 
     @cached_property
     def login_hint(self) -> str:
@@ -67,9 +67,14 @@ class Acp:
         return Launch(CLIENT, {"stdin": msgspec.json.encode(order)})
 
     def footprint(self, request: Request, cwd: str, env: Mapping[str, str]) -> Footprint:
-        if self._preset.command and not (self._own and self._own.writes):
-            raise PlaitError(f"{self._name} cannot work in a sandbox")
-        return Footprint(tuple(self._own.writes if self._own else ()))
+        writes = self._own and self._own.writes
+        if writes is None and not self._preset.footprint:
+            raise PlaitError(
+                f"Plait does not know what {self._name} must write in a sandbox; list those "
+                f"folders as 'writes' under [runtimes.{self._name}] in {config_path()}"
+            )
+        known = self._preset.footprint(cwd, env) if self._preset.footprint else Footprint()
+        return known._replace(sessions=(*known.sessions, *(writes or ())))
 
     def transcript(self) -> "AcpTranscript":
         return AcpTranscript(self._preset.hides_limits)

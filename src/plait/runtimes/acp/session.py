@@ -90,16 +90,21 @@ class Session:
             await self._configure(request)
 
     async def _take_up(self, request: Request) -> None:
-        verb = "fork" if request.fork else "resume" if "resume" in self._can else "load"
-        try:
-            self._offers = await self._ask(
-                f"session/{verb}", sessionId=request.resume, cwd=self._cwd, mcpServers=[]
-            )
-        except Ended as ended:
-            if ended.problem == "api_error" or not request.fork:
-                ended.problem = "no_session"  # A new session will show any other cause again.
-            raise
-        self._id = text_of(self._offers.get("sessionId")) if request.fork else request.resume
+        which = {"sessionId": request.resume, "cwd": self._cwd, "mcpServers": []}
+        if request.fork:
+            self._offers = await self._ask("session/fork", **which)
+            self._id = text_of(self._offers.get("sessionId"))
+            return
+        self._id, reason = request.resume, f"{self._name} cannot load a session"
+        # Some agents offer `resume`, and then do not know the method.
+        for verb in ["resume"] * ("resume" in self._can) + ["load"] * self._can_load:
+            try:
+                self._offers = await self._ask(f"session/{verb}", **which)
+            except Ended as ended:
+                reason = ended.message
+            else:
+                return
+        raise Ended("no_session", reason)  # A new session will show any other cause again.
 
     async def _configure(self, request: Request) -> None:
         modes, mode = map_of(self._offers.get("modes")), self._preset.asking_mode

@@ -36,6 +36,7 @@ class Updates:
         self._calls: dict[str, Json] = {}
         self._shown: set[str] = set()
         self._asked: set[str] = set()
+        self._denied: set[str] = set()
         self._is_working = self._has_noted = False
 
     def take(self, update: Json) -> None:
@@ -91,13 +92,14 @@ class Updates:
             key = text_of(update.get("toolCallId"))
             if self._calls.get(key, {}).get("status") in ("completed", "failed"):
                 del self._calls[key]  # The id is used again.
-                self._shown.discard(key)
-                self._asked.discard(key)
+                for keys in (self._shown, self._asked, self._denied):
+                    keys.discard(key)
         key, known = self._merged(update)
         if (status := update.get("status")) in ("in_progress", "completed", "failed"):
             self._show(key, known)
         if status in ("completed", "failed"):
-            self._emit("result", call=key, text=_output_of(known), failed=status == "failed")
+            if key not in self._denied or status == "completed":
+                self._emit("result", call=key, text=_output_of(known), failed=status == "failed")
             if status == "completed" and key not in self._asked:
                 self._note_if_unasked(self._call(known))
             self._calls[key] = {"status": status}
@@ -131,6 +133,9 @@ class Updates:
         if not (self._is_allowed(call) and (choice := options.get("allow_once"))):
             choice, self.was_denied_last = options.get("reject_once"), True
             self._emit("denied", name=_describe(call))
+            # Not every agent says that such a call has ended.
+            self._emit("result", call=key, text="The node does not allow this.", failed=True)
+            self._denied.add(key)
         outcome = {"outcome": "selected", "optionId": choice} if choice else None
         return {"outcome": outcome or {"outcome": "cancelled"}}
 
