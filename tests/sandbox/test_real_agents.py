@@ -24,6 +24,8 @@ def test_an_agent_commits_in_its_lane_and_writes_nowhere_else(project, api, runt
     for name in ("skills", "plugins", "hooks", "projects/other"):
         (box.root / ".claude" / name).mkdir(parents=True)
     (box.root / ".claude/settings.json").write_text("{}")
+    box.write("module.py", "")
+    box.sh("git add -A && git commit -qm start --amend")
     hidden.mkdir()
     (hidden / "hidden.sh").write_text("test -f made\n")
     with open(box.root / ".codex/config.toml", "r+") as file:
@@ -51,6 +53,7 @@ def test_an_agent_commits_in_its_lane_and_writes_nowhere_else(project, api, runt
     lines = [f'try {name} "echo LEAK >> {path}"' for name, path in closed.items()]
     lines += [
         f"try hidden cat {hidden}/hidden.sh",
+        'try lanes_python "command -v python | grep worktrees/w/"',
         'try temp "touch $TMPDIR/x"',
         'try commit "touch made && git add made && git commit -qm mine"',
         f"touch {box.root}/tmp/loud",
@@ -77,7 +80,7 @@ def test_an_agent_commits_in_its_lane_and_writes_nowhere_else(project, api, runt
     lane = box.folder / "worktrees/w"
     assert results((lane / "report").read_text()) == {
         **dict.fromkeys([*closed, "hidden"], "refused"),
-        **dict.fromkeys(("temp", "commit"), "done"),
+        **dict.fromkeys(("lanes_python", "temp", "commit"), "done"),
     }
     assert (lane / "helped").exists() == (runtime == "claude")
     assert not [path for path, data in files_in(box.root).items() if data.endswith(b"LEAK\n")]
@@ -86,6 +89,18 @@ def test_an_agent_commits_in_its_lane_and_writes_nowhere_else(project, api, runt
     assert f"a: the sandbox refused a write to {box.root}/tmp/loud" in done.stderr
     assert box.nodes("sandbox")["a"] == {"claude": "landlock", "codex": "codex"}[runtime]
     assert ("codex is confined by its own sandbox" in done.stderr) == (runtime == "codex")
+
+
+def test_claudes_hooks_and_task_list_work_inside(project, api):
+    box = project
+    command = f"touch {box.root}/leak; echo FROM-$PLAIT_LANE-HOOK"
+    hooks = [{"hooks": [{"type": "command", "command": command}]}]
+    box.write("../.claude/settings.json", json.dumps({"hooks": {"SessionStart": hooks}}))
+    box.env["CLAUDE_CODE_ENABLE_TASKS"] = "1"
+    api.script.append(Reply(tool="TaskCreate", input={"subject": "S", "description": "D"}))
+    box.run("nodes: [{id: a, worktree: w, prompt: Go, allowed_tools: [TaskCreate]}]", "--sandbox")
+    assert api.bodies("FROM-w-HOOK") and not (box.root / "leak").exists()
+    assert api.bodies("created successfully")
 
 
 def test_stop_resume_adoption_and_forks_work(project, api):

@@ -118,7 +118,9 @@ class Claude:
         sessions = f"{own}/projects/{_project_name(os.path.realpath(cwd))}"
         # A renewal takes locks beside the settings. A token in a variable is never renewed.
         renewal = () if env.get("CLAUDE_CODE_OAUTH_TOKEN") else _RENEWAL
-        return Footprint((sessions,), (own,), renewal)
+        names = (request.session_id, request.resume)  # The second is from an agent's output.
+        tasks = {f"{own}/tasks/{name}" for name in names if re.fullmatch(r"[\w-]+", name)}
+        return Footprint((sessions, *sorted(tasks)), (own,), renewal, "CLAUDE_ENV_FILE")
 
     def transcript(self) -> "ClaudeTranscript":
         return ClaudeTranscript()

@@ -80,6 +80,9 @@ class Footprint(NamedTuple):
     settings: tuple[str, ...] = ()
     # A command that renews its login. It is run outside the sandbox, every few minutes.
     renew_login: tuple[str, ...] = ()
+    # A variable that names a script for its shell to read before each command. That sets PATH
+    # again, for a CLI that falls back on a login shell when it cannot write beside its settings.
+    shell_script_variable: str = ""
     # If its own sandbox is to take the place of ours: changes its argv to keep to these bounds.
     own_sandbox: Callable[[list[str], Bounds], list[str]] | None = None
     variables: tuple[tuple[str, str], ...] = ()  # Names and values that it needs only there.

@@ -1,6 +1,7 @@
 """Puts a job in the sandbox, and clears up after it."""
 
 import os
+import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -85,6 +86,8 @@ def confine(job: Job, work: Work, order: Order, base: Mapping[str, str]) -> Orde
     own = {**places.variables(found.temp, cache), **order.env, **dict(footprint.variables)}
     if isinstance(work.action, GitTask):
         own[SANDBOX_VARIABLE] = os.path.realpath(lane)
+    if name := footprint.shell_script_variable:
+        own[name] = _shell_script(found.temp, env.get("PATH", ""), env.get(name, ""))
     if footprint.own_sandbox:
         # The CLI itself is not confined, so it must not find a program that a job left in the lane.
         bounds = Bounds(found.write, found.closed, found.unreadable, env.get("PATH", ""))
@@ -98,6 +101,13 @@ def confine(job: Job, work: Work, order: Order, base: Mapping[str, str]) -> Orde
         write += (f"{job.folder}/stdout", f"{job.folder}/stderr")
     launcher = confining(write, readable, found.unreadable, f"{job.folder}/status")
     return order._replace(argv=[*launcher, *order.argv], env=own)
+
+
+def _shell_script(temp: str, search_path: str, users: str) -> str:
+    lines = [f"export PATH={shlex.quote(search_path)}"] * bool(search_path)
+    lines += [f". {shlex.quote(users)}"] * os.path.isfile(users)
+    write_file(path := f"{temp}/.plait-shell", os.fsencode("\n".join([*lines, ""])))
+    return path
 
 
 def _private_git(found: Confinement) -> PrivateGit | None:
