@@ -18,7 +18,7 @@ NIGHT = """
           - {title: Mend the parser, does: "parser exit=1"}
         worktree: lane
         nodes:
-          - {id: write, prompt: "[[{{ item.does }}]]", may_ask: true}
+          - {id: write, prompt: "[[{{ item.does }}]]", may_ask: true, commit: true}
           - {id: test, depends_on: [write], run: "true"}
       - {id: all, type: merge, depends_on: [each], worktree: result}
 """
