@@ -101,6 +101,11 @@ def encode(text: str) -> bytes:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
+def without_escapes(text: str) -> str:
+    """A command's output without its colours and titles. Do this before it is cut."""
+    return re.sub(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))", "", text)
+
+
 def shared_start(first: str, second: str) -> int:
     """How many characters they begin with alike."""
     differing = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)

@@ -203,3 +203,17 @@ def test_the_banner_the_panel_and_a_rerun_agree_about_failures(box, page):
     expect(page.locator("#panel h2")).to_have_text("b")
     press(page, "Rerun from here")
     expect(page.locator("#question")).to_have_text("Runs again, and is paid for again: b Kept: a")
+
+
+def test_checks_from_before_a_merge_do_not_pass_for_checks_of_it(box, page):
+    graph = """
+        nodes:
+          - {id: w, worktree: w, run: touch new && git add new && git commit -qm new}
+          - {id: all, type: merge, depends_on: [w], worktree: result}
+          - {id: ok, type: gate, depends_on: [all]}
+    """
+    box.graph(graph)
+    box.init_git()
+    box.plait("run g.yaml", expect=2)
+    page.goto(View(box, "last").url)
+    expect(page.locator(".evidence")).to_contain_text("No check has run in lane result itself")

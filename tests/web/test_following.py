@@ -85,3 +85,13 @@ def test_a_name_in_a_reply_stays_as_written(name):
         markdown(f"*See* {name}, **now**.")
         == f"<p><em>See</em> {name}, <strong>now</strong>.</p>\n"
     )
+
+
+def test_a_failure_in_colour_is_cut_between_its_colours(box, page):
+    box.write(
+        "fail.sh", r"for n in $(seq 40); do printf '\033[32m.\033[0m'; done; echo 4 failed; exit 1"
+    )
+    box.run("nodes: [{id: a, run: sh fail.sh}]", expect=1)
+    page.goto(View(box, "last").at("/?view=report"))
+    expect(page.locator("#reason")).to_have_text(f"a: exit 1: {'.' * 40}4 failed")
+    expect(page.locator("#needs pre")).to_have_text(f"{'.' * 40}4 failed")

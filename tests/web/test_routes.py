@@ -7,7 +7,9 @@ import shlex
 import sys
 from itertools import islice
 
+from tests.cli.test_moving_over import old_run
 from tests.support.sandbox import wait_until
+from tests.support.stored import FORMATS, STORED, restore_run
 from tests.web.support import View
 
 ASKING = """
@@ -130,6 +132,23 @@ def test_the_routes_keep_their_shapes_and_a_leg_outlives_the_server(box):
     view.process.kill()
     box.give("go")
     wait_until(lambda: box.show()["status"] == "PASS")
+
+
+def test_every_view_of_an_older_run_opens(box):
+    old_run(box, gate={"paused_at": "ok", "decisions": {"ok": "pause"}})
+    for path in (path for version in FORMATS for path in (STORED / version).glob("*.json")):
+        if path.stem != "injector":
+            restore_run(box, path.parent.name, path.stem)
+    view = View(box)
+    assert len(cards := view.get("/api/cards").json) > 5 and view.get("/").status == 200
+    for card in cards:
+        queries = [f"view={name}" for name in ("report", "nodes", "timeline", "cost", "review")]
+        for name in (node["id"] for node in card.get("nodes", ())):
+            queries += (f"node={name}&tab=changes", f"view=review&node={name}&since=note")
+            queries.append(f"view=review&of={name}")
+        for query in queries:
+            answer = view.get(f"/run/{card['run_id']}/?{query}")
+            assert answer.status == 200, (card["run_id"], query, answer.text)
 
 
 def test_a_stream_goes_on_from_where_it_was_cut(box):

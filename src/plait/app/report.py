@@ -18,6 +18,7 @@ from plait.invocation import command
 from plait.money import total
 from plait.runs.accounts import real
 from plait.runs.catalog import Run
+from plait.text import without_escapes
 
 Json = dict[str, Any]
 # In the order in which they should be read.
@@ -119,7 +120,8 @@ def failure_of(run: Run, node: NodeState | None) -> Json | None:
     output = ""
     if attempt := node.current:
         output = failure_output(run.folder, attempt) or read_tail(run.folder.reply(attempt), 4000)
-    lines = [line[:_LINE_LENGTH] for line in output.splitlines() if line.strip()][-_OUTPUT_LINES:]
+    said = filter(str.strip, without_escapes(output).splitlines())
+    lines = [line[:_LINE_LENGTH] for line in said][-_OUTPUT_LINES:]
     cause = node.failed_with or node.cause
     return {"node": node.id, "cause": cause, "detail": node.detail, "output": "\n".join(lines)}
 

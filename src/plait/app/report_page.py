@@ -9,7 +9,7 @@ from typing import Any
 
 from plait.app.report import OUTCOMES, report_of
 from plait.runs.catalog import Run
-from plait.text import counted, encode, one_line
+from plait.text import counted, encode, one_line, without_escapes
 
 Json = dict[str, Any]
 _MOST_TASKS, _MOST_IN_FULL, _MOST_LINES, _MOST_FILES = 20, 5, 10, 5
@@ -21,7 +21,6 @@ _WORDS = {
     "not_needed": "not needed",
 }
 _STATUSES = {"RUNNING": "the work so far", "PLANNING": "being planned"}
-_ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]"
 # Controls, and the marks that would show text in another order than it has.
 _UNSEEN = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 
@@ -152,7 +151,7 @@ def _paths(paths: list[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return re.sub(_UNSEEN, " ", re.sub(_ESCAPES, "", encode(text).decode()))
+    return re.sub(_UNSEEN, " ", without_escapes(encode(text).decode()))
 
 
 def _ticks(text: str, least: int) -> str:

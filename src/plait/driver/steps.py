@@ -34,7 +34,7 @@ from plait.money import FREE, ZERO, Cost, Usage
 from plait.process.git import repository_root
 from plait.process.sandboxed_lanes import guard_around
 from plait.runs.folder import RunFolder
-from plait.text import encode, one_line
+from plait.text import encode, one_line, without_escapes
 
 _SHORT_REPLY_BYTES = 2048
 
@@ -192,7 +192,7 @@ def _clean(text: str) -> str:
 
 
 def _last_words(job: Job) -> str:
-    lines = read_tail(Path(job.folder, "stdout"), 2000).strip().splitlines()
+    lines = without_escapes(read_tail(Path(job.folder, "stdout"), 4000)).strip().splitlines()
     return one_line(" | ".join(filter(str.strip, lines[-3:]))[-200:], 200)
 
 

@@ -10,7 +10,7 @@ from plait.engine.nodes import NodeState, Phase
 from plait.engine.proofs import doubted
 from plait.engine.state import RunState
 from plait.runs.catalog import Run
-from plait.web.words import Look
+from plait.web.words import Look, question_of
 
 _LOOKS = {
     "question": Look("wait", "waiting", "Question"),
@@ -64,7 +64,7 @@ def needs_of(state: RunState) -> list[Need]:
     failed = [node for node in failures(state) if node.cause != "rejected"]
     is_lost = state.finished and state.finished.outcome == "failed"
     return [
-        *(Need("question", node, node.question) for node in state.questions.values()),
+        *(Need("question", node, question_of(node)) for node in state.questions.values()),
         *(Need("gate", gate) for gate in open_gates(state)),
         *(Need("doubt", n, doubt.detail) for n, doubt in doubted(state) if not why_dropped(n)),
         *(Need("failure", n, n.detail) for n in failed if is_lost or not may_fail(n)),

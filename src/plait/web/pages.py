@@ -40,6 +40,7 @@ templates.filters |= {
     "markdown": lambda text: markdown(words.visible(text)),
     "visible": words.visible,
     "exact": words.exact,
+    "question": words.question_of,
     "money": words.money,
     "usd": words.usd,
     "compact": words.compact,

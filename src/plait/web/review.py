@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from plait.app.tasks import left_out
+from plait.app.tasks import item_text, left_out
 from plait.app.work import with_ancestors, work_of
 from plait.driver import gates
 from plait.driver.diffs import Comparison, Diff, diff_of, patch_of
@@ -43,7 +44,11 @@ class Subject(NamedTuple):
 
 def subject_of(request: Request, watched: Watched, node: NodeState | None) -> Subject | None:
     """None if the page shows no diff."""
-    query = request.query_params
+    asked = (watched.version, node and node.id, str(query := request.query_params))
+    return watched.keep("subject", asked, lambda: _subject(query, watched, node))
+
+
+def _subject(query: QueryParams, watched: Watched, node: NodeState | None) -> Subject | None:
     is_gate = node and node.node.kind == "gate" and watched.askings.get(node.id)
     if query.get("view") == "review" and (query.get("of") or not is_gate):
         return _of_work(watched, query.get("of") or None)
@@ -113,19 +118,23 @@ def build(request: Request, watched: Watched, subject: Subject, trees: list[str]
         return [diff_of(state.created.repository, one, opened, room) for one in found]
 
     diffs = list(zip(found, watched.keep("diffs", (found, opened, trees), read), strict=True))
-    nodes = [node for node in subject.nodes if not (node.is_retired or why_dropped(node))]
+    # An item that is left out is no part of the whole, but can be read by itself.
+    is_named = bool(subject.address.get("of"))
+    nodes = [n for n in subject.nodes if not n.is_retired and (is_named or not why_dropped(n))]
     passed = [node for node in nodes if node.phase is Phase.PASSED]
-    is_whole = any(node.node.kind == "merge" for node in nodes)
+    first = subject.gate or (nodes[0] if is_named and nodes else None)
+    is_merged = any(node.node.kind == "merge" for node in nodes)
     checks = [n for n in passed if n.provenance == "verified" and not n.members]
     return {
         "subject": subject,
+        "item": item_text(first.item) if first and first.group else "",
         "diffs": diffs,
         "files": [file for _, diff in diffs for file in diff.files],
         "opened": sorted(opened),
         "trees": _shown_trees(watched, subject.gate, diffs),
         "doubts": [(node, doubt) for node in passed for doubt in node.doubts],
-        "failed": [n for n in nodes if n.phase is Phase.FAILED and n.attempts],
-        "left_out": [gap for gap in left_out(state) if is_whole and gap["reason"] != "not_needed"],
+        "failed": [n for n in nodes if n.attempts and (n.phase is Phase.FAILED or n.failed_with)],
+        "left_out": [gap for gap in left_out(state) if is_merged and gap["reason"] != "not_needed"],
         "gate": subject.gate and _gate(watched, subject.gate),
         "checks": sorted(
             checks, key=lambda n: (bool(n.doubts), bool(n.proof), n.order), reverse=True
@@ -135,7 +144,7 @@ def build(request: Request, watched: Watched, subject: Subject, trees: list[str]
             for one, diff in diffs
             if one.worktree and diff.tree
             for checker, files in [gates.last_check(state, one.worktree)]
-            if checker and files != diff.tree
+            if files != diff.tree and (checker or (checks and diff.files))
         ],
     }
 

@@ -18,7 +18,7 @@ from plait.runs.catalog import Run
 from plait.runtimes import RUNTIMES
 from plait.text import counted, listed
 from plait.web.needs import failures
-from plait.web.words import QUALIFIERS, Look, node_look, run_look
+from plait.web.words import QUALIFIERS, Look, node_look, question_of, run_look
 
 
 class RunSummary(NamedTuple):
@@ -79,7 +79,7 @@ def _reason(run: Run, failed: list[NodeState]) -> str:
     reasons += map(_hold, state.holds.values())
     if not state.running and (bound := bound_reached(state)):
         reasons.append(f"No agent can start: {bound}.")
-    reasons[:0] = [f"{node.id} asks: {node.question}" for node in state.questions.values()][:1]
+    reasons[:0] = [f"{n.id} asks: {question_of(n)}" for n in state.questions.values()][:1]
     reasons += without if reasons else []
     if reasons or state.finished:
         return " ".join(reasons) or (state.finished.detail if state.finished else "")

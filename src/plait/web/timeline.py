@@ -26,7 +26,7 @@ class Span(Struct, eq=False):
 
     @property
     def tone(self) -> str:
-        if not self.number:
+        if not self.number or self.outcome == "question":
             return "wait"
         return {"passed": "pass", "running": "live", "unfinished": "idle"}.get(self.outcome, "fail")
 

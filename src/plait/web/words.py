@@ -10,8 +10,8 @@ from plait.engine.nodes import NodeState, Phase
 from plait.engine.proofs import doubted
 from plait.money import Cost
 from plait.runs.catalog import Run
+from plait.text import without_escapes
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # Controls, and the marks that would show text in another order than it has.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -77,7 +77,7 @@ def task_look(task: dict[str, Any]) -> Look:
 
 
 def pass_look(node: NodeState) -> Look:
-    if node.doubts:
+    if any(one.doubts and not why_dropped(one) for one in node.with_members()):
         return _DOUBTFUL
     icon = "passed" if node.provenance in ("verified", "approved") else "claimed"
     return Look("pass", icon, node.grade or node.provenance)
@@ -117,6 +117,11 @@ def run_look(run: Run) -> Look:
     return _STATUSES[run.status]
 
 
+def question_of(node: NodeState) -> str:
+    """The page says that it is a question. `BLOCKED:` stays, since that says more."""
+    return node.question.removeprefix("QUESTION: ")
+
+
 def kind_of(node: NodeState) -> str:
     spec = node.node
     return f"{spec.runtime} {spec.model}".strip() if spec.kind == "agent" else spec.kind
@@ -146,7 +151,7 @@ def iso(moment: float) -> str:
 
 def visible(text: str) -> str:
     """Without a terminal's colours, and with what could hide or reorder text spelt out."""
-    return _UNSEEN.sub(lambda mark: ascii(mark[0])[1:-1], _ESCAPES.sub("", text))
+    return _UNSEEN.sub(lambda mark: ascii(mark[0])[1:-1], without_escapes(text))
 
 
 def exact(line: str) -> str:
