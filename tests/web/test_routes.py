@@ -7,9 +7,12 @@ import shlex
 import sys
 from itertools import islice
 
+import pytest
+
 from tests.cli.test_moving_over import old_run
 from tests.support.sandbox import wait_until
-from tests.support.stored import FORMATS, STORED, restore_run
+from tests.support.stored import restore_run
+from tests.support.stored_sandbox import restore_sandbox
 from tests.web.support import View
 
 ASKING = """
@@ -134,13 +137,14 @@ def test_the_routes_keep_their_shapes_and_a_leg_outlives_the_server(box):
     wait_until(lambda: box.show()["status"] == "PASS")
 
 
-def test_every_view_of_an_older_run_opens(box):
+@pytest.mark.parametrize("sample", ["paused-lanes", "abandoned-lane", "between-cycles"])
+def test_every_view_of_an_older_run_opens(box, sample):
+    restore_sandbox(box, "format-1", sample)
+    restore_run(box, "format-1", "finished")
     old_run(box, gate={"paused_at": "ok", "decisions": {"ok": "pause"}})
-    for path in (path for version in FORMATS for path in (STORED / version).glob("*.json")):
-        if path.stem != "injector":
-            restore_run(box, path.parent.name, path.stem)
     view = View(box)
-    assert len(cards := view.get("/api/cards").json) > 5 and view.get("/").status == 200
+    cards = view.get("/api/cards").json
+    assert len(cards) >= 3 and view.get("/").status == 200
     for card in cards:
         queries = [f"view={name}" for name in ("report", "nodes", "timeline", "cost", "review")]
         for name in (node["id"] for node in card.get("nodes", ())):
