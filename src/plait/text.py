@@ -34,13 +34,8 @@ class Decoded(NamedTuple):
 def decode(data: bytes, legacy: str = "cp1252") -> Decoded:
     """The text of bytes that a person saved, in UTF-8, UTF-16, UTF-32 or else `legacy`.
 
-    The library is slow to import, so plain UTF-8 does without it.
+    The library is slow to import, so the prompt hook reads through `plait.file_cache`.
     """
-    try:
-        if "\0" not in (text := data.decode()) and not text.startswith("\ufeff"):
-            return Decoded(text, "utf_8", False)
-    except UnicodeDecodeError:
-        pass
     from json import detect_encoding
 
     from charset_normalizer import from_bytes
