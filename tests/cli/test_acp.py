@@ -9,10 +9,12 @@ from plait.runtimes import RUNTIMES
 from plait.runtimes.activity import Activity
 from tests.support.sandbox import STUBS, is_alive, wait_until
 
+BROKEN = ("chatty", "silent", "logged-out", "flaky")
+
 
 @pytest.fixture(autouse=True)
 def agents(box):
-    ways = {"mine": "", **{way: way for way in ("chatty", "silent", "logged-out")}}
+    ways = {"mine": "", **{way: way for way in BROKEN}}
     box.settings(
         "".join(
             f'[runtimes.{name}]\ncommand = ["{STUBS}/acp-agent", "{way}"]\n'
@@ -71,6 +73,17 @@ def test_only_a_turn_that_ends_with_an_answer_passes(box):
     assert set(box.nodes().values()) == {"FAIL"}
 
 
+def test_copilots_limit_is_no_reply_and_leads_to_the_fallback(box):
+    box.settings(f'[runtimes.copilot]\ncommand = ["{STUBS}/acp-agent"]')
+    # As Copilot CLI 1.0.102 says it, before `end_turn`.
+    script = (
+        "> chunk Info: Request failed due to a transient API error. Retrying...\n"
+        "> chunk Error: Failed to get response from the AI model; Last error: 429 no"
+    )
+    node = {"id": "a", "runtime": "copilot", "prompt": script, "fallback": [{"runtime": "claude"}]}
+    assert "by copilot (rate_limit), then claude" in box.run(graph(node)).stdout
+
+
 def test_a_schema_is_asked_for_and_checked_and_data_is_no_command(box):
     schema = {"output_schema": {"type": "object", "required": ["word"]}}
     box.run(
@@ -86,15 +99,14 @@ def test_a_schema_is_asked_for_and_checked_and_data_is_no_command(box):
 
 
 def test_a_broken_agent_gets_a_clear_error(box):
-    nodes = [
-        {"id": way, "runtime": way, "prompt": "p"} for way in ("chatty", "silent", "logged-out")
-    ]
+    nodes = [{"id": way, "runtime": way, "prompt": "p"} for way in BROKEN]
     box.graph(graph(*nodes))
     run, doctor = box.start("run g.yaml"), box.start("doctor")
     assert "Log in with" in "".join((done := box.finish(run, 2)).stdout + done.stderr)
     details, report = box.nodes("detail"), box.finish(doctor, None).stdout
     printed = "and what it printed is not ACP: Welcome! Type a question."
     assert f"exited with code 2, {printed}" in details["chatty"]
+    assert box.nodes()["flaky"] == "PASS" and len(box.calls()) == 1
     assert "gave no answer in" in details["silent"]
     assert "✓ mine login" in report and "! logged-out login not logged in" in report
     assert report.count(printed) == 2 and not box.processes()

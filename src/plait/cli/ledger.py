@@ -94,8 +94,8 @@ def _rows(state: RunState, node: NodeState, in_full: bool) -> Iterator[list[str]
 
 
 def _short(session: str) -> str:
-    """A version 7 UUID begins with the time, which is the same for all of a run's sessions."""
-    return session[-8:] if session[14:15] == "7" else session[:8]
+    """Some ids begin with the time, which is the same for all of a run's sessions."""
+    return session[-8:] if session[14:15] == "7" or "_" in session else session[:8]
 
 
 def _attempt_notes(attempts: list[Attempt]) -> Iterator[str]:

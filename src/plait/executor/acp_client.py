@@ -6,6 +6,7 @@ It holds the agent's pipes, so that the attempt needs no driver.
 import asyncio
 import json
 import os
+import random
 import signal
 import sys
 import time
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 # An agent that is starting gets this long while it is idle, and the longer time while it is busy.
 _IDLE_SECONDS, _START_SECONDS = 20, 300
 _BUSY_CPU_SECONDS = 0.2
+# Agents that start together can trip over their shared files. Before the prompt, a try is free.
+_MOST_STARTS = 3
 _CANCEL_SECONDS = 2.0
 _TICK_SECONDS = 0.25
 _KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
@@ -67,7 +70,8 @@ class Client:
         self._order, self._agent, self._lines, self._session = order, agent, lines, session
         self._is_interrupted = False
 
-    async def run(self) -> Problem:
+    async def run(self, is_last: bool) -> Problem | None:
+        """None if the agent failed as it started, and is worth starting again."""
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
         talk = asyncio.create_task(self._talk())
         silence = await self._watch(talk)
@@ -79,11 +83,13 @@ class Client:
             self._session.updates.end_message()
         if self._is_interrupted:
             return "malformed"
-        if talk.done() and (ending := talk.result()):
-            self._session.finish(*ending)
-            return ending[0]
-        problem, message = await self._failure(silence)
-        emit("end", problem=problem, message=message, see_stderr=True)
+        ending = talk.result() if talk.done() else None
+        problem, message = ending or await self._failure(silence)
+        is_crash = problem == "api_error" if ending else not silence
+        if is_crash and not (self._session.updates or is_last):
+            return None
+        usage = msgspec.to_builtins(self._session.usage)
+        emit("end", problem=problem, message=message, usage=usage, see_stderr=not ending)
         return problem
 
     def _interrupt(self) -> None:
@@ -154,30 +160,39 @@ def _start(order: Order) -> Piped:
     return Piped(argv, dict(os.environ) | preset.variables(request, os.environ))
 
 
-async def _serve(order: Order, agent: Piped) -> Problem:
+async def _serve(order: Order, agent: Piped, is_last: bool) -> Problem | None:
     from plait.runtimes.acp.session import Session  # Slow, so the agent starts meanwhile.
 
     lines = Lines(*await agent.connect())
     try:
-        return await Client(order, agent, lines, Session(order, lines, os.getcwd(), emit)).run()
+        return await Client(order, agent, lines, Session(order, lines, os.getcwd(), emit)).run(
+            is_last
+        )
     finally:
         await lines.close()
 
 
-def main() -> int:
-    order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
+def _try(order: Order, is_last: bool) -> Problem | None:
     try:
         agent = _start(order)
     except OSError as error:
         message = f"cannot start {order.command[0]}: {error.strerror}"
         emit("end", problem="program_missing", message=message)
-        return 1
+        return "program_missing"
     try:
-        return 1 if asyncio.run(_serve(order, agent)) else 0
-    except KeyboardInterrupt:
-        return 1
+        return asyncio.run(_serve(order, agent, is_last))
     finally:
         agent.end()
+
+
+def main() -> int:
+    order, starts = msgspec.json.decode(sys.stdin.buffer.read(), type=Order), 1
+    with suppress(KeyboardInterrupt):
+        while (problem := _try(order, starts == _MOST_STARTS)) is None:
+            time.sleep(random.uniform(0.5, 1.5) * starts)
+            starts += 1
+        return 1 if problem else 0
+    return 1
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
@@ -33,7 +32,7 @@ class Session:
 
     def __init__(self, order: Order, transport: Any, cwd: str, emit: Emit) -> None:
         self.updates: Updates | None = None  # Until the prompt, a loaded session replays its past.
-        self.usage = Usage()
+        self._usage = Usage()
         self._order, self._cwd, self._emit = order, cwd, emit
         self._name, self._preset = order.runtime, preset_of(order.runtime)
         self._connection = Connection(self._handle, transport)
@@ -176,15 +175,15 @@ class Session:
     def _count(self, usage: Json) -> None:
         counted = usage_in(usage)
         if self._preset.tokens:
-            self.usage = counted if self._preset.tokens == "session" else self.usage + counted
+            self._usage = counted if self._preset.tokens == "session" else self._usage + counted
 
     async def cancel(self) -> None:
         self._is_cancelled = True
         await self._connection.send_notification("session/cancel", {"sessionId": self._id})
 
-    def finish(self, problem: Problem, message: str) -> None:
-        usage = self.usage or (self.updates.usage if self.updates else Usage())
-        self._emit("end", problem=problem, message=message, usage=msgspec.to_builtins(usage))
+    @property
+    def usage(self) -> Usage:
+        return self._usage or (self.updates.usage if self.updates else Usage())
 
 
 def _leaves(option: Json) -> Iterator[Json]:
