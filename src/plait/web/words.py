@@ -123,7 +123,7 @@ def question_of(node: NodeState) -> str:
 
 
 def kind_of(node: NodeState) -> str:
-    spec = node.node
+    spec = node.choice
     return f"{spec.runtime} {spec.model}".strip() if spec.kind == "agent" else spec.kind
 
 
