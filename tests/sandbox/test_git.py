@@ -100,6 +100,15 @@ def test_the_users_objects_and_other_lanes_are_out_of_reach(project):
     assert box.sh(f"git fsck && git diff --name-only main {branch(box, 'w')}") == "b"
 
 
+def test_a_node_that_destroys_its_lane_still_fails(project):
+    graph = "nodes: [{id: a, worktree: w, run: find . -mindepth 1 -delete, commit: true}]"
+    project.run(graph, "--sandbox", expect=1)
+    assert "no longer a git worktree" in project.nodes("detail")["a"]
+    project.graph(graph.replace("find . -mindepth 1 -delete", "cp src/a.txt b"))
+    project.plait("resume last --reload")
+    assert project.sh(f"git diff --name-only main {branch(project, 'w')}") == "b"
+
+
 def test_commits_and_merges_run_the_users_hooks_inside(project):
     box, hook = project, project.work / ".git/hooks/commit-msg"
     (box.root / ".plait").symlink_to(box.env.pop("PLAIT_HOME"))

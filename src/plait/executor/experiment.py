@@ -17,6 +17,7 @@ from pathlib import Path
 import msgspec
 
 from plait.errors import PlaitError
+from plait.executor.interface import SANDBOX_FILE
 from plait.executor.missing_programs import missing_program
 from plait.files import read_tail, sync_path, write_file
 from plait.lanes import submodules
@@ -58,7 +59,8 @@ def _make_copy(order: Experiment) -> None:
     settings = ask(repository, "config", "--local", "-z", "--get-regexp", _KEPT_SETTINGS) or ""
     for name, _, value in (entry.partition("\n") for entry in settings.split("\0")[:-1]):
         git(root, "config", name, value)
-    if (common / "lfs").is_dir():
+    # In the sandbox Git LFS could not write there. It copies what it needs from the alternate.
+    if (common / "lfs").is_dir() and not Path(os.environ[JOB_VARIABLE], SANDBOX_FILE).exists():
         (own / "lfs").symlink_to(common / "lfs")
 
 

@@ -20,7 +20,7 @@ def git_folder(root: str) -> str | None:
     """Where git keeps the HEAD of the worktree whose top is `root`. It never looks further up."""
     guard = guard_around(root)
     if guard and guard.root == root and not guard.holds_this_process:
-        is_there = os.path.isdir(root) and os.path.isfile(f"{guard.git_folder}/HEAD")
+        is_there = os.path.lexists(f"{root}/.git") and os.path.isfile(f"{guard.git_folder}/HEAD")
         return guard.git_folder if is_there else None
     folder = f"{root}/.git"
     with suppress(OSError):

@@ -22,6 +22,7 @@ _CACHES = {
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
     "npm_config_cache": "npm",
+    "PNPM_HOME": "pnpm",  # Or it would put its store among the lane's files.
     "YARN_CACHE_FOLDER": "yarn",
     "GOCACHE": "go",
     "PRE_COMMIT_HOME": "pre-commit",

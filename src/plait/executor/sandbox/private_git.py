@@ -81,7 +81,8 @@ class PrivateGit:
                 return self._take_in(state)
             finally:
                 self._save(state)
-                if not state.jobs:
+                # A lane that has lost it was destroyed, and is restored like any other.
+                if not state.jobs and os.path.lexists(f"{self._root}/.git"):
                     point_at(self._root, self._guard.git_folder)
 
     def remove_if_idle(self) -> None:
