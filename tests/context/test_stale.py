@@ -112,3 +112,25 @@ def test_a_submodule_that_is_not_checked_out_is_left_alone(here):
     link = f"git update-index --add --cacheinfo 160000,{'1' * 40},billing"
     text = "See `billing/rates.py` and [tax](billing/tax.py)."
     assert told(here, text, f"git rm -qr billing && mkdir billing && {link}") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "rule", "severity"),
+    [
+        ("See [the client](../client/CLAUDE.md).", "dead-link", "hint"),
+        ("See [my projects](../CLAUDE.md).", "dead-link", "hint"),
+        ("See [my notes](notes/stack.md).", "dead-link", "hint"),
+        ("See [the guide](../docs/a.txt).", "dead-link", "error"),
+        ("See [the guide](guides/b.txt).", "dead-link", "error"),
+        ("@/Users/ann/work/rules.md", "outside-import", "hint"),
+        ("@../client/rules.md", "outside-import", "hint"),
+        ("@../docs/a.txt", "dead-import", "error"),
+        ("@/docs/b.txt", "dead-import", "error"),
+    ],
+)
+def test_a_file_outside_the_repository_may_be_there_for_its_author(here, text, rule, severity):
+    lay_out(here, {"CLAUDE.md": text, "docs/a.txt": "x"})
+    (here.work / "notes").symlink_to("../private")
+    (here.work / "guides").symlink_to("docs")
+    here.init_git()
+    assert [(one.rule, one.severity) for one in findings()] == [(rule, severity)]

@@ -8,6 +8,7 @@ from plait.context import facts
 from plait.context.codex import CodexSetup
 from plait.context.findings import Finding, Fix, finding
 from plait.context.instructions import import_path, is_importable, memory_part
+from plait.context.lint.links import leaves_repository
 from plait.context.page import Page, is_inside, shown, try_page
 from plait.context.repository import is_ignored
 from plait.context.walking import project_of
@@ -55,11 +56,12 @@ def _check_imports(page: Page) -> Iterator[Finding]:
     for line, target in page.imports:
         path = import_path(page, target)
         is_outside = not is_inside(path, os.path.realpath(top))
+        may_exist = os.path.isfile(path) or target.startswith("~/")
         if os.path.isfile(path) and not is_importable(path):
             message = f"Claude Code does not import files of this type: @{target}"
             remedy = "write the path without @, and say when to read it"
             yield finding(page.path, line, "dead-import", message, remedy)
-        elif is_shared and is_outside and (os.path.isfile(path) or target.startswith("~/")):
+        elif is_shared and is_outside and (may_exist or leaves_repository(page, target)):
             message = f"@{target} is outside the project, so it loads only for those who approve it"
             remedy = "copy it into the project, or import it from your own CLAUDE.md"
             yield finding(page.path, line, "outside-import", message, remedy)

@@ -8,12 +8,13 @@ from urllib.parse import unquote
 
 from plait.context import markdown
 from plait.context.lint.mentions import Mention
-from plait.context.page import Page
+from plait.context.page import Page, is_inside
 from plait.context.walking import owner_of
 from plait.process.git import repository_root
 
 _NOT_A_FILE = re.compile(r"^(?:[\w+.-]+:|[#/~]|www\.)|[{}<>$*\[\]…]|\.\.\.|path/to|XXX|NNN|YYYY")
 _FILE = re.compile(r"\.[A-Za-z]\w{0,9}$|/$|^\.\.?/")
+_IN_A_HOME = re.compile(r"/(?:Users|home)/[^/]+/")
 
 
 def dead_links(page: Page) -> Iterator[Mention]:
@@ -34,6 +35,20 @@ def _project_folders(page: Page) -> Iterator[str]:
         yield from (owner, os.path.dirname(owner))
     if root := repository_root(page.folder):
         yield root
+
+
+def leaves_repository(page: Page, target: str) -> bool:
+    """Whether it leads to somebody's home or to a folder beside the clone, which others lack."""
+    folder = os.path.dirname(page.real_path)
+    if not (root := repository_root(folder)):
+        return False
+    if is_inside(os.path.realpath(os.path.join(folder, target)), root):
+        return False
+    if os.path.isabs(target):
+        return bool(_IN_A_HOME.match(target))
+    # With one `../` too many, a file of the repository was meant.
+    meant = os.path.realpath(os.path.join(root, re.sub(r"^(?:\.\.?/)+", "", target)))
+    return meant == page.real_path or not os.path.exists(meant)
 
 
 def near_miss(path: str) -> str:

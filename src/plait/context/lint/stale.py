@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from plait.context.findings import Finding, finding
 from plait.context.lint.commands import Commands
-from plait.context.lint.links import dead_links, near_miss
+from plait.context.lint.links import dead_links, leaves_repository, near_miss
 from plait.context.lint.mentions import Mention, is_hedged, paths_in
 from plait.context.page import Page, is_inside
 from plait.context.repository import Fate, Repository
@@ -148,6 +148,9 @@ def _report_absent(first: _Missing, rest: list[_Missing], repository: Repository
     remedy = _guess(readings, repository) or "mend or remove the mention"
     line = page.line_at(mention.offset)
     found = finding(page.path, line, rule, f"there is no file {names}", remedy)
+    if rule == "dead-link" and leaves_repository(page, mention.path):
+        remedy = "it is outside the repository, so copy it in if others need it"
+        return found._replace(remedy=remedy).only_a_hint(True)
     # A slip in another author's skill is theirs to mend, but not a folder that was left behind.
     top = os.path.normpath(mention.path).partition("/")[0]
     is_left_behind = top in _BUNDLED and not os.path.isdir(f"{page.folder}/{top}")
