@@ -11,11 +11,14 @@ from plait.errors import PlaitError
 from plait.lanes.worktrees import remove_folder
 from plait.process.commands import run_command
 from plait.process.git import ask, git
+from plait.variables import current_environment
 
 _AGENT_FILES = {"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", ".mcp.json"}
 _AGENT_FOLDERS = {".claude", ".codex", ".agents"}
 # Claude Code keeps whole checkouts there.
 _AGENTS_WORKTREES = ".claude/worktrees"
+# Git LFS writes to the user's repository for each file that it sees, which a sandboxed job cannot.
+_WITHOUT_LFS = "'filter.lfs.process=' 'filter.lfs.clean=' 'filter.lfs.required=false'"
 
 
 def ignored_in(root: str) -> list[str]:
@@ -24,7 +27,9 @@ def ignored_in(root: str) -> list[str]:
     So is a folder of installed packages, even if the project's ignore rules do not name it.
     """
     options = ("--ignored=matching", "--untracked-files=normal", "--ignore-submodules=all")
-    listing = git(root, "status", "--porcelain", "-z", "--no-renames", *options, slow=True)
+    words = ("status", "--porcelain", "-z", "--no-renames", *options)
+    settings = f"{current_environment().get('GIT_CONFIG_PARAMETERS', '')} {_WITHOUT_LFS}".lstrip()
+    listing = git(root, *words, env={"GIT_CONFIG_PARAMETERS": settings}, slow=True)
     entries = [(line[:2], line[3:].removesuffix("/")) for line in listing.split("\0")]
     ignored = [path for mark, path in entries if mark == "!!"]
     # The venvs of uv and of newer Pythons ignore their own files, so git lists what is in them.

@@ -9,9 +9,10 @@ import shlex
 from collections.abc import Mapping, Sequence
 from tempfile import gettempdir
 
+from plait.files import make_folder
 from plait.process.confining import confining
 from plait.process.environment import SANDBOX_VARIABLE
-from plait.process.sandboxed_lanes import Guard
+from plait.process.sandboxed_lanes import Guard, sandbox_folder
 from plait.variables import current_environment
 
 _SETTINGS = "GIT_CONFIG_PARAMETERS"
@@ -55,7 +56,9 @@ def guarded(
     is_top = os.path.normpath(cwd) == guard.root
     git = ["git", f"--git-dir={guard.git_folder}", f"--work-tree={guard.root}"]
     if os.environ.get(SANDBOX_VARIABLE):
-        return git if is_top and not guard.holds_this_process else ["git"], env
+        if is_top and not guard.holds_this_process:
+            return [*git, "-c", f"lfs.storage={gettempdir()}/lfs"], env
+        return ["git"], env
     if is_top and arguments[0] in _PLUMBING:
         return git, env | safe_settings(guard.filters, env)
     outputs = (word.removeprefix("--output=") for word in arguments if "--output=" in word)
@@ -63,6 +66,8 @@ def guarded(
     scratch = [env.get("GIT_OBJECT_DIRECTORY", ""), *map(os.path.dirname, files)]
     write = [path for path in scratch if os.path.dirname(path) == gettempdir()]
     if is_top:
-        write.append(f"{guard.common_folder}/lfs")
-        return [*confining(write), *git], env | safe_settings({}, env)
+        # Git LFS stores each file that it is asked to hash.
+        make_folder(store := f"{sandbox_folder(guard.root)}/lfs")
+        git += ("-c", f"lfs.storage={store}")
+        return [*confining([*write, store]), *git], env | safe_settings({}, env)
     return [*confining([*write, guard.root]), "git"], env
