@@ -23,7 +23,7 @@ def complete(box, line):
         ("plait re", ["report", "resume"]),
         ("plait runs ", ["list", "prune"]),
         ("plait run g.yaml --reh", ["--rehearse"]),
-        ("plait run g.yaml --runtime ", ["claude", "codex"]),
+        ("plait run g.yaml --runtime c", ["claude", "codex", "copilot"]),
         ("plait lint g", ["g.yaml"]),
         ("plait show nothing", []),
         ("plait logs last ", []),

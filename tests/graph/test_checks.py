@@ -38,6 +38,7 @@ TYPED = "a output_schema: {properties: {n: {type: integer}, l: {type: array, ite
         (["a run: x, prompt: y"], "both 'run' and 'prompt'"),
         (["a runtime: codex, agent: x"], "codex has no agents"),
         (["a agent: x, fallback: [{runtime: codex}]"], "codex has no agents"),
+        (["a fallback: [codex]"], "a list of maps"),
         (["a fallback: [{}]"], "names no runtime and no model"),
         (["a fallback: [{runtime: codex, prompt: x}]"], "unknown key 'prompt'"),
         (["a fallback: [{model: '{{ item }}'}]"], "nothing expands"),

@@ -1,5 +1,7 @@
 """Every key of a graph, a fragment or a scripted reply, for the decoder and the JSON Schema."""
 
+from typing import Any
+
 from plait.capabilities import CAPABILITIES
 from plait.graph.problems import Report
 from plait.graph.shapes import (
@@ -28,7 +30,7 @@ from plait.graph.shapes import (
     Word,
     near_miss,
 )
-from plait.graph.tree import Items, Map, Scalar
+from plait.graph.tree import Items, Map, Scalar, Value, is_null
 from plait.own_runtimes import is_runtime, runtime_names
 
 CAUSES = (
@@ -99,6 +101,14 @@ class _Runtime(Text):
         return {"anyOf": [{"enum": list(CAPABILITIES)}, {"type": "string"}]}
 
 
+class _Fallbacks(ListOf):
+    def decode(self, value: Value, key: str, report: Report) -> Any:
+        if isinstance(value, Items) and all(isinstance(e, Map) or is_null(e) for e in value.items):
+            return super().decode(value, key, report)
+        hint = "write fallback: [{runtime: codex}, {model: sonnet}], say"
+        return report.error(value.place, "'fallback' must be a list of maps", hint)
+
+
 _TEXT, _FLAG = Text(), Flag()
 _NODES = Later({"type": "array", "items": {"$ref": "#/$defs/node"}})
 
@@ -152,7 +162,7 @@ NODE = _fields(
     runtime=_RUNTIME,
     model=_MODEL,
     effort=_EFFORT,
-    fallback=Key(ListOf(FALLBACK), "Who goes on at a usage limit, an outage or a lost login."),
+    fallback=Key(_Fallbacks(FALLBACK), "Who goes on at a usage limit, an outage or a lost login."),
     agent=Key(Word(), "A Claude Code agent to run as."),
     skills=Key(
         Either("a list of names, or auto", {Items: ListOf(_TEXT), Scalar: Choice("auto")}),
