@@ -24,4 +24,6 @@ class InvalidFile(PlaitError):
 def describe_os_error(error: OSError) -> str:
     where = f"{error.filename}: " if error.filename else ""
     lacks_room = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    # This is all that `tempfile` says when it can write to none of its folders.
+    lacks_room = lacks_room or "No usable temporary directory" in str(error)
     return f"{where}{error.strerror or error}" + "; make room on the disk" * lacks_room
