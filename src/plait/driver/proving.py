@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import time
-from functools import cached_property
 from pathlib import Path
 
 from plait.driver.comparison import Check, Comparison
@@ -37,13 +36,9 @@ class Prover:
         self._values = Values(state, folder)
         self._work = JudgedWork(state, folder)
 
-    @cached_property
-    def _is_asked(self) -> bool:
-        return any(node.proving.is_asked for node in self._state.graph.by_id.values())
-
     async def before_agent(self, agent: NodeState) -> None:
         """Raises `Unresolved` if paying the agent would be in vain."""
-        for check in self._work.checks_after(agent) if self._is_asked else ():
+        for check in self._work.checks_after(agent):
             try:
                 root = self._work.root(self._work.check_cwd(check))
                 command = self._command(check)

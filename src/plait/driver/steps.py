@@ -4,8 +4,9 @@ import asyncio
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -17,7 +18,6 @@ from plait.driver.lanes import CutOff, Lanes
 from plait.driver.leftovers import subagent_worktrees, superseded_attempts
 from plait.driver.matching import file_matches
 from plait.driver.needs import Needs
-from plait.driver.proving import Prover
 from plait.driver.questions import question_in
 from plait.driver.requests import CONFLICTS_FILE, Requests
 from plait.engine import records as r
@@ -36,6 +36,9 @@ from plait.process.sandboxed_lanes import guard_around
 from plait.runs.folder import RunFolder
 from plait.text import encode, one_line, without_escapes
 
+if TYPE_CHECKING:
+    from plait.driver.proving import Prover
+
 _SHORT_REPLY_BYTES = 2048
 
 
@@ -51,7 +54,6 @@ class Steps:
         """`commit` must have synced the record when it returns."""
         self.checkpoints = Checkpoints(state, folder)
         self.experiments = Experiments(state, folder, executor, commit)
-        self._prover = Prover(state, folder, self.experiments)
         self._commit = commit
         self._state = state
         self._folder = folder
@@ -59,6 +61,16 @@ class Steps:
         self._executor = executor
         self._lanes = lanes
         self._requests = Requests(state, folder)
+
+    @cached_property
+    def _has_proof(self) -> bool:
+        return any(node.proving.is_asked for node in self._state.graph.by_id.values())
+
+    @cached_property
+    def _prover(self) -> "Prover":
+        from plait.driver.proving import Prover
+
+        return Prover(self._state, self._folder, self.experiments)
 
     def job(self, node: NodeState) -> Job:
         attempt = node.attempts[-1]
@@ -89,7 +101,7 @@ class Steps:
                     job = replace(job, supersedes=earlier)
                 if root := self._root(node):
                     self._commit(await self.checkpoints.before(node, root))
-                if job.role == "agent":
+                if job.role == "agent" and self._has_proof:
                     await self._prover.before_agent(node)
             outcome = await self._executor.start(job, partial(self._work, node, job))
         except Unresolved as error:
