@@ -2,8 +2,11 @@
 
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 _TESTS = """
 test/ tests/ Test/ Tests/ *.Tests/ __tests__/ spec/ specs/ e2e/ cypress/ /t/ /testing/ *_tests/
@@ -34,17 +37,25 @@ pl pm lua ex exs erl hs ml clj dart zig r jl sh bash
 _PROSE_SUFFIXES = "md rst adoc"
 _DATA_SUFFIXES = "json jsonl ndjson csv tsv txt yaml yml xml out dat"
 
-_TEST_FILES = GitIgnoreSpec.from_lines(_TESTS.split())
-_CACHE_FILES = GitIgnoreSpec.from_lines(_CACHES.split())
+
+def _spec(globs: Sequence[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(globs)
+
+
+@cache
+def _usual(globs: str) -> "GitIgnoreSpec":
+    return _spec(globs.split())
 
 
 def matching(globs: Sequence[str], paths: Iterable[str]) -> list[str]:
     """The globs are read as lines of a .gitignore."""
-    return list(filter(GitIgnoreSpec.from_lines(globs).match_file, paths))
+    return list(filter(_spec(globs).match_file, paths))
 
 
 def is_cache(path: str) -> bool:
-    return _CACHE_FILES.match_file(path)
+    return _usual(_CACHES).match_file(path)
 
 
 def is_source(path: str) -> bool:
@@ -60,7 +71,7 @@ def is_data(path: str) -> bool:
 
 
 def holds_tests(path: str) -> bool:
-    return is_source(path) and _TEST_FILES.match_file(path)
+    return is_source(path) and _usual(_TESTS).match_file(path)
 
 
 def _suffix(path: str) -> str:
@@ -70,8 +81,8 @@ def _suffix(path: str) -> str:
 class Sides:
     def __init__(self, declared: Sequence[str], found: Mapping[str, bool]) -> None:
         """`declared` is the graph's `test_paths`; `found` says what some files are used as."""
-        self._declared = GitIgnoreSpec.from_lines(declared)
-        self._usual = GitIgnoreSpec.from_lines([*_TESTS.split(), *_RUNNER_SETTINGS.split()])
+        self._declared = _spec(declared)
+        self._usual = _usual(_TESTS + _RUNNER_SETTINGS)
         self._found = found
 
     def declared(self, path: str) -> bool | None:
