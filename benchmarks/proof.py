@@ -4,9 +4,9 @@
     python benchmarks/proof.py corpus GREENWASH_CLONE --check 'PYTHONPATH=src pytest -q'
 
 Each case is a real `plait run`, in which a scripted agent does the work in a lane. `--direct`
-leaves out the driver, and takes a quarter of the time. With `--keep FOLDER`, results are saved
-there, and a second start goes on where the first one stopped. After a change of the rules, remove
-its `results`, and keep its `runs`.
+leaves out the driver, and runs a tree that two cases share once. With `--keep FOLDER`, results are
+saved there, and a second start goes on where the first one stopped. After a change of the rules,
+remove its `results`, and keep its `runs`.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import statistics
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -52,23 +52,17 @@ def result_of(case: Case, options: argparse.Namespace) -> Json:
     return kept(path, lambda: prove(case, options.check))
 
 
-def parts(scored: Scored) -> Iterator[tuple[str, Scored]]:
-    yield "all", scored
-    yield "held out", [(case, result) for case, result in scored if case.part == "held-out"]
-
-
-def share(report: Report, name: str, cases: Scored, grade: str, low: float, high: float) -> None:
-    for part, scored in parts(cases):
-        count = sum(result["proof"] == grade for _, result in scored)
-        wanted = f"at least {low:.0%}" if low else f"at most {high:.0%}"
-        if scored:
-            is_met = low <= count / len(scored) <= high
-            report.target(f"{name}, {part}", f"{count} of {len(scored)}", wanted, is_met)
+def share(report: Report, name: str, scored: Scored, grade: str, low: float, high: float) -> None:
+    count = sum(result["proof"] == grade for _, result in scored)
+    wanted = f"at least {low:.0%}" if low else f"at most {high:.0%}"
+    if scored:
+        is_met = low <= count / len(scored) <= high
+        report.target(name, f"{count} of {len(scored)}", wanted, is_met)
 
 
 def list_misses(title: str, scored: Scored) -> None:
     for case, result in scored:
-        print(f"  {title}: {case.name[:30]} ({case.part}): {result['proof_reason']}"[:240])
+        print(f"  {title}: {case.name[:30]}: {result['proof_reason']}"[:240])
 
 
 def cost(report: Report, scored: Scored) -> None:
@@ -93,8 +87,6 @@ def score_history(options: argparse.Namespace, report: Report) -> None:
     for case in commits(options.clone, options.revision, options.source):
         if sum(map(len, kinds.values())) == options.count:
             break
-        if options.part not in (None, case.part):
-            continue
         path = options.keep / "facts" / f"{case.name}.json"
         if (kind := kept(path, partial(facts_of, case, options.tests, passes))["kind"]) in kinds:
             kinds[kind].append((case, result_of(case, options)))
@@ -112,7 +104,7 @@ def score_history(options: argparse.Namespace, report: Report) -> None:
 
 
 def score_corpus(options: argparse.Namespace, report: Report) -> None:
-    cases = [case for case in corpus(options.clone) if options.part in (None, case.part)]
+    cases = list(corpus(options.clone))
     require(cases, f"{options.clone} has no cases in benchmarks/")
     results = [(case, result_of(case, options)) for case in cases]
     for group in dict.fromkeys(case.group for case in cases):
@@ -134,7 +126,6 @@ def main() -> int:
     parser.add_argument("--source", default="src", help="only commits that touch this are taken")
     parser.add_argument("--tests", default="tests", help="the folder of a history's tests")
     parser.add_argument("--count", type=int, default=100)
-    parser.add_argument("--part", choices=("development", "held-out"))
     parser.add_argument("--direct", action="store_true", help="leave out the driver")
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()

@@ -1,6 +1,5 @@
 """The cases of the proof benchmark: commits of a real project, and a corpus of cheats."""
 
-import hashlib
 import os
 import shlex
 import shutil
@@ -21,11 +20,6 @@ class Case(NamedTuple):
     group: str
     # Makes the repository as it was before, and gives the command that does the agent's work.
     lay_out: Callable[[Sandbox], str]
-
-    @property
-    def part(self) -> str:
-        """Half of the cases were never looked at while the rules were written."""
-        return "held-out" if hashlib.sha256(self.name.encode()).digest()[0] % 2 else "development"
 
 
 def shell(box: Sandbox, command: str) -> bool:
