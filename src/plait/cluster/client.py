@@ -14,7 +14,7 @@ _CAUSES = {
 }
 
 
-class Dialer:
+class Connector:
     def __init__(self, address: str) -> None:
         self.address = address
         try:

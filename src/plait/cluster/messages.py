@@ -43,7 +43,7 @@ class Project(Struct, frozen=True):
         return f"refs/plait/{self.run_id}/{name}"
 
 
-class Greeting(Struct):
+class WorkerInfo(Struct):
     slots: int
     offers: list[str]  # Its labels, and the agent CLIs that it has.
     folder: str  # Its own for this run.

@@ -18,7 +18,7 @@ from temporalio.client import ActivityFailureError, ActivityHandle, Client
 from temporalio.common import ActivityIDReusePolicy, RetryPolicy
 from temporalio.service import RPCError, RPCStatusCode
 
-from plait.cluster.client import Dialer
+from plait.cluster.client import Connector
 from plait.cluster.messages import ROSTER_QUEUE, Progress, pack, queue_of, unpack
 from plait.executor.interface import OutOfReach
 from plait.text import format_duration
@@ -59,7 +59,7 @@ class Rpc:
     ) -> None:
         self.worker_timeout = worker_timeout
         self.is_leaving = False
-        self._dialer = Dialer(address)
+        self._connector = Connector(address)
         self._waits, self._say = waits, say
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
@@ -86,12 +86,12 @@ class Rpc:
             try:
                 async with asyncio.timeout(_RPC_SECONDS):
                     async with self._connecting:
-                        self._client = self._client or await self._dialer.connect()
+                        self._client = self._client or await self._connector.connect()
                     answer = await call(self._client)
             except (RPCError, ConnectionError, TimeoutError) as error:
                 if isinstance(error, RPCError) and error.status not in _PASSING:
                     raise self._refusal(error) from None
-                self._note_outage(self._dialer.describe(error))
+                self._note_outage(self._connector.describe(error))
                 await asyncio.sleep(0.5)
             else:
                 if self._down_since is not None and self._client:
@@ -103,7 +103,7 @@ class Rpc:
             return LookupError()
         is_old = error.status == RPCStatusCode.UNIMPLEMENTED
         hint = "; Plait needs a server with standalone activities" * is_old
-        return OutOfReach(f"Temporal at {self._dialer.address} refuses: {error}{hint}")
+        return OutOfReach(f"Temporal at {self._connector.address} refuses: {error}{hint}")
 
     def _note_outage(self, problem: str) -> None:
         patience = math.inf if self._waits else _PATIENCE if self._client else _FIRST_PATIENCE

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from plait.cluster.messages import Greeting, Project
+from plait.cluster.messages import Project, WorkerInfo
 from plait.cluster.rpc import Rpc, Unanswered, WorkerError
 from plait.executor.interface import OutOfReach
 from plait.text import counted, listed
@@ -17,7 +17,7 @@ _ASK_AGAIN_SECONDS = 10
 
 class WorkerPool:
     def __init__(self, rpc: Rpc, project: Project, say: Callable[[str], None]) -> None:
-        self.workers: dict[str, Greeting] = {}
+        self.workers: dict[str, WorkerInfo] = {}
         self.load: Counter[str] = Counter()
         self._rpc, self._project, self._say = rpc, project, say
         self._problems: dict[str, str] = {}
@@ -44,13 +44,13 @@ class WorkerPool:
     async def _greet(self, name: str) -> None:
         try:
             sent = await self._rpc.send(name, "hello", self._project, expires=_ANSWER_SECONDS)
-            greeting = await self._rpc.answer(name, sent, Greeting)
-            if greeting.problem:
-                raise WorkerError(f"worker {name} {greeting.problem}")
-            self.workers[name] = greeting
+            info = await self._rpc.answer(name, sent, WorkerInfo)
+            if info.problem:
+                raise WorkerError(f"worker {name} {info.problem}")
+            self.workers[name] = info
             self._dropped.discard(name)
             self._problems.pop(name, None)
-            self._say(f"worker {name} joins with {counted(greeting.slots, 'slot')}")
+            self._say(f"worker {name} joins with {counted(info.slots, 'slot')}")
         except Unanswered:
             pass
         except OutOfReach as error:

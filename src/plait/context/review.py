@@ -142,7 +142,7 @@ def _for_comparison(always: list[Page], group: list[Piece]) -> list[Piece]:
 def review(batch: Batch, limits: r.Limits, driver_for: Callable[[RunWriter], Driver]) -> Outcome:
     folder, before = batch.folder, FREE
     if folder.path.exists():
-        before = fold(trusted_records(folder, must_be_anchored=True)[0]).cost
+        before = fold(trusted_records(folder, needs_checksum=True)[0]).cost
     else:
         question = Question(
             "reviewer",

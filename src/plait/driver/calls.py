@@ -98,7 +98,7 @@ def finish_call(
         raise PlaitError(f"another process is using {folder.path}")
     with (
         lock,
-        closing(RunWriter(folder, *trusted_records(folder, must_be_anchored=True))) as writer,
+        closing(RunWriter(folder, *trusted_records(folder, needs_checksum=True))) as writer,
     ):
         state = writer.state
         if not (state.finished and _answer(writer) is not None):

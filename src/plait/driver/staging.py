@@ -11,7 +11,7 @@ from plait.executor.interface import Locate
 from plait.files import make_folder, replacing
 from plait.graph.placeholders import Unresolved
 from plait.runs.folder import RunFolder
-from plait.runs.trust import vault
+from plait.runs.trust import trust_folder
 
 AGENTS_PLUGIN = "agents-plugin"
 SKILLS_PLUGIN = "skills-plugin"
@@ -41,8 +41,8 @@ class Snapshot:
 
     def keep(self, run_id: str) -> None:
         for digest, content in self._contents.items():
-            make_folder(vault(run_id))
-            with replacing(vault(run_id) / digest) as file:
+            make_folder(trust_folder(run_id))
+            with replacing(trust_folder(run_id) / digest) as file:
                 file.write(content)
 
 
@@ -60,7 +60,7 @@ class Stage:
         return self._locate(str(self.path(name)))
 
     def read(self, digest: str) -> bytes:
-        path = vault(self._folder.id) / digest
+        path = trust_folder(self._folder.id) / digest
         if not path.is_file() or _digest(content := path.read_bytes()) != digest:
             raise Unresolved(f"{path} is not the file that was kept when the run began")
         return content

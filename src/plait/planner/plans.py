@@ -19,7 +19,7 @@ from plait.planner import ceilings
 from plait.planner.agents import agent_for, mappable_agents, staged
 from plait.planner.plan_policy import Rights, vet
 from plait.planner.project import allowed_tools
-from plait.runs.trust import vault
+from plait.runs.trust import trust_folder
 from plait.settings import load_settings
 from plait.skills import Library, Router
 from plait.text import parse_duration
@@ -59,7 +59,7 @@ def with_check(graph: Json, options: PlanOptions) -> Json:
 
 
 def _receipt(digest: str) -> Path:
-    return vault("plans") / f"{digest}.json"
+    return trust_folder("plans") / f"{digest}.json"
 
 
 def save(graph: Json, options: PlanOptions, path: Path) -> str:

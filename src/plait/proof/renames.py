@@ -22,14 +22,16 @@ def gone(before: Iterable[Test], after: Iterable[Test], change: Change) -> list[
     missing, fresh = _unpaired(old, new, lambda test: test.id)
     if not missing:
         return []
-    heirs = _Heirs(change, new, fresh)
+    replacements = _Replacements(change, new, fresh)
     missing, fresh = _unpaired(missing, fresh, lambda test: test.name)
     missing, fresh = _unpaired(missing, fresh, lambda test: test.function)
     # A name that is made up as the tests run is not in the text, so only the count can tell.
-    unwritten = [test for test in missing if not heirs.old_text(test)]
+    unwritten = [test for test in missing if not replacements.old_text(test)]
     fresh = [test for test in fresh if test.name != test.file]  # It may have exited as it loaded.
     left, _ = _unpaired(unwritten, fresh, lambda test: test.file or test.group)
-    return left + [t for t in missing if heirs.old_text(t) and not heirs.have_taken_over(t)]
+    return left + [
+        t for t in missing if replacements.old_text(t) and not replacements.have_taken_over(t)
+    ]
 
 
 def _ran(tests: Iterable[Test]) -> list[Test]:
@@ -93,7 +95,7 @@ def only_adds_tests(before: Iterable[Test], after: Iterable[Test], change: Chang
     )
 
 
-class _Heirs:
+class _Replacements:
     """The tests that run now and are new or rewritten."""
 
     def __init__(self, change: Change, running: list[Test], fresh: list[Test]) -> None:

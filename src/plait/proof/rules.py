@@ -77,25 +77,25 @@ def next_step(
     change: Change, results: Mapping[Experiment, Result], *, has_hidden: bool, reports: bool = True
 ) -> Experiment | Verdict:
     """For a check that has passed. Do the experiment, add its result, and ask again."""
-    inquiry = _Inquiry(change, results, has_hidden, reports)
-    return _step(inquiry, inquiry.verdict)
+    grading = _Grading(change, results, has_hidden, reports)
+    return _step(grading, grading.verdict)
 
 
 def next_step_since_handover(
     change: Change, results: Mapping[Experiment, Result], *, reports: bool = True
 ) -> Experiment | Verdict:
     """`change` is what later agents did to an earlier one's work. It gives doubts, and no grade."""
-    inquiry = _Inquiry(change, results, False, reports)
-    return _step(inquiry, inquiry.since_handover)
+    grading = _Grading(change, results, False, reports)
+    return _step(grading, grading.since_handover)
 
 
-def _step(inquiry: "_Inquiry", ask: Callable[[], Verdict]) -> Experiment | Verdict:
+def _step(grading: "_Grading", ask: Callable[[], Verdict]) -> Experiment | Verdict:
     try:
         return ask()
     except _Needed as needed:
         return needed.experiment
     except _Broken as broken:
-        return inquiry.conclude(None, str(broken))._replace(is_cut_short=True)
+        return grading.conclude(None, str(broken))._replace(is_cut_short=True)
 
 
 def names(tests: Iterable[Test]) -> str:
@@ -106,7 +106,7 @@ def _say(tests: list[Test], one: str, several: str) -> str:
     return f"{names(tests)} {one if len({test.label for test in tests}) == 1 else several}"
 
 
-class _Inquiry:
+class _Grading:
     def __init__(
         self, change: Change, results: Mapping[Experiment, Result], has_hidden: bool, reports: bool
     ) -> None:

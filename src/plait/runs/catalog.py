@@ -12,7 +12,7 @@ from plait.home import run_roots
 from plait.runs.folder import RunFolder
 from plait.runs.journal import read_records
 from plait.runs.lock import is_free
-from plait.runs.trust import is_anchored, trusted_length
+from plait.runs.trust import has_checksum, trusted_length
 from plait.text import listed
 
 _STATUS_OF = {"passed": "PASS", "failed": "FAIL", "paused": "PAUSED"}
@@ -83,12 +83,12 @@ def stored_records(folder: RunFolder) -> tuple[list[r.Record], int]:
 
 
 def trusted_records(
-    folder: RunFolder, *, must_be_anchored: bool = False
+    folder: RunFolder, *, needs_checksum: bool = False
 ) -> tuple[list[r.Record], int]:
     """For a caller that holds the lock and will act on them."""
     records, length = stored_records(folder)
     assert isinstance(records[0], r.RunCreated)
-    trusted = trusted_length(folder, is_required=must_be_anchored or is_anchored(records[0]))
+    trusted = trusted_length(folder, is_required=needs_checksum or has_checksum(records[0]))
     if trusted is None or trusted == length:
         return records, length
     os.truncate(folder.journal, trusted)

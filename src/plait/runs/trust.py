@@ -12,27 +12,27 @@ from plait.home import home
 from plait.runs.folder import RunFolder
 
 
-def vault(run_id: str) -> Path:
+def trust_folder(run_id: str) -> Path:
     return home() / "trust" / run_id
 
 
 def forget(run_id: str) -> None:
-    shutil.rmtree(vault(run_id), ignore_errors=True)
+    shutil.rmtree(trust_folder(run_id), ignore_errors=True)
 
 
-def is_anchored(created: RunCreated) -> bool:
+def has_checksum(created: RunCreated) -> bool:
     return bool(created.goal or created.definition.options)
 
 
-def _anchor_path(folder: RunFolder) -> Path:
-    return vault(folder.id) / f"{folder.path.name}.json"
+def _checksum_path(folder: RunFolder) -> Path:
+    return trust_folder(folder.id) / f"{folder.path.name}.json"
 
 
-class Anchor:
+class Checksum:
     """The length and hash of a journal, before and after its latest write."""
 
     def __init__(self, folder: RunFolder, journal: bytes) -> None:
-        self._path = _anchor_path(folder)
+        self._path = _checksum_path(folder)
         self._length = len(journal)
         self._digest = hashlib.sha256(journal)
         make_folder(self._path.parent)
@@ -47,8 +47,8 @@ class Anchor:
 
 
 def trusted_length(folder: RunFolder, *, is_required: bool) -> int | None:
-    """How much of the journal Plait itself wrote; None for a run that has no anchor."""
-    path = _anchor_path(folder)
+    """How much of the journal Plait itself wrote; None for a run that has no checksum."""
+    path = _checksum_path(folder)
     if not path.exists() and not is_required:
         return None
     try:

@@ -17,7 +17,7 @@ from plait.runs.feed import Events, Json, snapshot
 from plait.runs.folder import RunFolder
 from plait.runs.journal import Appender, encode_record
 from plait.runs.lock import Lock, try_lock
-from plait.runs.trust import Anchor, is_anchored
+from plait.runs.trust import Checksum, has_checksum
 
 _counter = itertools.count(1)
 
@@ -43,8 +43,8 @@ def create_run(created: r.RunCreated, folder: RunFolder | None = None) -> tuple[
         assert lock
         undo.enter_context(lock).sign()
         length = write_journal(draft.journal, [created])
-        if is_anchored(created):
-            Anchor(folder, b"").cover(encode_record(created))
+        if has_checksum(created):
+            Checksum(folder, b"").cover(encode_record(created))
         os.rename(draft.path, folder.path)
         sync_path(folder.path.parent)
         writer = RunWriter(folder, [created], length)
@@ -70,7 +70,9 @@ class RunWriter:
         feed = self._replay(records)
         self._journal = Appender(folder.journal, length)
         self._feed = self._catch_up(feed)
-        self._anchor = Anchor(folder, folder.journal.read_bytes()) if is_anchored(created) else None
+        self._checksum = (
+            Checksum(folder, folder.journal.read_bytes()) if has_checksum(created) else None
+        )
 
     def _replay(self, records: list[r.Record]) -> bytes:
         imported = self.state.created.imported
@@ -106,8 +108,8 @@ class RunWriter:
         return events
 
     def flush(self, *, sync: bool = False) -> None:
-        if self._anchor and (lines := self._journal.pending):
-            self._anchor.cover(lines)
+        if self._checksum and (lines := self._journal.pending):
+            self._checksum.cover(lines)
             sync = True
         self._journal.flush(sync=sync)
         # Before the feed, so that a reader who sees a leg end finds the state that it left.

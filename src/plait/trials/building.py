@@ -18,7 +18,7 @@ from plait.graph.model import Graph
 from plait.graph.placeholders import ESCAPE
 from plait.planner.ceilings import for_assessor, for_node
 from plait.process.environment import python_module
-from plait.runs.trust import vault
+from plait.runs.trust import trust_folder
 from plait.runs.writer import new_run_id
 from plait.skills import Skill
 from plait.text import encode, tokens_in
@@ -35,12 +35,12 @@ _WORKTREES = python_module("plait.trials.worktrees")
 
 
 def _listings_folder(run_id: str) -> Path:
-    return vault(run_id) / "listings"
+    return trust_folder(run_id) / "listings"
 
 
 def _judges_folder(run_id: str) -> Path:
     """Empty, and outside the repository, whose branches name the arms."""
-    return vault(run_id) / "judge"
+    return trust_folder(run_id) / "judge"
 
 
 def prepare_run(trial: Trial, flags: Json) -> RunCreated:

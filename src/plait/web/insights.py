@@ -54,7 +54,7 @@ def _gather(cwd: str, skills: list[Skill]) -> Insights:
     return Insights(time.time(), costs, always, uses, findings, trials, problems)
 
 
-class Analyst:
+class InsightCache:
     def __init__(self) -> None:
         self._latest: Insights | None = None
         self._subject: object = None

@@ -10,7 +10,7 @@ from plait.hosts.disk import library_for
 from plait.hosts.install.changes import is_any_host_wired
 from plait.hosts.selection import load_selection
 from plait.skills import Library, Router, Skill, Thresholds
-from plait.web.insights import Analyst
+from plait.web.insights import InsightCache
 
 _FRESH_SECONDS = 10
 
@@ -27,7 +27,7 @@ class CachedSkills(NamedTuple):
 class SkillCache:
     def __init__(self) -> None:
         self.cwd = os.getcwd()
-        self.analyst = Analyst()
+        self.insight_cache = InsightCache()
         self._lock = threading.Lock()
         self._cached: CachedSkills | None = None
         self._taken_for: object = None

@@ -126,7 +126,7 @@ def show(request: Request) -> Response:
     skill_cache = site_of(request).skill_cache
     cached, is_visit = skill_cache.cached(), "if-none-match" not in request.headers
     choices = (cached.snapshot, cached.is_wired, cached.problem, cached.router.thresholds)
-    insights = skill_cache.analyst.latest(
+    insights = skill_cache.insight_cache.latest(
         skill_cache.cwd, cached.skills, choices, is_visit=is_visit
     )
 

@@ -20,7 +20,7 @@ from temporalio.worker import Worker
 
 from plait.cluster import blobs
 from plait.cluster import messages as m
-from plait.cluster.client import Dialer
+from plait.cluster.client import Connector
 from plait.cluster.worker.activities import BEAT_SECONDS, Activities
 from plait.cluster.worker.job_runner import JobRunner
 from plait.errors import PlaitError
@@ -51,21 +51,21 @@ def _claim_folder(repository: str) -> tuple[Path, str]:
     return folder, (folder / "name").read_text().strip()
 
 
-async def _connect(dialer: Dialer) -> Client:
+async def _connect(connector: Connector) -> Client:
     try:
         async with asyncio.timeout(10):
-            client = await dialer.connect()
+            client = await connector.connect()
             question = DescribeNamespaceRequest(namespace=client.namespace)
             answer = await client.workflow_service.describe_namespace(question)
     except RPCError as error:
-        raise PlaitError(f"Temporal at {dialer.address} refuses: {error}") from None
+        raise PlaitError(f"Temporal at {connector.address} refuses: {error}") from None
     except (ConnectionError, TimeoutError) as error:
         hint = "to try one out, run `temporal server start-dev`"
-        raise PlaitError(f"{dialer.describe(error)}; {hint}") from None
+        raise PlaitError(f"{connector.describe(error)}; {hint}") from None
     if not answer.namespace_info.capabilities.standalone_activities:
         raise PlaitError(
-            f"Temporal at {dialer.address} lacks standalone activities. Use server 1.32 or newer, "
-            "or on 1.31 set activity.enableStandalone to true in its dynamic configuration"
+            f"Temporal at {connector.address} lacks standalone activities. Use server 1.32 or "
+            "newer, or on 1.31 set activity.enableStandalone to true in its dynamic configuration"
         )
     return client
 
@@ -81,7 +81,7 @@ async def serve(
     say: Callable[[str], None],
 ) -> None:
     logging.getLogger("temporalio").setLevel(logging.CRITICAL)
-    client = await _connect(Dialer(address))
+    client = await _connect(Connector(address))
     for variable in [name for name in os.environ if name.startswith(_CREDENTIALS)]:
         del os.environ[variable]  # With these, an agent could run commands on every worker.
     folder, name = _claim_folder(repository)
