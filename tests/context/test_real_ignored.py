@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from plait.context import setting_facts
-from tests.context.support import lay_out, skill
+from tests.context.support import agent, lay_out, skill
 from tests.support.mock_api import Reply
 
 
@@ -83,6 +83,45 @@ def test_what_codex_refuses_or_cuts_and_the_fixes(box, api):
         cost = json.loads(box.plait("context cost --host codex --json").stdout)
         assert [one["name"] for one in cost["skills"]] == names
         box.plait("context lint --fix", expect=1)
+
+
+def test_skills_that_are_cut_or_out_of_reach(box, api):
+    cut, lost = ".claude/skills/cut/SKILL.md", ".claude/skills/lost/SKILL.md"
+    manual = "disable-model-invocation: true"
+    files = {
+        cut: skill(description="Sorts %kept% #include %dropped% lines"),
+        lost: skill(f"{manual}\nuser-invocable: false", "%body-lost%", "%lost%"),
+        ".claude/skills/manual/SKILL.md": skill(manual, "%body-manual%"),
+    }
+    lay_out(box, files)
+    assert linted(box) == {(cut, "cut-value"), (lost, "unreachable-skill")}
+    run(box, "claude -p /lost")
+    box.sh("claude -p /manual </dev/null")
+    sent = "".join(api.bodies())
+    assert "%kept%" in sent and "%body-manual%" in sent
+    assert [mark for mark in ("%dropped%", "%lost%", "%body-lost%") if mark in sent] == []
+
+
+def test_what_a_subagent_does_not_get(box, api):
+    def worker(name):
+        hooks = {"PreToolUse": [{"matcher": "Read", "hooks": [touch(name)]}]}
+        more = f"tools: Read, AskUserQuestion, EnterPlanMode\nhooks: {json.dumps(hooks)}"
+        return agent(f"{more}\nbackground: false", f"%{name}%", name)
+
+    own, theirs = "../.claude/agents/own.md", "kit/agents/theirs.md"
+    lay_out(box, {own: worker("own"), theirs: worker("theirs"), "a.txt": "%read%"})
+    lay_out(box, {"kit/.claude-plugin/plugin.json": '{"name": "kit"}'})
+    assert linted(box) == {(theirs, "ignored-in-plugin"), (theirs, "unavailable-tool")}
+    for name, kind in (("own", "own"), ("theirs", "kit:theirs")):
+        task = {"subagent_type": kind, "description": "Read", "prompt": "Go"}
+        api.script.append(Reply(tool="Agent", input=task, when=f"start-{name}"))
+        read = {"file_path": str(box.work / "a.txt")}
+        api.script.append(Reply(tool="Read", input=read, when=f"%{name}%"))
+        box.sh(f"claude -p start-{name} --plugin-dir kit </dev/null")
+        request = api.bodies(f"%{name}%")[-1]
+        assert "%read%" in request
+        assert [tool["name"] for tool in json.loads(request)["tools"]] == ["Read"]
+    assert ran(box) == {"own"}
 
 
 def test_hooks_and_settings_that_do_nothing(box, api):

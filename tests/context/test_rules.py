@@ -101,8 +101,15 @@ CASES = {
         [{RULE: "---\npaths: 'app/\\[id/*.{ts,tsx}, [ab]/**'\n---\nx"}],
     ),
     "dead-link": (
-        [body("See [the form](forms.md#top)."), md("Read [it][1].\n\n[1]: docs/gone.md")],
         [
+            body("See [the form](forms.md#top)."),
+            md("Read [it][1].\n\n[1]: docs/gone.md"),
+            md("See [it](/docs/gone.md).") | {"docs/a.txt": ""},
+            md("See [it](/GONE.md)."),
+        ],
+        [
+            md("[a](/docs/a.txt) [b](/docs/start/) [c](/blog/a.md) [d](//x.y/z.md) [e](/logo.png)")
+            | {"docs/a.txt": ""},
             body("See [it](a%20b.py#top).") | {".claude/skills/tidy/a b.py": ""},
             body("From [the top](docs/a.txt).") | {"docs/a.txt": ""},
             body("[a](https://x.y/z.md) [b](#top) [c](url) [d](path/to/x.md) `[e](no.md)`"),
@@ -341,8 +348,10 @@ CASES = {
             hook(type="command", command='bash "$CLAUDE_PROJECT_DIR"/.claude/gone.sh'),
             settings({"hooks": {"Stop": [{"type": "command", "command": "true"}]}}),
             {".claude/hooks.json": '{"hooks": {"Stop": []}}'},
+            market("./") | {"hooks/hooks.json": '{"hooks": {"BeforeAgent": [{}]}}'},
         ],
         [
+            market("./kit") | {"hooks/hooks.json": '{"hooks": {"BeforeAgent": [{}]}}'},
             hook("PreToolUse", "Edit|MultiEdit|mcp__.*"),
             hook("PreToolUse", "Bash(.*)"),
             hook("SessionStart", "startup"),
@@ -476,12 +485,36 @@ LOCK = {"skills-lock.json": '{"skills": {"tidy": {}}}'}
         (s("license: MIT", "Read `references/b.md`.") | OWN, "hint"),
         (body("Read `references/b.md` and `references/c.md`.") | LOCK, "warning"),
         (body("Run ${CLAUDE_PLUGIN_ROOT}/references/a.md") | OWN, "warning"),
+        ({"docs/templates/AGENTS.md": "x" * 39_000}, "hint"),
+        (md("Stop if [the flag](./STOP) exists."), "hint"),
+        (md("Before you write code, read [it](docs/gone.md)."), "error"),
+        (md("word " * 9000), "hint"),
+        (deploy("Run `git push`."), "hint"),
+        (md("Show your chain of thought."), "hint"),
+        (body("Review ${selection}"), "warning"),
+        (body("Review ${selection}") | {".claude/skills/tidy/LICENSE.txt": ""}, "hint"),
+        (body("Run ${CLAUDE_SKILL_DIR}/tools/a.py") | LOCK, "warning"),
+        ({".cursor/skills/tidy/SKILL.md": skill("agent: Plan")}, "hint"),
+        ({SKILL: "# Tidy"} | md("To sort imports, read .claude/skills/tidy/SKILL.md."), "hint"),
+        ({SKILL: "# Tidy"} | md("Keep it tidy."), "warning"),
         (body("A plugin's hook starts with ${CLAUDE_PLUGIN_ROOT}."), "hint"),
     ],
 )
 def test_what_is_not_this_projects_to_mend_is_a_hint(here, files, severity):
     lay_out(here, files)
     assert [one.severity for one in findings()] == [severity]
+
+
+def test_of_a_skill_that_does_not_load_only_that_is_a_warning(here):
+    lay_out(here, {".claude/skills/group/a/SKILL.md": skill(body=DEAD)})
+    found = {one.rule: one.severity for one in findings()}
+    assert found == {"ignored-file": "warning", "dead-link": "hint"}
+
+
+@pytest.mark.parametrize("link", ["docs/AGENTS.md", "AGENT.md"])
+def test_a_file_is_not_suggested_for_its_own_link(here, link):
+    lay_out(here, {"AGENTS.md": f"See [it]({link})."})
+    assert [one.remedy for one in findings()] == ["mend or remove the mention"]
 
 
 def test_a_copied_fault_is_reported_once(here):

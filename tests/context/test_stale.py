@@ -51,6 +51,7 @@ def test_it_says_where_a_file_went(here, change, fate):
             "stale-path",
             "to pay/tax.py in C",
         ),
+        ("CLAUDE.md", "See [the code](/billing/).", "dead-link", "moved to pay in C"),
         (".claude/rules/r.md", "See `billing/tax.py:12`.", "stale-path", "to pay/tax.py in C"),
         ("CLAUDE.md", "See [`billing/tax.py`](billing/tax.py).", "dead-link", "to pay/tax.py in C"),
     ],
@@ -87,6 +88,38 @@ def test_a_name_that_was_written_after_the_file_had_gone_is_a_hint(here):
     change = f"rm -r billing && {COMMIT} && echo '`billing/tax.py` 已删除' >> CLAUDE.md"
     told(here, "See `billing/rates.py`.\n", change)
     assert [(one.line, one.severity) for one in findings()] == [(1, "warning"), (2, "hint")]
+
+
+def test_a_folder_that_files_pass_through_is_a_hint(here):
+    job = f"date +%N > billing/job.md && {COMMIT} && rm billing/job.md && {COMMIT}"
+    jobs = f"for n in 1 2 3 4; do {job}; done"
+    told(here, "Take a job from `billing/`.", f"{jobs} && rm -r billing && {COMMIT}")
+    assert [one.severity for one in findings()] == ["hint"]
+
+
+def test_a_folder_that_fills_and_empties_is_a_hint(here):
+    fill = f"mkdir -p queue && date +%N > queue/job.md && {COMMIT}"
+    empty = f"rm -r queue && {COMMIT}"
+    told(here, "Take a job from `queue/`.", f"{fill} && {empty}")
+    assert [one.severity for one in findings()] == ["warning"]
+    here.sh(f"{fill} && {empty}")
+    assert [one.severity for one in findings()] == ["hint"]
+
+
+@pytest.mark.parametrize(
+    ("more", "before", "after", "severity"),
+    [
+        ("", "true", "true", "hint"),
+        ("Rates are in `billing/rates.py`.", "true", "true", "error"),
+        ("", f"echo Ours. >> {SKILL} && {COMMIT}", "true", "error"),
+        ("", "true", f"echo Ours. >> {SKILL}", "error"),
+    ],
+)
+def test_a_skill_that_nobody_here_wrote(here, more, before, after, severity):
+    wait = "for n in $(seq 10); do git commit -q --allow-empty -m $n; done"
+    text = skill(body=f"See [the form](form.md). {more}")
+    told(here, text, f"{before} && {wait} && {after}", SKILL)
+    assert [(one.rule, one.severity) for one in findings()] == [("dead-link", severity)]
 
 
 def test_a_published_skill_speaks_of_its_users_projects(here):

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 from plait.process.git import GitError, ask, git, repository_root
@@ -17,6 +17,7 @@ _MOST_PATHSPECS = 300
 # Reading every commit of a long history would take several times as long as the rest of a lint.
 _RECENT_COMMITS, _STRETCHES, _SPLIT = 50, 40, 8
 _MOST_EDITS, _EDITS_WITHIN = 100, 1000
+_SETTLED_AFTER, _RETURNS_WITHIN, _MOST_REVERTS = 10, 200, 3
 _CHANGES = ("--name-status", "--no-ext-diff", "--no-relative", "-z")
 _TOLD = ("-M", "--abbrev", "--format=%x01%h %as")
 
@@ -112,6 +113,31 @@ class Repository:
             for n, text in zip(parts[1::2], parts[2::2], strict=True)
             if int(n) < len(asked)
         }
+
+    def is_untouched(self, path: str) -> bool:
+        """Whether a file came in one commit, some time ago, and has not been edited since."""
+        if len(self._commits) <= _SETTLED_AFTER or path.startswith("../"):
+            return False
+        limit = [f"^{commit}" for commit in self._commits[_EDITS_WITHIN:][:1]]
+        spec = _pathspecs([path])
+        edits = self._git("rev-list", "--first-parent", "-2", "HEAD", *limit, "--", *spec).split()
+        if len(edits) > 1 or not set(edits).isdisjoint(self._commits[:_SETTLED_AFTER]):
+            return False
+        states = self._git("ls-files", "-t", "--cached", "--modified", "--", *spec)
+        return len(states.splitlines()) == 1  # None if it is untracked, and two if it is modified.
+
+    def comes_and_goes(self, path: str, fate: Fate) -> bool:
+        """Whether files pass through a folder, as in a queue. Git keeps no empty folder."""
+        if "\n" in path or not self._commits:
+            return False
+        last = fate.when.partition(" ")[0]
+        start = next((n for n, commit in enumerate(self._commits) if commit.startswith(last)), 0)
+        names = (f"{commit}:{path}\n" for commit in self._commits[start:][:_RETURNS_WITHIN])
+        listing = self._git("cat-file", "--batch-check=%(objectname)", given="".join(names))
+        trees = ("" if line.endswith(" missing") else line for line in listing.splitlines())
+        states = [tree for tree, _ in groupby(trees)]
+        # One file may stay while others pass through. A revert or two is no sign of that.
+        return "" in states[1:-1] or len(states) - len(set(states)) > _MOST_REVERTS
 
     def _stretches(self, named_in: Collection[str]) -> list[Stretch]:
         """Only their ends are compared, so a file that came and went within one is missed.

@@ -35,7 +35,7 @@ def _each_finding(targets: Targets, choices: Choices, portable: bool = False) ->
         found += _check(page, portable)
     for path in targets.configs:
         found += check_config(path)
-    return unsuppressed(map(softened, found), [*pages, *targets.strays], choices)
+    return unsuppressed(softened(found, pages), [*pages, *targets.strays], choices)
 
 
 def findings_for(skills: Iterable[Skill]) -> dict[str, list[Finding]]:

@@ -33,6 +33,8 @@ def check_config(path: str) -> Iterator[Finding]:
         yield finding(path, 1, "unreadable", str(error).replace(path, "this file"), "mend it")
         return
     name = os.path.basename(path)
+    if name == "hooks.json" and _is_only_a_marketplace(os.path.dirname(file.folder)):
+        return  # Claude Code does not read it, so it is there for another tool.
     if file.fault:
         line, reason = file.fault
         rule = (
@@ -48,6 +50,14 @@ def check_config(path: str) -> Iterator[Finding]:
         yield from _check_components(file, file.data, os.path.dirname(file.folder), ())
     elif name == "marketplace.json":
         yield from _check_marketplace(file)
+
+
+def _is_only_a_marketplace(folder: str) -> bool:
+    market = read_json(f"{folder}/.claude-plugin/marketplace.json")
+    sources = [table(plugin).get("source") for plugin in as_list(market.get("plugins"))]
+    is_listed = any(source in (".", "./") or not isinstance(source, str) for source in sources)
+    has_manifest = os.path.exists(f"{folder}/.claude-plugin/plugin.json")
+    return bool(sources) and not (is_listed or has_manifest)
 
 
 def _check_settings(file: JsonFile) -> Iterator[Finding]:

@@ -20,7 +20,7 @@ _MOST_LINES_ABOVE = 30
 def check_ignored(pages: list[Page], strays: Sequence[Page]) -> Iterator[Finding]:
     alike = defaultdict(list)
     for page in (*pages, *strays):
-        if fault := _stray(page, pages) if page.kind == "stray" else _misplaced(page):
+        if fault := _stray(page, pages) if page.kind == "stray" else misplaced(page):
             alike[owner_of(page.path)[0] or page.folder, fault[0]].append((page, fault[1]))
         else:
             yield from _check_start(page)
@@ -95,7 +95,8 @@ def _stray(page: Page, pages: list[Page]) -> tuple[str, str] | None:
     return "a skill must be a folder, so this file is never loaded", f"move it to {stem}/SKILL.md"
 
 
-def _misplaced(page: Page) -> tuple[str, str] | None:
+def misplaced(page: Page) -> tuple[str, str] | None:
+    """Why a skill does not load where it lies, and the remedy."""
     if page.kind != "skill":
         return None
     name, (owner, part) = os.path.basename(page.path), owner_of(page.path)

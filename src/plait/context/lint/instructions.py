@@ -98,15 +98,12 @@ def _follow(chain: list[Page], imported: dict[str, Page]) -> Iterator[Finding]:
 def _check_length(page: Page, pages: list[Page]) -> Iterator[Finding]:
     lines = sum(len(one.sent.splitlines()) for one in pages)
     chars = sum(len(one.sent) for one in pages)
-    is_large = chars > facts.LARGE_INSTRUCTION_CHARS
-    if is_large or lines > facts.ADVISED_LINES:
+    if chars > facts.LARGE_INSTRUCTION_CHARS or lines > facts.ADVISED_LINES:
         whole = "with its imports, this" if len(pages) > 1 else "this"
         size = f"{lines:,} lines, about {tokens_in(chars):,} tokens"
         message = f"{whole} is {size} in every request; the advised limit is 200 lines"
         remedy = "move procedures to skills, and advice for one area to rules with 'paths'"
-        # Of an AGENTS.md, `cut-instructions` says what matters more.
-        is_mild = not is_large or os.path.basename(page.path).startswith("AGENTS")
-        yield finding(page.path, 1, "long-instructions", message, remedy).only_a_hint(is_mild)
+        yield finding(page.path, 1, "long-instructions", message, remedy)
 
 
 def _check_codex_limit(page: Page) -> Iterator[Finding]:

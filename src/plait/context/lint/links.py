@@ -12,7 +12,7 @@ from plait.context.page import Page, is_inside
 from plait.context.walking import owner_of
 from plait.process.git import repository_root
 
-_NOT_A_FILE = re.compile(r"^(?:[\w+.-]+:|[#/~]|www\.)|[{}<>$*\[\]…]|\.\.\.|path/to|XXX|NNN|YYYY")
+_NOT_A_FILE = re.compile(r"^(?:[\w+.-]+:|[#~]|//|www\.)|[{}<>$*\[\]…]|\.\.\.|path/to|XXX|NNN|YYYY")
 _FILE = re.compile(r"\.[A-Za-z]\w{0,9}$|/$|^\.\.?/")
 _IN_A_HOME = re.compile(r"/(?:Users|home)/[^/]+/")
 
@@ -26,7 +26,10 @@ def dead_links(page: Page) -> Iterator[Mention]:
             continue
         # A model may also take a path from the top of the project.
         folders = (page.folder, os.path.dirname(page.real_path), *_project_folders(page))
-        if not any(os.path.exists(os.path.join(folder, target)) for folder in folders):
+        paths = [os.path.join(folder, target) for folder in folders]
+        if target.startswith("/"):  # As on GitHub, it starts from the top of the repository.
+            paths += (folder + target for folder in folders)
+        if not any(map(os.path.exists, paths)):
             yield Mention(offset, target)
 
 
@@ -51,10 +54,11 @@ def leaves_repository(page: Page, target: str) -> bool:
     return meant == page.real_path or not os.path.exists(meant)
 
 
-def near_miss(path: str) -> str:
+def near_miss(path: str, but: str = "") -> str:
     folder, name = os.path.split(path.rstrip("/"))
     try:
-        close = difflib.get_close_matches(name, sorted(os.listdir(folder))[:500], 1, 0.8)
+        names = [one for one in sorted(os.listdir(folder))[:500] if f"{folder}/{one}" != but]
+        close = difflib.get_close_matches(name, names, 1, 0.8)
     except (OSError, ValueError):
         return ""
     return f"did you mean '{close[0]}'?" if close else ""

@@ -22,11 +22,15 @@ _PLACEHOLDER = re.compile(
 _HEDGE = re.compile(
     r"\b(?:e\.g|eg|examples?|for instance|such as|like|etc|optional(?:ly)?|if (?:it |they )?exists?"
     r"|if (?:present|available|any|there is|missing|absent)|exists?|formerly|previously|used to"
-    r"|no longer|legacy|deprecated|removed|deleted|retired|renamed|moved|replaced|replaces|old"
+    r"|historical|no longer|legacy|deprecated|removed|deleted|retired|renamed|moved|replaced"
+    r"|replaces|old"
     r"|was|were|instead of|there is no|(?:re)?creates?|(?:re)?created|creating|generate[sd]?"
     r"|saves?|saved|writes?|written|outputs?|produces?|mkdir|touch|rm|gone|dropped|obsolete)\b"
     r"|~~",
     re.I,
+)
+_CONDITION = re.compile(
+    r"\b(?:if|when|once|unless|whether)\b.*\b(?:exists?|present|absent|missing)\b|\be\.g\b", re.I
 )
 _PAST_OR_SAMPLE = re.compile(
     r"#+ .*\b(?:change ?log|history|recent changes|removed|deleted|retired|examples?)\b", re.I
@@ -95,6 +99,12 @@ def is_hedged(page: Page, mention: Mention) -> bool:
     if is_form or is_target or _HEDGE.search(_words_of(before + after)):
         return True
     return bool(_NEGATION.search(_words_of(before))) or _is_under_a_hedge(page, line)
+
+
+def may_be_absent(page: Page, mention: Mention) -> bool:
+    """Whether its sentence allows for there being no such file."""
+    before, after = _sentence_around(page, page.line_at(mention.offset), mention.offset)
+    return bool(_CONDITION.search(_words_of(before + after)))
 
 
 def _words_of(text: str) -> str:

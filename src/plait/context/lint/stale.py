@@ -3,17 +3,18 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from plait.context.findings import Finding, finding
 from plait.context.lint.commands import Commands
+from plait.context.lint.copies import is_copied
 from plait.context.lint.links import dead_links, leaves_repository, near_miss
-from plait.context.lint.mentions import Mention, is_hedged, paths_in
+from plait.context.lint.mentions import Mention, is_hedged, may_be_absent, paths_in
 from plait.context.page import Page, is_inside
 from plait.context.repository import Fate, Repository
-from plait.context.walking import HOST_FOLDERS, is_plugin, owner_of
+from plait.context.walking import HOST_FOLDERS, INSTRUCTION_FILES, is_plugin, owner_of
 from plait.process.git import repository_root
-from plait.skills.claude_settings import read_json, table
 from plait.skills.places import HOSTS, host_folder
 from plait.text import listed
 
@@ -60,7 +61,7 @@ def _missing_in(page: Page, repository: Repository) -> Iterator[_Missing]:
     project, seen = _project_of(page), set()
 
     def relative(*folders: str | None) -> list[str]:
-        paths = (os.path.normpath(os.path.join(f, mention.path)) for f in folders if f)
+        paths = (os.path.normpath(f"{folder}/{mention.path}") for folder in folders if folder)
         inside = (path for path in paths if is_inside(path, repository.root))
         tails = (path.removeprefix(repository.root).lstrip("/") or "." for path in inside)
         return list(dict.fromkeys(tails))
@@ -68,7 +69,8 @@ def _missing_in(page: Page, repository: Repository) -> Iterator[_Missing]:
     for mention in dead_links(page):
         if (path := os.path.normpath(mention.path)) not in seen:
             seen.add(path)
-            yield _Missing(page, mention, relative(page.folder, project), "dead-link")
+            starts = (repository.root, project) if path[0] == "/" else (page.folder, project)
+            yield _Missing(page, mention, relative(*starts), "dead-link")
     own = page.folder if page.kind == "skill" else None
     plugin = owner if is_plugin(owner := owner_of(page.path)[0] or "/") else None
     for mention in paths_in(page) if page.kind != "memory" else ():
@@ -120,7 +122,7 @@ def _report(missing: list[_Missing], repository: Repository) -> Iterator[Finding
             others = repository.ending_in(os.path.normpath(one.mention.path))
             if one.rule != "stale-path" or others in ([], [fate.moved_to]):
                 gone.append((one, fate))
-        elif one.rule != "stale-path":
+        elif one.rule != "stale-path" and not _may_be_an_address(one.mention.path, repository):
             folder = os.path.dirname(one.mention.path)
             has_folder = any(repository.has(os.path.dirname(path)) for path in one.readings)
             never[one.page, one.rule, one.mention.path if has_folder else folder].append(one)
@@ -129,40 +131,52 @@ def _report(missing: list[_Missing], repository: Repository) -> Iterator[Finding
         yield _report_absent(first, rest, repository)
 
 
+def _may_be_an_address(path: str, repository: Repository) -> bool:
+    """A leading slash may as well start a page of a web site, or a path on some machine."""
+    if not path.startswith("/"):
+        return False
+    top, is_nested, _ = path[1:].partition("/")
+    if os.path.splitext(path)[1] in ("", ".html") or repository.ending_in(path[1:]):
+        return True
+    return not (repository.has(top) if is_nested else path.endswith(".md"))
+
+
 def _report_gone(gone: list[tuple[_Missing, Fate]], repository: Repository) -> Iterator[Finding]:
     files = {one.page: os.path.relpath(one.page.real_path, repository.root) for one, _ in gone}
     earlier = repository.texts_before({(files[one.page], fate) for one, fate in gone})
+    comes_and_goes = cache(repository.comes_and_goes)
     for (page, mention, readings, rule), fate in gone:
-        remedy = "write the new path" if fate.moved_to else _guess(readings, repository)
+        remedy = "write the new path" if fate.moved_to else _namesake(page, readings, repository)
         line, message = page.line_at(mention.offset), _told(mention.path, fate)
         found = finding(page.path, line, rule, message, remedy or "mend or remove the mention")
         # Whoever wrote the name after the file had gone knew that, in whatever language.
         was_named = mention.path.rstrip("/") in earlier.get((files[page], fate), mention.path)
-        yield found.only_a_hint(rule == "stale-path" and not was_named)
+        folders = (path for path in readings if not os.path.splitext(path)[1])
+        is_empty = any(comes_and_goes(path, fate) for path in folders)
+        yield found.only_a_hint(is_empty or (rule == "stale-path" and not was_named))
 
 
 def _report_absent(first: _Missing, rest: list[_Missing], repository: Repository) -> Finding:
     """Of files that git never had. `rest` are in the same missing folder."""
     page, mention, readings, rule = first
     names = listed((one.mention.path for one in (first, *rest)), 3)
-    remedy = _guess(readings, repository) or "mend or remove the mention"
+    guess = _namesake(page, readings, repository)
+    if readings and not guess:
+        guess = near_miss(os.path.join(repository.root, readings[0]), but=page.path)
+    remedy = guess or "mend or remove the mention"
     line = page.line_at(mention.offset)
     found = finding(page.path, line, rule, f"there is no file {names}", remedy)
     if rule == "dead-link" and leaves_repository(page, mention.path):
         remedy = "it is outside the repository, so copy it in if others need it"
         return found._replace(remedy=remedy).only_a_hint(True)
-    # A slip in another author's skill is theirs to mend, but not a folder that was left behind.
+    if rule == "dead-link" and not rest and may_be_absent(page, mention):
+        return found.only_a_hint()
+    # A slip in another author's skill is theirs to mend, but not a folder that was left behind,
+    # a script that cannot run, or a link that was meant for a file of this project.
     top = os.path.normpath(mention.path).partition("/")[0]
     is_left_behind = top in _BUNDLED and not os.path.isdir(f"{page.folder}/{top}")
-    return found.only_a_hint(_is_installed(page) and not is_left_behind)
-
-
-def _is_installed(page: Page) -> bool:
-    """Whether it is a published skill that this project took a copy of."""
-    if page.kind != "skill" or not (project := _project_of(page)):
-        return False
-    locked = table(read_json(f"{project}/skills-lock.json").get("skills"))
-    return "license" in page.header.fields or os.path.basename(page.folder) in locked
+    is_ours = mention.anchor or (top == ".." and guess and not mention.path.endswith("SKILL.md"))
+    return found.only_a_hint(not (is_left_behind or is_ours) and is_copied(page, repository))
 
 
 def _told(path: str, fate: Fate) -> str:
@@ -170,12 +184,14 @@ def _told(path: str, fate: Fate) -> str:
     return f"{path} was {f'moved to {fate.moved_to}' if fate.moved_to else 'deleted'} {when}"
 
 
-def _guess(readings: list[str], repository: Repository) -> str:
-    for path in readings[:1]:
-        if len(namesakes := repository.ending_in(os.path.basename(path))) == 1:
-            return f"did you mean {namesakes[0]}?"
-        return near_miss(os.path.join(repository.root, path))
-    return ""
+def _namesake(page: Page, readings: list[str], repository: Repository) -> str:
+    """Folders, and the files that hosts load, share their names with unrelated ones."""
+    name = os.path.basename(readings[0]) if readings else ""
+    if not os.path.splitext(name)[1] or name in (*INSTRUCTION_FILES, "SKILL.md", "README.md"):
+        return ""
+    own = os.path.relpath(page.path, repository.root)
+    namesakes = [path for path in repository.ending_in(name) if path != own]
+    return f"did you mean {namesakes[0]}?" if len(namesakes) == 1 else ""
 
 
 def _may_mean_another(page: Page, path: str, repository: Repository) -> bool:

@@ -1,0 +1,29 @@
+"""Telling a project's own skills from those that it took a copy of."""
+
+import os
+
+from plait.context.lint.mentions import paths_in
+from plait.context.page import Page
+from plait.context.repository import Repository
+from plait.context.walking import HOST_FOLDERS
+from plait.skills.claude_settings import read_json, table
+
+
+def is_copied(page: Page, repository: Repository) -> bool:
+    """Whether another author wrote this skill, so that a slip in it is theirs to mend."""
+    hosted = (page.path.rpartition(f"/{name}/skills/")[0] for name in HOST_FOLDERS)
+    if page.kind != "skill" or not (project := max(hosted, key=len)):
+        return False
+    if project == os.path.expanduser("~"):
+        return False
+    locked = table(read_json(f"{project}/skills-lock.json").get("skills"))
+    if "license" in page.header.fields or os.path.basename(page.folder) in locked:
+        return True
+    if any(name.upper().startswith("LICENSE") for name in os.listdir(page.folder)):
+        return True
+    # Most copies bear no mark. But they name no file of the project, and nobody edits them.
+    named = (one.path for one in paths_in(page) if "/" in one.path.rstrip("/"))
+    own = (path for path in named if not path.startswith(".") and not os.path.isabs(path))
+    if any(os.path.isfile(f"{project}/{path}") for path in own):
+        return False
+    return repository.is_untouched(os.path.relpath(page.real_path, repository.root))
