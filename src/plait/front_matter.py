@@ -9,11 +9,14 @@ import json
 import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from plait.text import without_escapes
+
 if TYPE_CHECKING:
     import yaml
 
 YES, NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 NO_BREAK_SPACE = "a no-break space stands where YAML needs a plain one"
+COLOUR_CODES = "it holds a terminal's colour codes"
 _NO_BREAK = re.compile("[\u00a0\u2007\u202f]")
 
 # The C parser recurses once for each level, and would overflow the stack.
@@ -108,8 +111,8 @@ def rescue(source: str, first_line: int) -> tuple[dict[str, Any], Fault | None]:
     values, fault = _values(source, first_line)
     if not fault:
         return values, None
-    source = _NO_BREAK.sub(" ", source)
-    if fault.reason == NO_BREAK_SPACE and (retyped := _values(source)[0]):
+    source = _NO_BREAK.sub(" ", without_escapes(source))
+    if fault.reason in (NO_BREAK_SPACE, COLOUR_CODES) and (retyped := _values(source)[0]):
         return retyped, fault
     # Each `key:` at the margin takes everything up to the next one.
     _, *parts = re.split(r"^([\w-]+):(?=\s)", source, flags=re.M)
@@ -160,7 +163,11 @@ def _compose(source: str, first_line: int) -> tuple[dict[str, Field], Fault | No
         line = min(mark.line if mark else 0, source.count("\n") - 1)
         return {}, Fault(first_line + line, str(error.problem))
     except (yaml.YAMLError, RecursionError, ValueError):
-        return {}, Fault(first_line, "it holds a character that YAML forbids")
+        found = yaml.reader.Reader.NON_PRINTABLE.search(source)
+        line = first_line + source.count("\n", 0, found.start() if found else 0)
+        is_coloured = found and source.startswith("\x1b[", found.start())
+        reason = COLOUR_CODES if is_coloured else "it holds a character that YAML forbids"
+        return {}, Fault(line, reason)
     if root is None:
         return {}, None
     if not isinstance(root, yaml.MappingNode):

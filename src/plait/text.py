@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterable
 
 from plait.errors import PlaitError
-from plait.light_typing import NamedTuple
+from plait.light_typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from json import JSONDecodeError
 
 MIB = 1 << 20
 
@@ -86,6 +89,25 @@ def pasting_hint(text: str) -> str:
         line = text.count("\n", 0, found.end()) + 1
         return f"line {line} has a no-break space; type a plain one in its place"
     return ""
+
+
+def json_fault(error: "JSONDecodeError") -> tuple[int, str]:
+    """The line, and the cause in a person's words."""
+    text, line = error.doc, error.lineno
+    before, after = text[: error.pos].rstrip(), text[error.pos :].lstrip()
+    # Since 3.13 Python points at a trailing comma, and before that at what follows it.
+    if before.endswith(",") and after.startswith(("}", "]")):
+        return before.count("\n") + 1, "it has a trailing comma"
+    if re.match(r",\s*[]}]", after) or (after.startswith(",") and before.endswith(("}", "]"))):
+        return line, "it has a trailing comma"
+    if after.startswith(("//", "/*", "#")):
+        return line, "it has a comment"
+    return line, (pasting_hint(text) or error.msg) if text.strip() else "it is empty"
+
+
+def invalid_json(path: str | os.PathLike[str], error: "JSONDecodeError") -> str:
+    line, cause = json_fault(error)
+    return f"{path}:{line}: not valid JSON: {cause}"
 
 
 def encode(text: str) -> bytes:

@@ -14,6 +14,7 @@ from plait.planner.agents import mappable_agents, staged
 from plait.skills.bootstrapping import bootstrap
 from plait.skills.document import read_cached_document, read_document
 from plait.skills.gold import read_cases
+from plait.skills.manifest import read_manifest
 from plait.text import decode
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"]
@@ -80,12 +81,38 @@ def test_a_no_break_space_in_a_header_is_named_and_fixed(box, line):
         ("Here you are:\n\n```json\n%s\n```\n", "and any words outside them"),
         ("~~~\n%s\n~~~\n", "remove the ~~~ lines"),
         ('%s\n{"request":\u00a0"b", "skills": []}', "line 2 has a no-break space"),
+        ('%s\n[{"request": "b", "skills": []},\n]', ":2: not valid JSON: it has a trailing comma"),
+        ('%s,\n{"request": "b", "skills": []}', ":1: not valid JSON: it has a trailing comma"),
+        ("// Mine\n%s", ":1: not valid JSON: it has a comment"),
+        ("%s\n# More\n", ":2: not valid JSON: it has a comment"),
     ],
 )
 def test_what_pasting_left_in_a_gold_file_is_named(box, text, cause):
     path = box.write("gold.json", text % '[{"request": "a", "skills": []}]')
     with pytest.raises(PlaitError, match=cause):
         read_cases(str(path))
+
+
+def test_spaces_around_a_gold_skills_name_are_no_part_of_it(box):
+    case = {"request": "a", "skills": [" tea "], "alternatives": ["coffee\u00a0"]}
+    (read,) = read_cases(str(box.write("gold.json", json.dumps(case))))
+    assert (read.skills, read.alternatives) == (["tea"], ["coffee"])
+
+
+def test_a_manifests_trailing_comma_is_named(box):
+    path = box.write("manifest.json", '{"examples": [\n"brew tea",\n]}')
+    assert read_manifest(str(path))[1] == [f"{path}:2: not valid JSON: it has a trailing comma"]
+
+
+def test_colour_codes_in_a_header_are_named_and_fixed(box):
+    text = "---\nname: tea\ndescription: {}\n---\nSlowly.\n"
+    path = box.write(".claude/skills/tea/SKILL.md", text.format("\x1b[32mBrew tea\x1b[0m"))
+    document = read_document(str(path))
+    assert document.text_of("description") == "Brew tea"
+    assert document.problems[0].startswith(f"{path}:3:") and "colour codes" in document.problems[0]
+    assert "colour codes" in box.plait("context lint --hints").stdout
+    box.plait("context lint --hints --fix")
+    assert path.read_text() == text.format("Brew tea")
 
 
 def test_the_planner_and_cost_see_the_same_agents(box):

@@ -114,6 +114,27 @@ def test_cases_names_either_format_even_outside_a_repository(box):
         assert evaluate(box, f"notes --cases {path} --dry-run")["planned_calls"] == calls
 
 
+def test_a_skill_that_must_not_fire_may_say_so_in_quotes(box):
+    write_skill(box)
+    grader = '{type: tool_used, tool: Skill, input_match: notes, min: "0", max: "0"}'
+    box.write("one/case.yaml", f"prompt: Bake bread.\ngraders: [{grader}]")
+    (routed,) = evaluate(box, "notes --cases one")["routed"]
+    assert not routed["should_fire"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("evals.json", '{"evals": [\n{"prompt": "a"},\n]}', ":2: not valid JSON: it has a trail"),
+        ("prompt.md", "---\nruns: 2\nname: a: b\n---\nWrite.", "prompt.md:3: not valid YAML"),
+    ],
+)
+def test_a_case_that_does_not_parse_names_its_line(box, name, text, cause):
+    write_skill(box)
+    box.write(f"one/{name}", text)
+    assert cause in box.plait("skills eval notes --cases one --dry-run", expect=1).stderr
+
+
 def test_a_plugin_may_keep_evals_json_beside_its_skills(box):
     write_skill(box, under="kit/skills")
     box.write("kit/.claude-plugin/plugin.json", '{"name": "kit"}')

@@ -30,7 +30,7 @@ def read_cached_document(path: str) -> Document:
 
 
 def _parse(path: str, data: bytes) -> Document:
-    from plait.front_matter import NO_BREAK_SPACE, locate, rescue
+    from plait.front_matter import locate, rescue
 
     decoded = decode(data)
     if "\0" in decoded.text:
@@ -42,6 +42,7 @@ def _parse(path: str, data: bytes) -> Document:
         problems.append(f"{path}:1: the front matter has no closing ---")
     values, fault = rescue(header.source, text.count("\n", 0, header.start) + 1)
     if fault:
-        cause = fault.reason if fault.reason == NO_BREAK_SPACE else "quote values that hold ': '"
+        is_colon = fault.reason.startswith("mapping values")
+        cause = "quote values that hold ': '" if is_colon else fault.reason
         problems.append(f"{path}:{fault.line}: the front matter is not valid YAML; {cause}")
     return Document(values, text[header.body_start :], tuple(problems))

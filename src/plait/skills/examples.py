@@ -12,7 +12,7 @@ from plait.files import replacing
 from plait.home import in_home
 from plait.locks import locked
 from plait.skills.document import Document
-from plait.text import MIB, encode, one_line, read_bytes
+from plait.text import MIB, encode, invalid_json, one_line, read_bytes
 
 
 class Examples(NamedTuple):
@@ -57,7 +57,7 @@ def load_examples() -> Examples:
         if all(type(texts) is list and all(type(t) is str for t in texts) for texts in lists):
             return examples
     except json.JSONDecodeError as error:
-        raise PlaitError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+        raise PlaitError(invalid_json(path, error)) from None
     except (ValueError, AttributeError, RecursionError):
         pass
     raise PlaitError(f'{path}: "written" and "added" must each map a key to a list of requests')

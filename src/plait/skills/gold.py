@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from plait.errors import PlaitError
 from plait.skills.answer import DECISIONS, Answer
-from plait.text import MIB, pasting_hint, read_text
+from plait.text import MIB, invalid_json, read_text
 
 FIGURES = {
     "hit@1": "of requests that want a skill have it first in the ranking",
@@ -71,8 +71,7 @@ def _rows(path: str) -> Iterator[tuple[str, Any]]:
         try:
             value, end = decoder.raw_decode(text, end)
         except json.JSONDecodeError as error:
-            cause = pasting_hint(text) or error.msg
-            raise PlaitError(f"{path}:{error.lineno}: not valid JSON: {cause}") from None
+            raise PlaitError(invalid_json(path, error)) from None
         except RecursionError:
             raise PlaitError(f"{path}: the JSON is nested too deeply") from None
         rows = value.get("cases", value) if isinstance(value, dict) else value
@@ -102,6 +101,6 @@ def _case(place: str, row: Any) -> Case:
 
 def _names(place: str, row: dict[str, Any], key: str) -> list[str]:
     names = row.get(key) or []
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+    if not isinstance(names, list) or not all(isinstance(n, str) and n.strip() for n in names):
         raise PlaitError(f"{place}: '{key}' must be a list of skill names")
-    return names
+    return [name.strip() for name in names]

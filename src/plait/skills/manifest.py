@@ -4,7 +4,7 @@ import json
 
 from plait.errors import PlaitError
 from plait.light_typing import Any, NamedTuple
-from plait.text import MIB, read_bytes
+from plait.text import MIB, invalid_json, read_bytes
 
 PHRASE_LISTS = (
     "keywords",
@@ -41,7 +41,7 @@ def read_manifest(path: str) -> tuple[Manifest | None, list[str]]:
     except UnicodeDecodeError:
         return None, [f"{path}: not utf-8 text; save it as UTF-8"]
     except json.JSONDecodeError as error:
-        return None, [f"{path}:{error.lineno}: not valid JSON: {error.msg}"]
+        return None, [invalid_json(path, error)]
     except (RecursionError, ValueError):
         return None, [f"{path}: not valid JSON: it is nested too deeply or a number is too long"]
     if not isinstance(data, dict) or _is_foreign(data):

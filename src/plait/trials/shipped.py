@@ -15,7 +15,7 @@ from msgspec import Struct
 from plait.errors import PlaitError
 from plait.front_matter import locate
 from plait.skills import Skill
-from plait.text import MIB, listed, pasting_hint, read_text, with_line_feeds
+from plait.text import MIB, invalid_json, listed, pasting_hint, read_text, with_line_feeds
 from plait.trials.cases import FOLDER, Cases, Task
 from plait.trials.graders import Grader, compiled, fault_of
 
@@ -167,19 +167,16 @@ class Reader:
 
     def _add_plugin_case(self, folder: str, data: Json) -> None:
         case = self._typed({"name": os.path.basename(folder)} | data, _PluginCase)
-        triggers = [
-            g for g in case.graders if (g.get("type"), g.get("tool")) == ("tool_used", "Skill")
-        ]
+        graders = [{k: v for k, v in one.items() if v is not None} for one in case.graders]
+        triggers = [self._typed(one | {"name": ""}, Grader) for one in graders if _is_trigger(one)]
         ours = [grader for grader in triggers if self._names_this_skill(grader)]
-        if not ours and any(grader.get("min", 1) for grader in triggers):
+        if not ours and any(grader.min for grader in triggers):
             self._note("left out, as it is a case for another skill")
             return
         self._note_unknown(data, (*_PluginCase.__struct_fields__, *_FOR_PEOPLE))
         # A task is given the skill outright, so whether it would be chosen is measured apart.
         for grader in ours[:1] if case.prompt and not self._skill.is_manual_only else ():
-            should = (
-                self._cases.should_not_fire if grader.get("max") == 0 else self._cases.should_fire
-            )
+            should = self._cases.should_not_fire if grader.max == 0 else self._cases.should_fire
             should.append(case.prompt)
         task = Task("", case.prompt, runs=max(case.runs, 0), model=case.model)
         task.timeout = f"{case.timeout_seconds}s" if case.timeout_seconds > 0 else ""
@@ -188,7 +185,7 @@ class Reader:
         }
         if others := case.env.keys() - task.env.keys():
             self._note(f"not honoured: {listed(sorted(others))} in 'env', as only EVAL_ names are")
-        for grader in (grader for grader in case.graders if grader not in triggers):
+        for grader in (grader for grader in graders if not _is_trigger(grader)):
             self._add_grader(task, grader)
         if ours and not (task.rubric or task.graders):
             return
@@ -204,19 +201,19 @@ class Reader:
             self._note("not honoured: 'scaffold_script'; read it, then add --scaffold to run it")
         self._add_task(case.name, task)
 
-    def _names_this_skill(self, grader: Json) -> bool:
+    def _names_this_skill(self, grader: Grader) -> bool:
         short = self._skill.name.rpartition(":")[2]
         plugins = (top.name for top in list(Path(self._skill.path).parents)[2:3])
         names = (self._skill.name, short, *(f"{plugin}:{short}" for plugin in plugins))
         try:
-            pattern = compiled(str(grader.get("input_match", "")))
+            pattern = compiled(grader.input_match)
         except re.error:
             return False
         return any(pattern.search(f'{{"skill":"{name}"}}') for name in names)
 
     def _add_grader(self, task: Task, written: Json) -> None:
         name, kind = str(written.get("name", written.get("type"))), written.get("type")
-        if written.get("weight", 1) != 1:
+        if written.get("weight", 1) not in (1, "1"):
             self._note("not honoured: 'weight', as an attempt must pass every grader")
         if written.get("arm") == "with-only":
             fault = "it is for one arm only"
@@ -234,11 +231,21 @@ class Reader:
             self._note(f"not honoured: the grader '{name}', as {fault}")
 
 
+def _is_trigger(grader: Json) -> bool:
+    return (grader.get("type"), grader.get("tool")) == ("tool_used", "Skill")
+
+
 def _load(path: str, text: str) -> Json:
     try:
         data = json.loads(text) if path.endswith(".json") else yaml.safe_load(text) or {}
+    except json.JSONDecodeError as error:
+        raise PlaitError(invalid_json(path, error)) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        cause = pasting_hint(text) or error.problem
+        raise PlaitError(f"{path}:{line}: not valid YAML: {cause}") from None
     except (ValueError, yaml.YAMLError, RecursionError) as error:
-        raise PlaitError(f"{path}: {pasting_hint(text) or ' '.join(str(error).split())}") from None
+        raise PlaitError(f"{path}: {' '.join(str(error).split())}") from None
     if isinstance(data, list) and path.endswith("evals.json"):
         return {"evals": data}
     if not isinstance(data, dict):
@@ -255,7 +262,8 @@ def _flat(data: Json) -> Json:
 def _page(path: Path) -> tuple[Json, str]:
     text = with_line_feeds(read_text(path, MIB))
     header = locate(text)
-    return _load(str(path), header.source), text[header.body_start :].strip()
+    above = "\n" * text.count("\n", 0, header.start)  # So that an error names the file's line.
+    return _load(str(path), above + header.source), text[header.body_start :].strip()
 
 
 def _merged_case(folder: str) -> Json:

@@ -29,7 +29,8 @@ def execute(arguments: Namespace) -> int:
         known = {skill.name for skill in router.skills()}
         route = chosen_verb(arguments, router)
         results = [(case, route(case.request)) for case in cases]
-    if unknown := sorted({name for case in cases for name in case.skills} - known):
+    named = {name for case in cases for name in (*case.skills, *case.alternatives)}
+    if unknown := sorted(named - known):
         err(
             f"warning: {arguments.gold} names skills that are not in the library: {listed(unknown)}"
         )

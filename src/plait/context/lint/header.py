@@ -10,8 +10,8 @@ from plait.context import facts, globs
 from plait.context.findings import Finding, Fix, finding
 from plait.context.lint.spelling import nearest
 from plait.context.page import Page
-from plait.front_matter import NO, NO_BREAK_SPACE, YES, is_quoted, parse, quoted
-from plait.text import did_you_mean, one_line
+from plait.front_matter import COLOUR_CODES, NO, NO_BREAK_SPACE, YES, is_quoted, parse, quoted
+from plait.text import did_you_mean, one_line, without_escapes
 
 _KEYS = {
     "skill": facts.SKILL_KEYS,
@@ -75,10 +75,13 @@ def _check_syntax(page: Page) -> Iterator[Finding]:
         if fault.is_tolerated
         else "all of it is ignored"
     )
-    mended = _with_quotes(header.source)
+    if fault.reason == COLOUR_CODES:
+        mended, remedy = without_escapes(header.source).split("\n")[:-1], "take them out"
+    else:
+        mended = _with_quotes(header.source)
+        remedy = "put the value in double quotes" if mended else "mend the YAML"
     fix = Fix(page.path, first, header.source.count("\n"), tuple(mended)) if mended else None
     message = f"the front matter is not valid YAML ({fault.reason}), so {effect}"
-    remedy = "put the value in double quotes" if fix else "mend the YAML"
     found = finding(page.path, fault.line, "broken-front-matter", message, remedy, fix)
     yield found.only_a_hint(fault.is_tolerated)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from plait.context.findings import Finding, finding
 from plait.context.page import Page
+from plait.text import json_fault
 
 
 class JsonFile:
@@ -19,21 +20,12 @@ class JsonFile:
         try:
             value = json.loads(self.text if self.text.strip() else "{}")
         except json.JSONDecodeError as error:
-            self.fault = self._explained(error)
+            self.fault = json_fault(error)
         except (ValueError, RecursionError):
             self.fault = 1, "it is nested too deeply, or a number is too long"
         else:
             self.data = value if isinstance(value, dict) else {}
             self.fault = None if isinstance(value, dict) else (1, "it is not an object")
-
-    def _explained(self, error: json.JSONDecodeError) -> tuple[int, str]:
-        # Since 3.13 Python points at a trailing comma, and before that at what follows it.
-        before, after = self.text[: error.pos].rstrip(), self.text[error.pos :].lstrip()
-        if after.startswith(",") and after[1:].lstrip().startswith(("}", "]")):
-            return error.lineno, "it has a trailing comma"
-        if before.endswith(",") and after.startswith(("}", "]")):
-            return before.count("\n") + 1, "it has a trailing comma"
-        return error.lineno, "it has a comment" if after.startswith(("//", "/*")) else error.msg
 
     def finding(self, route: tuple[str, ...], rule: str, message: str, remedy: str) -> Finding:
         """At the last of the keys and texts in `route`, each looked for after the one before."""

@@ -14,6 +14,7 @@ from plait.hosts.overflow import overflow_flag
 from plait.hosts.sessions import sessions_folder
 from plait.resources import RESOURCES
 from plait.skills.places import host_folder
+from plait.text import json_fault
 
 _TIMEOUT_SECONDS = 10
 _NEW_FILE = "{}\n"
@@ -72,7 +73,8 @@ def _check(path: Path, text: str) -> None:
     try:
         settings = json_text.parse(text)
     except json.JSONDecodeError as error:
-        raise PlaitError(f"{path}:{error.lineno}: not valid JSON ({error.msg}), {advice}") from None
+        line, cause = json_fault(error)
+        raise PlaitError(f"{path}:{line}: not valid JSON ({cause}), {advice}") from None
     except (RecursionError, ValueError):
         raise PlaitError(f"{path} cannot be parsed, {advice}") from None
     if not isinstance(settings, dict):
