@@ -95,6 +95,20 @@ def test_every_file_is_listed_and_only_large_or_generated_ones_are_folded(box, p
     assert page.request.get(whole.value.url).text().endswith("+199999\n+200000\n")
 
 
+def test_what_a_diff_would_hide_is_named(box, page):
+    script = r"""
+        echo secret >key.pem; echo fine >fine.txt; git add -A; git commit -qm work; rm key.pem
+        printf 'ad\342\200\213min\n' >users.txt
+    """
+    at_gate(box, page, script)
+    expect(page.locator(".diff .added")).to_have_text(["+fine", r"+ad\u200bmin"])
+    warning = page.locator(".evidence .banner", has_text="The commits in lane w")
+    expect(warning.locator("code")).to_have_text("key.pem")
+    assert "hold another version of key.pem" in box.plait("show last").stdout
+    box.sh("git commit -qa --amend --no-edit", cwd=box.folder / "worktrees/w")
+    expect(warning).to_have_count(0)
+
+
 def test_after_a_rejection_only_the_answer_to_it_can_be_read(box, page):
     at_gate(box, page, "if [ -e one ]; then echo 2 >two; else echo 1 >one; fi")
     page.get_by_label("Note").fill("add two")

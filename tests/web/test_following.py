@@ -87,6 +87,20 @@ def test_a_name_in_a_reply_stays_as_written(name):
     )
 
 
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        ("| a | b |\n|-|-|\n| `x || y` | it fails |", "<code>x || y</code> | it fails"),
+        ("| a | b |\n|-|-|\n| x \\| y | it fails |", '<td class="left">it fails</td>'),
+        ("> a | b\n> -|-\n> x | it fails", '<td class="left">it fails</td>'),
+        ('Done.\n\n[1]: https://example.com "I removed a test"', "I removed a test"),
+        ("It writes &lt; now.", "&amp;lt;"),
+    ],
+)
+def test_no_part_of_a_reply_is_dropped(reply, shown):
+    assert shown in markdown(reply)
+
+
 def test_a_failure_in_colour_is_cut_between_its_colours(box, page):
     box.write(
         "fail.sh", r"for n in $(seq 40); do printf '\033[32m.\033[0m'; done; echo 4 failed; exit 1"

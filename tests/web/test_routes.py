@@ -155,6 +155,18 @@ def test_every_view_of_an_older_run_opens(box, sample):
             assert answer.status == 200, (card["run_id"], query, answer.text)
 
 
+def test_stop_ends_a_run_whose_driver_is_gone(box):
+    box.graph("nodes: [{id: a, prompt: '[[a until=go]]'}]")
+    leg = box.start("run g.yaml")
+    wait_until(box.calls)
+    leg.kill()
+    leg.wait()
+    view = View(box, "last")
+    answer = view.ask("POST", "/api/stop")
+    assert (answer.status, answer.json) == (202, {"ok": True, "run_id": box.folder.name})
+    assert box.show()["status"] == "FAIL" and "Stopped" in view.get("/").text
+
+
 def test_a_stream_goes_on_from_where_it_was_cut(box):
     box.run(ASKING, expect=2)
     view, lines = View(box, "last"), (box.folder / "events.jsonl").read_text().splitlines()

@@ -6,13 +6,14 @@ from plait.app.report import STOCK_ANSWER, skippable
 from plait.app.reports import describe_hold, higher_bounds
 from plait.app.tasks import left_out, tasks_of
 from plait.cli.ledger import verdict_text
-from plait.cli.output import command, indented
+from plait.cli.output import indented
 from plait.driver.clusters import changes_outside_lanes
 from plait.driver.gates import Tree, brief, open_gates
 from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.records import HoldPlaced
 from plait.engine.state import RunState
+from plait.invocation import command
 from plait.runs import proof_report
 from plait.runs.catalog import Run
 from plait.runs.folder import RunFolder
@@ -190,6 +191,8 @@ def _tree(tree: Tree) -> Iterator[str]:
         yield from indented(tree.diff, "   ")
     if tree.untracked:
         yield f"    untracked: {listed(tree.untracked, 8)}"
+    if paths := tree.committed_otherwise:
+        yield f"  Warning: the commits in {name} hold another version of {listed(paths, 8)}."
     if tree.changed_since_check:
         yield f"  Warning: {name} has changed since its last check ({tree.checked_by})."
     elif tree.checked_by:

@@ -32,6 +32,7 @@ class Tree(NamedTuple):
     untracked: list[str]
     checked_by: str
     changed_since_check: bool
+    committed_otherwise: list[str]
 
 
 class Briefing(NamedTuple):
@@ -132,6 +133,16 @@ def last_check(state: RunState, root: str) -> tuple[str, str]:
     return max(checks)[1:] if checks else ("", "")
 
 
+def committed_otherwise(state: RunState, path: str) -> list[str]:
+    """The files that the run's commits hold in another form than the working tree does.
+
+    A review shows the working tree, but a push takes the commits.
+    """
+    base = state.created.base_commit or "HEAD"
+    names = ask(path, "diff-tree", "-r", "-z", "--name-only", base, "HEAD", "--")
+    return sorted(uncommitted_work(path).keys() & names.split("\0")) if names else []
+
+
 def _describe(state: RunState, lane: str, path: str) -> Tree | None:
     if not (now := snapshot(path)):
         return None
@@ -140,4 +151,6 @@ def _describe(state: RunState, lane: str, path: str) -> Tree | None:
     checker, files = last_check(state, now.root)
     branch = branch_of(state, lane) if lane else ""
     untracked = [name for name, found in uncommitted_work(path).items() if not found.is_tracked]
-    return Tree(lane, path, branch, diff, untracked, checker, bool(checker) and files != now.files)
+    is_changed = bool(checker) and files != now.files
+    committed = committed_otherwise(state, path)
+    return Tree(lane, path, branch, diff, untracked, checker, is_changed, committed)

@@ -9,9 +9,12 @@ from typing import Any
 import msgspec
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_block.table import escapedSplit
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
+
+from plait.text import with_line_feeds
 
 # Marks that are likelier part of a name than emphasis: `__init__.py`, `src/*/a.py`, `2*3`, `a\_b`.
 _PART_OF_NAME = re.compile(r"_+|(?<=/)\*+|\*+(?=/|\.\w)|(?<=\w)\*+(?=\w)|(?<=[\w:])\\(?=[._\\])")
@@ -46,9 +49,26 @@ def _part_of_name(state: StateInline, is_silent: bool) -> bool:
     return True
 
 
-_markdown = _Markdown("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
-_markdown.enable(["table", "strikethrough"])
-_markdown.inline.ruler.before("escape", "part_of_name", _part_of_name)
+def _parser(*rules: str) -> MarkdownIt:
+    parser = _Markdown("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
+    parser.inline.ruler.before("escape", "part_of_name", _part_of_name)
+    # A line such as `[1]: https://...` would not be shown, and `&lt;` would be shown as `<`.
+    return parser.enable(rules).disable(["reference", "entity"])
+
+
+_markdown, _without_tables = _parser("strikethrough", "table"), _parser("strikethrough")
+
+
+def _drops_cells(text: str, tokens: list[Token]) -> bool:
+    """A row loses the cells that its heading lacks, as when code in it has a `|`."""
+    lines, columns = with_line_feeds(text).split("\n"), 0
+    for token in tokens:
+        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
+        if token.type == "tr_open" and token.map and columns:
+            cells = escapedSplit(lines[token.map[0]].lstrip("> \t").removeprefix("|"))
+            if any(map(str.strip, cells[columns:])):
+                return True
+    return False
 
 
 @lru_cache(maxsize=256)
@@ -56,4 +76,7 @@ def markdown(text: str) -> Markup:
     if text.lstrip()[:1] in ("{", "["):
         with suppress(ValueError, RecursionError, msgspec.DecodeError):
             return Markup("<pre>{}</pre>").format(msgspec.json.format(text))
-    return Markup(_markdown.render(text))
+    tokens = _markdown.parse(text)
+    if _drops_cells(text, tokens):
+        tokens = _without_tables.parse(text)
+    return Markup(_markdown.renderer.render(tokens, _markdown.options, {}))

@@ -105,7 +105,7 @@ def version(request: Request, watched: Watched, subject: Subject) -> list[str]:
     if "if-none-match" not in request.headers:
         watched.kept.pop(paths, None)
     beat = time.time() // (_LOOK_SECONDS * len(paths))
-    return watched.keep(paths, beat, lambda: [s.files if s else "" for s in map(snapshot, paths)])
+    return watched.keep(paths, beat, lambda: [str(snapshot(path)) for path in paths])
 
 
 def build(request: Request, watched: Watched, subject: Subject, trees: list[str]) -> Context:
@@ -139,6 +139,9 @@ def build(request: Request, watched: Watched, subject: Subject, trees: list[str]
         "checks": sorted(
             checks, key=lambda n: (bool(n.doubts), bool(n.proof), n.order), reverse=True
         ),
+        "committed": watched.keep(
+            "committed", (subject.address, trees), lambda: _committed(watched, subject)
+        ),
         "unchecked": [
             (one.name, checker)
             for one, diff in diffs
@@ -147,6 +150,16 @@ def build(request: Request, watched: Watched, subject: Subject, trees: list[str]
             if files != diff.tree and (checker or (checks and diff.files))
         ],
     }
+
+
+def _committed(watched: Watched, subject: Subject) -> list[tuple[str, list[str]]]:
+    """What an approval would let through in a commit, though the diff does not show it."""
+    found = []
+    for one in (one for one in subject.comparisons if subject.gate and one.worktree):
+        with suppress(PlaitError, OSError):  # Its diff names the problem.
+            if paths := gates.committed_otherwise(watched.run.state, one.worktree):
+                found.append((one.name, paths))
+    return found
 
 
 def _gate(watched: Watched, gate: NodeState) -> Context:

@@ -13,7 +13,11 @@ from plait.runs.catalog import Run
 from plait.text import without_escapes
 
 # Controls, and the marks that would show text in another order than it has.
-_UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = "\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+_UNSEEN = re.compile(f"[{_CONTROLS}]")
+# Prose and emoji need some of these, but in a file they are a change that nobody could see.
+_NO_WIDTH = "\xad\u200b-\u200f\u2028\u2029\u2060-\u2064\ufeff\U000e0000-\U000e01ef"
+_UNSEEN_IN_FILE = re.compile(f"[{_CONTROLS}{_NO_WIDTH}\r\n]")
 
 
 class Look(NamedTuple):
@@ -156,5 +160,4 @@ def visible(text: str) -> str:
 
 def exact(line: str) -> str:
     """For a file's name or line, of which a reviewer must see every character."""
-    spelt = _UNSEEN.sub(lambda mark: ascii(mark[0])[1:-1], line)
-    return spelt.replace("\r", r"\r").replace("\n", r"\n")
+    return _UNSEEN_IN_FILE.sub(lambda mark: ascii(mark[0])[1:-1], line)
