@@ -7,10 +7,11 @@ from plait.capabilities import (
 )
 from plait.cli.arguments import Parser
 from plait.cli.definitions import describe_folders, describe_outfit
-from plait.cli.output import command, indented
+from plait.cli.output import indented
 from plait.engine.records import Definition
 from plait.engine.state import RunState
 from plait.graph.model import Graph, Node
+from plait.invocation import command
 from plait.planner.assessing import goal_cost
 from plait.planner.goals import is_reached
 from plait.planner.project import other_checkouts

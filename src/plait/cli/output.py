@@ -6,8 +6,6 @@ import sys
 from collections.abc import Sequence
 from typing import Any, TextIO
 
-from plait.invocation import command as command
-
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PLAIN_SYMBOLS = str.maketrans("▶…↻✓✗⏸↷·", ">~@+x=--")
 _COLOURS = {"PASS": 32, "FAIL": 31, "ABANDONED": 31, "PAUSED": 33, "WAITING": 33, "RUNNING": 36}

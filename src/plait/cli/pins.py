@@ -5,10 +5,11 @@ from argparse import Namespace
 from collections.abc import Callable, Collection
 
 from plait.cli.arguments import Parser
-from plait.cli.output import command, err, out, out_json
+from plait.cli.output import err, out, out_json
 from plait.errors import EXIT_DONE, PlaitError
 from plait.hosts import status
 from plait.hosts.selection import Selection, load_selection, selection_path
+from plait.invocation import command
 from plait.text import did_you_mean
 
 

@@ -6,7 +6,8 @@ from plait.app.reports import details
 from plait.app.results import Result
 from plait.cli.ledger import print_ledger
 from plait.cli.next_steps import next_steps
-from plait.cli.output import command, err, out, out_json
+from plait.cli.output import err, out, out_json
+from plait.invocation import command
 from plait.runs.catalog import Run, run_named
 from plait.trials.design import is_trial
 

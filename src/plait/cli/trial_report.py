@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from plait.cli.output import command
+from plait.invocation import command
 from plait.text import counted, format_duration, listed, one_line
 from plait.trials.design import Routed
 from plait.trials.intervals import least_visible_gain

@@ -10,11 +10,12 @@ from plait.cli.boundary import fail
 from plait.cli.goals import add_plan_flags, describe_plan, how_to_run
 from plait.cli.graphs import add_inputs, argument_text
 from plait.cli.leg_flags import add_cluster_flags, add_leg_flags, options_from
-from plait.cli.output import command, out, out_json
+from plait.cli.output import out, out_json
 from plait.cli.results import present
 from plait.cli.terminal import Terminal
 from plait.engine import records as r
 from plait.errors import EXIT_DONE, EXIT_FAILED, EXIT_NO_EVIDENCE, EXIT_PAUSED
+from plait.invocation import command
 from plait.text import listed
 
 EXAMPLES = """

@@ -1,10 +1,11 @@
 from argparse import Namespace
 
 from plait.cli.arguments import Parser
-from plait.cli.output import command, err, out, out_json
+from plait.cli.output import err, out, out_json
 from plait.context.page import shown
 from plait.context.starters import LAYOUTS, create, place_for, starter
 from plait.errors import EXIT_DONE
+from plait.invocation import command
 
 EXAMPLES = """
 plait context new skill release-notes --description "Writes release notes. Use when asked for them."

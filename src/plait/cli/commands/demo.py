@@ -11,7 +11,8 @@ from plait.capabilities import (
 from plait.cli.arguments import Parser
 from plait.cli.commands.doctor import check_agent
 from plait.cli.dispatch import dispatch
-from plait.cli.output import command, out
+from plait.cli.output import out
+from plait.invocation import command
 from plait.process.git import git
 from plait.resources import resource_files
 from plait.runtimes import RUNTIMES

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from plait import __version__
 from plait.cli.arguments import Parser
-from plait.cli.output import command, out, out_json
+from plait.cli.output import out, out_json
 from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
 from plait.executor.versions import too_old, version_in
 from plait.home import home
 from plait.hosts.install.health import check_hosts
+from plait.invocation import command
 from plait.own_runtimes import own_runtimes, runtime_names
 from plait.process.commands import run_command
 from plait.process.confining import require_support

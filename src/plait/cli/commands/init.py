@@ -3,10 +3,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from plait.cli.arguments import Parser
-from plait.cli.output import command, out, out_json
+from plait.cli.output import out, out_json
 from plait.errors import EXIT_DONE
 from plait.files import create_file
 from plait.graph.keys import json_schema
+from plait.invocation import command
 from plait.resources import resource_files
 
 EXAMPLES = """

@@ -1,10 +1,10 @@
 from argparse import Namespace
 
 from plait.cli.installs import carry_out, configure
-from plait.cli.output import command
 from plait.hosts.install import plan_install
 from plait.hosts.install.health import TRUST_ADVICE
 from plait.hosts.selection import Selection, load_selection
+from plait.invocation import command
 
 __all__ = ["EXAMPLES", "configure", "execute"]
 

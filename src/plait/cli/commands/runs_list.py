@@ -2,8 +2,9 @@ from argparse import Namespace
 
 from plait.app.reports import status_text, summary
 from plait.cli.arguments import Parser
-from plait.cli.output import command, err, out, out_json, out_table
+from plait.cli.output import err, out, out_json, out_table
 from plait.errors import EXIT_DONE, PlaitError
+from plait.invocation import command
 from plait.money import FREE
 from plait.runs.accounts import real
 from plait.runs.catalog import newest_runs, read_run

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import msgspec
 
 from plait.cli.arguments import Parser
-from plait.cli.output import command, err, out, out_json, out_table
+from plait.cli.output import err, out, out_json, out_table
 from plait.errors import EXIT_DONE
+from plait.invocation import command
 from plait.text import counted, listed, one_line, parse_duration, tokens_in
 from plait.usage.audit import (
     DEFAULT_PROMPTS,

@@ -2,9 +2,10 @@ from argparse import Namespace
 
 from plait.capabilities import DEFAULT_RUNTIME, NATIVE_RUNTIMES
 from plait.cli.arguments import Parser, at_least_zero
-from plait.cli.output import command, err, out, out_json
+from plait.cli.output import err, out, out_json
 from plait.cli.skills import chosen_library, library_flags
 from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
+from plait.invocation import command
 from plait.skills import Skill
 from plait.skills.examples import changing_examples, load_examples
 from plait.text import counted, did_you_mean, one_line

@@ -4,9 +4,10 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from plait.cli.arguments import Parser
-from plait.cli.output import command, err, out, out_json, out_table
+from plait.cli.output import err, out, out_json, out_table
 from plait.cli.skills import chosen_router, chosen_verb, router_flags, wants_json
 from plait.errors import EXIT_DONE, EXIT_FAILED, PlaitError
+from plait.invocation import command
 from plait.skills import Answer, Router
 from plait.text import one_line
 

@@ -1,12 +1,13 @@
 from argparse import Namespace
 
 from plait.cli.arguments import Parser
-from plait.cli.output import command, err, out, out_json, out_table
+from plait.cli.output import err, out, out_json, out_table
 from plait.cli.pins import status_line, working_folder
 from plait.errors import EXIT_DONE
 from plait.hosts.pins import copies_of
 from plait.hosts.selection import load_selection
 from plait.hosts.status import preview_session, snapshot, snapshot_of
+from plait.invocation import command
 from plait.skills.places import HOSTS
 
 EXAMPLES = """

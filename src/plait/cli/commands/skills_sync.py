@@ -1,8 +1,8 @@
 from argparse import Namespace
 
 from plait.cli.arguments import Parser
-from plait.cli.output import command
 from plait.cli.skills import existing_folder, report, root_flag
+from plait.invocation import command
 from plait.skills.registry import REGISTRY, Root
 from plait.skills.validating import validate
 from plait.text import listed

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from plait.app.reports import status_text
 from plait.cli.arguments import Parser
-from plait.cli.output import command, out, out_json
+from plait.cli.output import out, out_json
 from plait.cli.progress import Json, describe, describe_event
 from plait.engine import records as r
 from plait.engine.state import RunState
 from plait.errors import EXIT_DONE, PlaitError
+from plait.invocation import command
 from plait.runs.accounts import real
 from plait.runs.catalog import find_run, read_run
 from plait.runs.feed import Events
