@@ -185,8 +185,8 @@ class Reader:
         }
         if others := case.env.keys() - task.env.keys():
             self._note(f"not honoured: {listed(sorted(others))} in 'env', as only EVAL_ names are")
-        for grader in (grader for grader in graders if not _is_trigger(grader)):
-            self._add_grader(task, grader)
+        for written in (one for one in graders if not _is_trigger(one)):
+            self._add_grader(task, written)
         if ours and not (task.rubric or task.graders):
             return
         if lacking := [
