@@ -72,6 +72,25 @@ def test_a_night_is_answered_skipped_and_applied_from_its_report(box, page):
     forgive(page, "409")
 
 
+def test_apply_takes_no_work_that_came_while_the_review_was_open(box, page):
+    box.graph(f"nodes: [{{id: w, worktree: w, run: cp {box.root}/text out.txt, commit: true}}]")
+    box.give("text", "read\n")
+    box.init_git()
+    box.plait("run g.yaml")
+    page.goto(View(box, "last").at("/?view=review"))
+    box.give("text", "unread\n")
+    box.plait("resume last --from w")
+    expect(page.locator("#moved")).to_contain_text("while you were reading: out.txt.")
+    press(page, "Apply to my checkout")
+    expect(page.locator("#toast")).to_contain_text("the work has moved on")
+    press(page, "I have read the new change")
+    press(page, "Apply to my checkout")
+    page.locator("dialog .primary").click()
+    expect(page.locator("#toast")).to_contain_text("Changed 1 file")
+    assert (box.work / "out.txt").read_text() == "unread\n"
+    forgive(page, "409")
+
+
 def test_a_doubt_leads_from_the_dashboard_and_stands_above_the_diff(box, page):
     project(box, work=[{"tests/test_tax.py": TESTS.replace("tax(150), 11", "tax(150), 10")}])
     box.run(graph_of(box))

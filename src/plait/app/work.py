@@ -77,8 +77,13 @@ def changes_in(state: RunState, work: Work) -> list[Change]:
     return changes(state.created.repository, work.before, work.after)
 
 
-def plan_apply(state: RunState, name: str | None) -> tuple[list[Work], list[str]]:
-    """The work that `apply_work` would take, and what a person should know first."""
+def plan_apply(
+    state: RunState, name: str | None, trees: list[str] | None = None
+) -> tuple[list[Work], list[str]]:
+    """The work that `apply_work` would take, and what a person should know first.
+
+    With `trees`, which are those that were shown, it refuses any other.
+    """
     found = work_of(state, name)
     is_chosen = [work.name for work in found] == [name]
     if name and not is_chosen:  # A fan-out, which stands for the items that it kept.
@@ -86,6 +91,8 @@ def plan_apply(state: RunState, name: str | None) -> tuple[list[Work], list[str]
         if not (found := [work for work in found if work.name not in dropped]):
             raise PlaitError(f"'{name}' has kept no work; to take an item all the same, name it")
     taken = found if is_chosen else _sound(state, found)
+    if trees is not None and any(work.after not in trees for work in taken):
+        raise PlaitError("nothing was changed, since the work has moved on; read it again first")
     warnings = list(dict.fromkeys(_warnings(state, taken, is_whole=not is_chosen)))
     warnings += (warning for work in taken for warning in _not_taken(state, work))
     warnings += (
@@ -97,10 +104,8 @@ def plan_apply(state: RunState, name: str | None) -> tuple[list[Work], list[str]
 def apply_work(
     state: RunState, name: str | None, listener: Listener, trees: list[str] | None = None
 ) -> Applied:
-    """The listener hears of every doubt before a file is touched. `trees` are those shown."""
-    taken, warnings = plan_apply(state, name)
-    if trees not in (None, [work.after for work in taken]):
-        raise PlaitError("nothing was changed, since the work has moved on; read it again first")
+    """The listener hears of every doubt before a file is touched."""
+    taken, warnings = plan_apply(state, name, trees)
     for warning in warnings:
         listener.warn(warning)
     repository = state.created.repository

@@ -123,7 +123,7 @@ def _go_on(folder: RunFolder, body: _Resume) -> Response:
 def _apply(folder: RunFolder, body: _Apply) -> Response:
     state = read_run(folder).state
     if body.dry_run:
-        works, warnings = plan_apply(state, body.node)
+        works, warnings = plan_apply(state, body.node, body.trees)
         changes = [change for work in works for change in changes_in(state, work)]
         more = {"trees": [work.after for work in works]}
     else:

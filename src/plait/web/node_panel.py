@@ -6,6 +6,7 @@ from pathlib import Path
 
 from starlette.requests import Request
 
+from plait.app.reports import sandbox_notes_of
 from plait.app.skipping import is_stuck
 from plait.engine.items import Item, items_of
 from plait.engine.nodes import Attempt, NodeState, Phase
@@ -92,6 +93,7 @@ def _attempt(request: Request, watched: Watched, node: NodeState, attempt: Attem
         "prompt": prompt[: evidence.MOST_BYTES],
         "is_prompt_cut": len(prompt) > evidence.MOST_BYTES,
         "reply": reply,
+        "sandbox_notes": sandbox_notes_of(attempt),
         "actions": actions[-wanted:],
         "earlier": max(0, len(actions) - wanted),
         "calls": sum(action.kind == "tool" for _, action in actions),

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from starlette.requests import Request
 from starlette.responses import Response
 
-from plait.app.reports import higher_bounds
+from plait.app.reports import higher_bounds, living_agents
 from plait.driver.gates import open_gates
-from plait.driver.pruning import living_jobs
 from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
 from plait.graph.outputs import as_text
@@ -47,7 +46,11 @@ def show(request: Request) -> Response:
         # A timeline's open bars grow by themselves.
         beat = 2 if watched.is_live else 60 if run.state.waiting_gates else math.inf
         facts: list[object] = [watched.version, time.time() // beat if view == "timeline" else 0]
-        facts += [_living(run), trees, has_panel and node and node_panel.version(watched, node)]
+        facts += [
+            living_agents(run),
+            trees,
+            has_panel and node and node_panel.version(watched, node),
+        ]
 
         def build() -> Context:
             panel = has_panel and node and node_panel.build(request, watched, node)
@@ -56,10 +59,6 @@ def show(request: Request) -> Response:
             return shared | _VIEWS[view](request, watched, node)
 
         return page(request, "run.html", facts, build)
-
-
-def _living(run: Run) -> int:
-    return living_jobs(run.folder, run.state) if run.status == "ABANDONED" else 0
 
 
 def _most_urgent(run: Run) -> NodeState | None:
@@ -88,7 +87,7 @@ def _heading(watched: Watched) -> Context:
         "run": run,
         "state": state,
         "summary": summary,
-        "living": _living(run),
+        "living": living_agents(run),
         "need_count": len(needs),
         "asking": [need for need in needs if need.kind in ("question", "gate")][:_MOST_GATE_LINKS],
         "restarts": "" if watched.is_live else _restarts(run, summary.nodes),

@@ -1,4 +1,4 @@
-// Remembers which files a gate showed when it was opened. A decision is about those, until the
+// Remembers which files a review showed when it was opened. A decision is about those, until the
 // person says that they have read what has changed since.
 
 const read = new Map();
@@ -8,7 +8,7 @@ function filesShown() {
   return new Map(links.map((link) => [`${link.hash} ${link.dataset.blob}`, link.firstChild.textContent]));
 }
 
-export const treesRead = (form) => (read.has(form.id) ? { trees: JSON.parse(read.get(form.id).trees) } : {});
+export const treesRead = (form) => (form.dataset.trees ? { trees: JSON.parse(read.get(form.id).trees) } : {});
 
 function compare({ isRead = false } = {}) {
   const form = document.querySelector("[data-trees]");
@@ -27,5 +27,5 @@ document.addEventListener("shown", () => compare());
 document.addEventListener("click", ({ target }) => {
   if (!("reread" in target.dataset)) return;
   compare({ isRead: true });
-  target.form.elements.note.focus();
+  target.form.querySelector("textarea, .primary").focus();
 });
