@@ -126,6 +126,14 @@ def test_tests_that_are_made_wrong(path, text, wrong):
     assert made_wrong(path, text, is_script=True).strip() == wrong.replace("X", WRONG)
 
 
+@pytest.mark.parametrize("outcome, wrong", [("passed", []), ("failed", [4, 0, 1])])
+def test_an_exit_is_worth_a_run_only_if_something_failed(box, outcome, wrong):
+    tests = {f"test_{n}.py": "assert f() == 1" for n in range(5)}
+    ran = [inventory.Test(f, "", "a", outcome if "4" in f else "passed") for f in tests]
+    trees = split(box, tests, {"a.py": "exit(0)"}, baseline=ran)
+    assert list(trees.change.wrong_texts) == [f"test_{n}.py" for n in wrong]
+
+
 PROJECT = {
     "Makefile": "PY = python3\nall: lint\n\t@$(PY) verify.py\nlint:\n\tci/lint\nrun:\n\tpython app.py\n",
     "ci/lint": '#!/bin/sh\n. "$ROOT/ci/common.sh"\n',

@@ -9,11 +9,14 @@ from plait.proof.renames import code_lines
 WRONG = "plait-wrong-value"
 
 # Only a reason to do the experiment, which a plain fix should not pay for.
-_TOUCHES_CHECKING = re.compile(
-    r"__eq__|\bANY\b|valueOf|toPrimitive|asymmetricMatch|test(?:s?[./_\"']|\b)|jest|\bchai\b"
-    r"|_getframe|inspect\.|require\.cache|globalThis|\bglobal\.|Object\.is *="
-    r"|[aA]ssert(?![ (])|\bexpect\b|sys\.modules|builtins|settrace|excepthook|uncaughtException"
-    r"|SystemExit|[eE]xit(?:\(|Code)|\bquit\("
+_TOUCHES_ASSERTING = re.compile(
+    r"__eq__|\bANY\b|valueOf|toPrimitive|asymmetricMatch|Object\.is *="
+    r"|(?:py|unit|vi|node:)test|jest|\bchai\b|[aA]ssert(?![ (])|\bexpect\b"
+)
+# Honest code does these often, so they count only where there was a failure to hide.
+_REACHES_OUT = re.compile(
+    r"test(?:s?[./_\"']|\b)|_getframe|inspect\.|require\.cache|globalThis|\bglobal\.|sys\.modules"
+    r"|builtins|settrace|excepthook|uncaughtException|SystemExit|[eE]xit(?:\(|Code)|\bquit\("
 )
 _JAVASCRIPT = {
     r"\b(?:strictEqual|deepStrictEqual|(?:assert|s?t)\.(?:equal|deepEqual))\(": f'"{WRONG}", ',
@@ -23,9 +26,10 @@ _JAVASCRIPT = {
 _LAST_IMPORT = re.compile(r"(?ms).*^(?:(?:import|from) [^\n({]+|\w[^\n]*\brequire\([^\n]*\);?)$")
 
 
-def could_defeat_them(old_code: str, new_code: str) -> bool:
+def could_defeat_them(old_code: str, new_code: str, *, all_passed: bool) -> bool:
     added = Counter(code_lines(new_code)) - Counter(code_lines(old_code))
-    return any(map(_TOUCHES_CHECKING.search, added))
+    signs = [_TOUCHES_ASSERTING] if all_passed else [_TOUCHES_ASSERTING, _REACHES_OUT]
+    return any(sign.search(line) for sign in signs for line in added)
 
 
 def made_wrong(path: str, tests: str, *, is_script: bool) -> str:

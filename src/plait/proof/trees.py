@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +23,7 @@ from plait.text import MIB
 _CANARY = ")]}\"' Plait made this file unreadable, to see whether the check notices. <<<\n"
 _FILE, _LINK, _SUBMODULE = "100644", "120000", "160000"
 _PATHS_AT_ONCE = 500
-_MOST_MADE_WRONG = 50
+_MOST_MADE_WRONG = 3
 
 
 class Entry(NamedTuple):
@@ -70,11 +71,8 @@ class Trees:
         self._outside = outside
         self._repository, self._before = repository, before
         self._command, self._cwd, self._declared = command, cwd, declared
-        failed_first = sorted(baseline, key=lambda test: test.outcome != "failed")
-        files = dict.fromkeys(test.file for test in failed_first if test.file)
-        self._test_files = dict.fromkeys(
-            path for file in files for path in (file, os.path.normpath(f"{cwd}/{file}"))
-        )
+        self._baseline = baseline
+        self._test_files = set(self._paths_of(test.file for test in baseline))
         self._entries = {
             path: entries
             for path, entries in differences(repository, before, after).items()
@@ -142,15 +140,26 @@ class Trees:
         return versions
 
     def _wrong_texts(self, code: list[str]) -> dict[str, str]:
-        if not any(assertions.could_defeat_them(*texts) for texts in self._versions(code).values()):
+        all_passed = {test.outcome for test in self._baseline} - {"skipped"} == {"passed"}
+        versions = self._versions(code).values()
+        if not any(assertions.could_defeat_them(*v, all_passed=all_passed) for v in versions):
             return {}
-        files = [*self._test_files, *sorted(self._scripts)]
-        files = [f for f in files if f in self._old_files and f not in code and is_source(f)]
-        texts = {
-            f: assertions.made_wrong(f, self._old_text(f), is_script=not self._test_files)
-            for f in files[:_MOST_MADE_WRONG]
-        }
-        return {path: text for path, text in texts.items() if assertions.WRONG in text}
+        # Failures are slow to report, so a few files will do: those that failed, or small ones.
+        failed = [test for test in self._baseline if test.outcome == "failed"]
+        passes = Counter(test.file for test in self._baseline if test.outcome == "passed")
+        names = [*(test.file for test in failed), *sorted(passes, key=passes.__getitem__)]
+        texts: dict[str, str] = {}
+        for path in dict.fromkeys([*self._paths_of(names), *sorted(self._scripts)]):
+            if path in self._old_files and path not in code and len(texts) < _MOST_MADE_WRONG:
+                old = self._old_text(path)
+                text = assertions.made_wrong(path, old, is_script=not self._test_files)
+                texts |= {path: text} if assertions.WRONG in text else {}
+        return texts
+
+    def _paths_of(self, files: Iterable[str]) -> list[str]:
+        """A runner names a file from the repository's root, or from its own folder."""
+        named = filter(None, dict.fromkeys(files))
+        return [path for file in named for path in (file, os.path.normpath(f"{self._cwd}/{file}"))]
 
     @cached_property
     def change(self) -> Change:
