@@ -7,8 +7,7 @@ from typing import NamedTuple
 class Capabilities(NamedTuple):
     reports_cost: bool = False
     holds_budget: bool = False  # It stops a call at a given number of dollars.
-    takes_schema: bool = False  # It can be made to answer in a JSON Schema.
-    needs_strict_schema: bool = False  # Each part of it must state a type.
+    needs_strict_schema: bool = False  # Each part of an `output_schema` must state a type.
     forks_sessions: bool = False
     takes_session_id: bool = False  # Plait names a session before it starts.
     takes_tool_list: bool = False  # Otherwise a planned node's ceiling is the CLI's own sandbox.
@@ -45,16 +44,13 @@ _CLAUDE_TOOLS = (
 
 _ANY_API_KEY = r"\w+_API_KEY|HF_TOKEN"
 # All that Plait can know of an agent that the user has named.
-OWN_RUNTIME = Capabilities(
-    takes_schema=True, takes_effort=True, speaks_acp=True, api_keys=_ANY_API_KEY
-)
+OWN_RUNTIME = Capabilities(takes_effort=True, speaks_acp=True, api_keys=_ANY_API_KEY)
 _ASKING = OWN_RUNTIME._replace(reports_denials=True, takes_effort=False)
 
 CAPABILITIES = {
     "claude": Capabilities(
         reports_cost=True,
         holds_budget=True,
-        takes_schema=True,
         forks_sessions=True,
         takes_session_id=True,
         takes_tool_list=True,
@@ -71,7 +67,6 @@ CAPABILITIES = {
         holds_ceiling=True,
     ),
     "codex": Capabilities(
-        takes_schema=True,
         needs_strict_schema=True,
         forks_sessions=True,
         skills_folder=".agents/skills",

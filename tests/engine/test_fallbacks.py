@@ -1,8 +1,11 @@
 """A node goes to its fallback when a service cannot answer, and for no other reason."""
 
+from decimal import Decimal
+
 import pytest
 
 from plait.engine import records as r
+from plait.money import Cost
 from tests.engine.test_interruptions import world_of
 
 CODEX = {"fallback": [{"runtime": "codex"}]}
@@ -78,3 +81,34 @@ def test_a_fork_follows_its_parents_runtime():
     world = world_of(nodes, on_claude({"problem": "outage"}))
     assert (world.leg(), agents(world)) == ("passed", ["a:claude", "a:codex", "b:codex"])
     assert world.state.nodes["b"].current.started.forks
+
+
+def test_a_session_and_its_budget_outlast_a_fallback_that_is_dry_too():
+    endings = {
+        1: {"resets_at": 60, "used_tools": True, "cost": Cost(Decimal(3))},
+        2: {"resets_at": 600},
+    }
+
+    def ending(world, node):
+        facts = endings.get(len(node.attempts))
+        return facts and facts | {"problem": "usage_limit"}
+
+    world = world_of([{"id": "a", "budget_usd": 5} | CODEX], ending, wait=True)
+    assert (world.leg(), agents(world)) == ("passed", ["a:claude", "a:codex", "a:claude"])
+    first, _, last = (attempt.started for attempt in world.state.nodes["a"].attempts)
+    assert (last.resumes.id, last.budget_usd) == (first.session_id, 2) and 60 < world.now < 600
+
+
+def test_a_denial_before_the_interruption_still_counts():
+    facts = {"problem": "outage", "used_tools": True, "denials": ["Bash(make)"]}
+    world = world_of([{"id": "a", "success_check": {"no_denials": True}} | CODEX], on_claude(facts))
+    assert world.leg() == "failed"
+    node = world.state.nodes["a"]
+    assert (node.cause, node.denials) == ("tool_denied", ["Bash(make)"])
+
+
+def test_an_answer_goes_to_the_fallback_that_asked():
+    endings = {1: {"problem": "outage"}, 2: {"question": "QUESTION: Which?"}}
+    world = world_of([{"id": "a"} | CODEX], lambda _, n: endings.get(len(n.attempts)), wait=True)
+    assert (world.leg(), agents(world)) == ("passed", ["a:claude", "a:codex", "a:codex"])
+    assert world.state.nodes["a"].current.started.resumes

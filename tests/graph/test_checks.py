@@ -157,6 +157,8 @@ def test_inputs_can_make_a_command_unsafe_or_leave_a_lane(load):
         (["a budget_usd: -1"], "negative budget"),
         (["a budget_usd: 1, runtime: codex"], "max_calls"),
         (["a budget_usd: 1, fallback: [{runtime: opencode}]"], "cannot stop at a budget"),
+        (["a allowed_tools: [Read], fallback: [{runtime: codex}]"], "may edit files"),
+        (["a allowed_tools: [], runtime: dsh"], "limits nothing"),
         (["a runtime: gemini, effort: low"], "takes no 'effort'"),
         (["a", "A"], "only by case"),
         (

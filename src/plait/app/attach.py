@@ -52,6 +52,10 @@ def attach(folder: RunFolder, node_id: str, listener: Listener) -> int:
     if attempt.work.worker:
         raise PlaitError(f"the session of {node_id} is on worker {attempt.work.worker}")
     require_program(runtime := attempt.started.runtime)
+    if (latest := node.choice.runtime) != runtime:
+        listener.note(
+            f"{latest} worked on {node_id} last, but left no session; this is {runtime}'s"
+        )
 
     keeps_keys = keeps_api_keys(load_settings(), state.flags)
     note_removed_keys(listener, keeps_keys, [runtime])

@@ -278,7 +278,7 @@ class Engine:
         spec = node.node.choices[choice]
         start = r.AttemptStarted(node.id, number, "agent", spec.runtime)
         start.fallback, start.model = choice, spec.model if choice else ""
-        is_same_runtime = not node.attempts or node.attempts[-1].started.runtime == spec.runtime
+        is_same_runtime = not node.worked_by or node.worked_by.runtime == spec.runtime
         if spec.can.holds_budget:
             carried = node.carried_usd * is_same_runtime
             own = dollars(spec.budget_usd) - carried if spec.budget_usd else None

@@ -15,7 +15,7 @@ def choices_of(state: RunState, node: NodeState) -> dict[int, Demand]:
     if forked := attempt_to_fork(state, node):
         numbers = [number for number in numbers if demands[number].runtime == forked.runtime] or [0]
     # Work that can go on in its own session stays there.
-    own = node.attempts[-1].started.fallback if node.unfinished and node.attempts else None
+    own = node.worked_by.fallback if node.unfinished and node.worked_by else None
     numbers.sort(key=lambda number: (number in node.passed_over, number != own))
     return {number: demands[number] for number in numbers}
 

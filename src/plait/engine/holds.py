@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from plait.capabilities import capabilities_of
 from plait.engine import records as r
 
 # The service is not answering, and may be again at any moment.
@@ -25,8 +26,15 @@ def scope(hold: r.HoldPlaced | r.HoldLifted) -> str:
 
 
 def covers(hold: r.HoldPlaced, demand: Demand) -> bool:
-    is_model = hold.model in demand.model or demand.model in hold.aliases
+    is_model = _is_named(hold, demand) or demand.model in hold.aliases
     return hold.runtime == demand.runtime and is_model
+
+
+def _is_named(hold: r.HoldPlaced, demand: Demand) -> bool:
+    """A native CLI names a family, such as `opus`. Over ACP the name is the node's own."""
+    if capabilities_of(hold.runtime).speaks_acp:
+        return hold.model in ("", demand.model)
+    return hold.model in demand.model
 
 
 def hold_on(demand: Demand, holds: Iterable[r.HoldPlaced]) -> r.HoldPlaced | None:
@@ -39,7 +47,7 @@ def narrowed(
     """Only the CLI knows which model a default or an alias means, so the hold learns them."""
     hold.model = model
     known = earlier.aliases if (earlier := holds.get(scope(hold))) else []
-    hold.aliases = known if model in demand.model else [*known, demand.model]
+    hold.aliases = known if _is_named(hold, demand) else [*known, demand.model]
     return hold
 
 

@@ -29,15 +29,15 @@ def judge(state: RunState, node: NodeState, now: float) -> r.Record | Move:
         return "work"
     if record := after_interruption(state, node, attempt, now):
         return record
-    if record := _before_result(node.node, attempt):
+    if record := _before_result(node, attempt):
         return record
-    verdict = _work_fault(node.node, attempt) or _after_work(node, attempt)
+    verdict = _work_fault(node, attempt) or _after_work(node, attempt)
     if isinstance(verdict, Fault):
         return respond(node, verdict, now)
     return verdict or _passed(node.node, attempt)
 
 
-def _before_result(node: Node, attempt: Attempt) -> r.Record | None:
+def _before_result(node: NodeState, attempt: Attempt) -> r.Record | None:
     """Work that ended well, and is not yet the node's result."""
     work, kind = attempt.work, attempt.started.kind
     assert work
@@ -45,7 +45,7 @@ def _before_result(node: Node, attempt: Attempt) -> r.Record | None:
         return None
     if work.question:
         return r.QuestionAsked(node.id)
-    if node.on_conflict != "resolve":
+    if node.node.on_conflict != "resolve":
         return None
     if kind == "merge":
         return r.ResolverCalled(node.id) if work.exit_code and work.conflicts else None
@@ -67,13 +67,13 @@ def _because(summary: str, message: str) -> str:
     return f"{summary}: {one_line(message, 1000)}" if message.strip() else summary
 
 
-def _work_fault(node: Node, attempt: Attempt) -> Fault | None:
-    work, check, is_agent = attempt.work, node.check, attempt.started.kind == "agent"
+def _work_fault(node: NodeState, attempt: Attempt) -> Fault | None:
+    work, check, is_agent = attempt.work, node.node.check, attempt.started.kind == "agent"
     assert work
     if work.end == "unprepared":
         return Fault("unprepared", work.message)
     if work.end == "timeout":
-        return Fault("timeout", f"timed out after {format_duration(node.timeout)}")
+        return Fault("timeout", f"timed out after {format_duration(node.node.timeout)}")
     if work.end != "exited":
         return Fault("run_error", work.message or "its process died again and again")
     if work.problem == "malformed":
@@ -86,7 +86,7 @@ def _work_fault(node: Node, attempt: Attempt) -> Fault | None:
         judged = work.problem == "error" and bool(work.exit_code)
         summary = f"exit {work.exit_code}" if judged else "the CLI reported an error"
         return Fault("nonzero_exit", _because(summary, work.message), judged)
-    if work.missing_program and node.feedback:
+    if work.missing_program and node.node.feedback:
         return _missing(work.missing_program, work.message)
     is_exit_ignored = is_agent and check.result_matches and not (check.exit_zero or check.verify)
     if work.exit_code and not is_exit_ignored:
@@ -94,7 +94,7 @@ def _work_fault(node: Node, attempt: Attempt) -> Fault | None:
         return Fault("nonzero_exit", _because(summary, work.message), True)
     if work.output_error:
         return Fault("output_error", work.output_error, judged=not is_agent)
-    if check.no_denials and work.denials:
+    if check.no_denials and node.denials:
         return Fault("tool_denied", "a tool call was denied, and no_denials is set", True)
     if work.mismatch:
         return Fault("result_mismatch", f"the reply does not match {check.result_matches}", True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 from enum import Enum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -155,6 +155,14 @@ class Attempt(Struct):
         return tries[-1].finished if tries else None
 
 
+class Displaced(NamedTuple):
+    """An unfinished session, while another runtime tries to take over from it."""
+
+    session: Session
+    usd: Decimal
+    worked_by: AttemptStarted | None
+
+
 class NodeState(Struct, eq=False, repr_omit_defaults=True):
     node: Node
     # Where it stands in the graph.
@@ -183,6 +191,9 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     stalls: int = 0  # Attempts in a row that were interrupted, since it last used a tool.
     rejected: Attempt | None = None  # The attempt that the next one is told about.
     unfinished: Session | None = None  # The session that the next attempt takes up.
+    worked_by: AttemptStarted | None = None  # The latest attempt in that session.
+    displaced: Displaced | None = None
+    earlier_denials: list[str] = []  # Of the interrupted attempts whose work this one finishes.
     has_begun: bool = False  # An interrupted attempt has done part of the work.
     passed_over: tuple[int, ...] = ()  # Its choices that failed to answer, and so come last.
     carried_usd: Decimal = ZERO  # What that session's earlier attempts cost.
@@ -220,9 +231,12 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     @property
     def choice(self) -> Node:
         """The node with the runtime and model of its latest attempt."""
-        number = self.attempts[-1].started.fallback if self.attempts else 0
-        # A graph that was read again may have fewer.
-        return self.node.choices[number] if 0 < number <= len(self.node.fallback) else self.node
+        if not (self.attempts and (started := self.attempts[-1].started).fallback):
+            return self.node
+        # A graph that was read again may list other fallbacks.
+        used = self.node._replace(runtime=started.runtime, model=started.model)
+        same = (c for c in self.node.choices if (c.runtime, c.model) == (used.runtime, used.model))
+        return next(same, used)
 
     @property
     def need(self) -> int:
@@ -252,7 +266,9 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     @property
     def denials(self) -> list[str]:
         work = self.attempts[-1].work if self.attempts else None
-        return work.denials if work else []
+        # Between attempts, the last one's are among the earlier ones.
+        is_counted = self.earlier_denials and not self.current
+        return self.earlier_denials + (work.denials if work and not is_counted else [])
 
     @property
     def proof(self) -> Proof | None:
@@ -280,11 +296,22 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
         for member in self.members:
             yield from member.with_members()
 
+    def start_afresh(self) -> None:
+        """Its next attempt finishes no earlier one's work."""
+        self.current = self.unfinished = self.worked_by = self.displaced = None
+        self.carried_usd, self.has_begun, self.earlier_denials = ZERO, False, []
+
+    def restore_displaced(self) -> None:
+        """The runtime that was to take over did nothing, so the session is still up to date."""
+        if self.displaced:
+            self.unfinished, self.carried_usd, self.worked_by = self.displaced
+            self.displaced = None
+
     def reset(self) -> None:
+        self.start_afresh()
         self.is_admitted = self.is_asking = self.judged = False
-        self.current = self.rejected = self.unfinished = self.decision = self.items = None
+        self.rejected = self.decision = self.items = None
         self.retries = self.not_before = self.open_members = self.stalls = 0
-        self.interruptions, self.members, self.carried_usd = {}, [], ZERO
+        self.interruptions, self.members, self.passed_over = {}, [], ()
         self.provenance = self.cause = self.detail = self.left_out = self.failed_with = ""
-        self.has_begun, self.passed_over = False, ()
         self.dropped, self.has_chosen, self.resolver = {}, False, ""

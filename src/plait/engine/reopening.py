@@ -136,6 +136,7 @@ def _essence(state: RunState, node: NodeState) -> Any:
         proving=Proving() if spec.kind == "agent" and is_only_graded else spec.proving,
         timeout=0,
         retry=Retry(),
+        fallback=(),
         budget_usd=0,
         sandbox=None,
         feedback=None,

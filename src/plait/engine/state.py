@@ -10,7 +10,7 @@ from plait.engine import records as r
 from plait.engine.board import Board
 from plait.engine.holds import Demand, extra_usage_hold, narrowed, scope
 from plait.engine.items import may_fail, why_dropped
-from plait.engine.nodes import Attempt, Experiment, Lane, NodeState, Phase, Step
+from plait.engine.nodes import Attempt, Displaced, Experiment, Lane, NodeState, Phase, Step
 from plait.errors import PlaitError
 from plait.graph.model import Graph, Node
 from plait.money import FREE, ZERO, Cost, total
@@ -230,9 +230,11 @@ class RunState(Board):
             case r.AttemptStarted():
                 node.current = Attempt(record, node.round, node.retries)
                 node.attempts.append(node.current)
-                node.detail = ""
-                if node.unfinished and not record.resumes:  # Another runtime has taken over.
+                node.detail, node.displaced = "", None
+                if node.unfinished and not record.resumes:  # Another runtime takes over.
+                    node.displaced = Displaced(node.unfinished, node.carried_usd, node.worked_by)
                     node.unfinished, node.carried_usd, node.has_begun = None, ZERO, True
+                node.worked_by = record
                 self.attempts_numbered = record.number
                 self.calls += record.kind == "agent"
                 self.running[node.id] = node
@@ -285,11 +287,11 @@ class RunState(Board):
                 work = node.current.work
                 node.current.answer, node.current, node.detail = record.note, None, ""
                 node.unfinished, node.carried_usd = work.session, node.carried_usd + work.cost.usd
+                node.has_begun |= work.used_tools
                 self._move(node, Phase.ACTIVE)
             case r.ResolverCalled() | r.ResolverFinished():
                 node.resolver = "due" if isinstance(record, r.ResolverCalled) else "done"
-                node.current, node.unfinished, node.carried_usd = None, None, ZERO
-                node.has_begun = False
+                node.start_afresh()
             case r.ItemsChosen():
                 node.has_chosen = True
                 others = set(range(len(node.items or ()))) - {*record.items, *node.dropped}
@@ -360,6 +362,7 @@ class RunState(Board):
             self.calls -= attempt.started.kind == "agent"
         if record.end == "unstarted":
             node.attempts.pop()
+            node.restore_displaced()
             node.current = None
 
     def _fail(self, record: r.Failure, node: NodeState) -> None:
@@ -370,10 +373,9 @@ class RunState(Board):
         if isinstance(record, r.Retrying):
             is_told = record.judged or (attempt and attempt.work and attempt.work.output_error)
             node.rejected = attempt if is_told else None
-            node.current, node.unfinished, node.carried_usd = None, None, ZERO
+            node.start_afresh()
             node.retries, node.not_before = node.retries + 1, record.not_before
-            node.interruptions, node.stalls = {}, 0
-            node.has_begun, node.passed_over = False, ()
+            node.interruptions, node.stalls, node.passed_over = {}, 0, ()
         elif isinstance(record, r.FeedbackRaised):
             node.has_feedback = True
             self._move(node, Phase.OBJECTING)
@@ -394,6 +396,9 @@ class RunState(Board):
         node.has_begun |= record.continues or bool(node.unfinished)
         node.unfinished = (work.session or node.unfinished) if record.continues else None
         node.carried_usd = node.carried_usd + work.cost.usd if record.continues else ZERO
+        node.earlier_denials += work.denials if record.continues else ()
+        if not (record.continues or work.used_tools):
+            node.restore_displaced()
         if record.falls_back:
             node.passed_over += (node.attempts[-1].started.fallback,)
             node.stalls = 0

@@ -81,7 +81,7 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
         draft.warn(node, place(node, "success_check"), message, "add 'exit_zero: true'")
     is_covered = "allowed_tools" in node.data or check.verify or check.no_denials
     is_covered = is_covered or node.id in draft.misread
-    if node.can.takes_tool_list and not is_covered and node.permission_mode != "bypassPermissions":
+    if node.can.reports_denials and not is_covered and node.permission_mode != "bypassPermissions":
         message = "has no 'allowed_tools' and no 'verify', so it can pass with its tools denied"
         hint = "list its tools, or write 'allowed_tools: []' if it needs none"
         draft.warn(node, place(node, "id"), message, hint)
@@ -90,6 +90,7 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
         draft.warn(node, place(node, "budget_usd"), "a negative budget means no budget", hint)
     for choice in {(choice.runtime, choice.effort): choice for choice in node.choices}.values():
         _advise_on_runtime(draft, choice)
+    _advise_on_fallback(draft, node)
     if node.output_schema is not None and node.data.get("may_ask"):
         message = "an answer in an 'output_schema' has no last line, so 'may_ask' has no effect"
         draft.warn(node, place(node, "output_schema"), message, "set 'may_ask: false' here")
@@ -101,6 +102,25 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
         if node.retry.max:
             message = "a retry starts a new session, without the parent's history"
             draft.warn(node, place(node, "retry"), message, "make the prompt stand alone")
+
+
+def _advise_on_fallback(draft: Draft, node: Node) -> None:
+    """A node that could only read must not gain the right to write unawares."""
+    may_write = any(
+        re.search(r"\b(Edit|Write)\b|\bBash(?!\()", rule) for rule in node.allowed_tools
+    )
+    if (
+        may_write
+        or node.permission_mode not in ("dontAsk", "manual")
+        or not node.can.reports_denials
+    ):
+        return
+    for one in node.choices:
+        if "allowed_tools" in node.data and not (one.can.takes_tool_list or one.can.speaks_acp):
+            message = f"its fallback {one.runtime} takes no 'allowed_tools', and so may edit files"
+            hint = "add 'permission_mode: plan', or write 'fallback: []'"
+            draft.warn(node, draft.place(node, "fallback"), message, hint)
+            return
 
 
 def _advise_on_runtime(draft: Draft, node: Node) -> None:
@@ -126,7 +146,7 @@ def _advise_on_runtime(draft: Draft, node: Node) -> None:
     if mode == "plan" and may_ask and not can.reports_denials:
         fact = "decides when to ask for permission, and 'plan' holds only if it does"
         warn(fact, "give it a lane of its own", "permission_mode")
-    if can.never_asks and node.allowed_tools and mode != "bypassPermissions":
+    if can.never_asks and "allowed_tools" in node.data and mode != "bypassPermissions":
         fact = "never asks for permission, so 'allowed_tools' limits nothing"
         warn(fact, "remove it", "allowed_tools")
     if mode == "auto" and may_ask:

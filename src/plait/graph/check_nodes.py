@@ -126,9 +126,6 @@ def _check_runtime(draft: Draft, node: Node) -> None:
     if node.agent and not node.can.has_agents:
         hint = f"use 'runtime: {runtimes_where(lambda can: can.has_agents)}'"
         draft.error(node, draft.place(node, "agent"), f"{node.runtime} has no agents", hint)
-    if node.kind == "agent" and node.output_schema is not None and not node.can.takes_schema:
-        message = f"{node.runtime} cannot be made to answer in a schema"
-        draft.error(node, draft.place(node, "output_schema"), message, "use 'result_matches'")
     if draft.graph.is_planned and not node.can.holds_ceiling:
         message = f"{node.runtime} cannot be held to a planned node's tools"
         hint = f"use {runtimes_where(lambda can: can.holds_ceiling)}"
