@@ -14,7 +14,7 @@ BROKEN = ("chatty", "silent", "logged-out", "flaky")
 
 @pytest.fixture(autouse=True)
 def agents(box):
-    ways = {"mine": "", **{way: way for way in BROKEN}}
+    ways = {"mine": "", "lasting": "lasting", **{way: way for way in BROKEN}}
     box.settings(
         "".join(
             f'[runtimes.{name}]\ncommand = ["{STUBS}/acp-agent", "{way}"]\n'
@@ -60,17 +60,28 @@ def test_only_a_turn_that_ends_with_an_answer_passes(box):
     endings = {
         "> say PASS\n> stop max_tokens": "the model ran out of tokens",
         "> say PASS\n> edit x": "without a final answer",
+        "> say PASS\n> announce make": "without a final answer",
+        "> ask true\n> say PASS\n> ask true": "without a final answer",
+        '> raw {"jsonrpc": "2.0", "id": 2, "res\n> wait never': "is not JSON",
+        '> raw {"jsonrpc": "2.0", "id": null, "error": "huh"}\n> wait never': "could not read",
+        "> say FAIL\n> late PASS": "does not match",
         "> say PASS\n> error no such model": "no such model",
         "> say PASS\n> exit 0": "exited with code 0 in the middle of its turn: Welcome! Type a question. last words",
         '> say PASS\n> raw {"jsonrpc": "2.0", "met': "one of its messages is not JSON",
     }
     check = {"success_check": {"result_matches": "PASS"}}
     nodes = [{"id": f"n{n}", "prompt": script} | check for n, script in enumerate(endings)]
-    box.run(graph(*nodes, {"id": "n9", "prompt": "p", "model": "big"}), expect=1)
+    nodes.append({"id": "model", "prompt": "p", "model": "big"})
+    box.run(graph(*nodes, defaults={"allowed_tools": ["Bash"]}), expect=1)
     details = box.nodes("detail").values()
     for detail, wanted in zip(details, [*endings.values(), "no model 'big'"], strict=True):
         assert wanted in detail
     assert set(box.nodes().values()) == {"FAIL"}
+
+
+def test_a_turn_that_a_denial_ended_goes_on_though_another_call_followed(box):
+    box.run(graph({"id": "a", "prompt": "> ask rm x\n> ask true", "allowed_tools": ["Bash(true)"]}))
+    assert "not permitted" in box.calls()[1]["prompt"] and box.artifact("a") == "ok"
 
 
 def test_copilots_limit_is_no_reply_and_leads_to_the_fallback(box):
@@ -78,10 +89,52 @@ def test_copilots_limit_is_no_reply_and_leads_to_the_fallback(box):
     # As Copilot CLI 1.0.102 says it, before `end_turn`.
     script = (
         "> chunk Info: Request failed due to a transient API error. Retrying...\n"
-        "> chunk Error: Failed to get response from the AI model; Last error: 429 no"
+        "> chunk Error: Failed to get response from the AI model; Last error: 429 no\n"
+        "> chunk  "
     )
     node = {"id": "a", "runtime": "copilot", "prompt": script, "fallback": [{"runtime": "claude"}]}
     assert "by copilot (rate_limit), then claude" in box.run(graph(node)).stdout
+
+
+def test_another_model_goes_on_at_a_quota_and_attach_opens_its_session(box):
+    box.settings(f'[runtimes.gemini]\ncommand = ["{STUBS}/acp-agent", "lasting", "--acp"]')
+    box.env["GEMINI_API_KEY"] = "k"
+    script = "> run make\n> on flash error You have exhausted your daily quota\n> say Done"
+    node = {"id": "a", "runtime": "gemini", "model": "flash", "prompt": script, "worktree": "w"}
+    box.init_git()
+    done = box.run(graph(node | {"fallback": [{"model": "flash-lite"}]}))
+    assert "by gemini flash (usage_limit), then gemini flash-lite" in done.stdout
+    assert "gemini did not ask before Bash(make)" in done.stderr
+    assert [call["opened_by"] for call in box.calls()] == ["session/new", "session/load"]
+    said = box.plait("attach last a").stdout
+    assert f"attached lasting --resume s {box.folder}/worktrees/w None" in said
+
+
+def test_a_question_is_answered_and_its_session_outlasts_a_lost_login(box):
+    nodes = [
+        {"id": name, "runtime": name, "prompt": "> edit x\n> say QUESTION: Which?", "may_ask": True}
+        for name in ("mine", "lasting")
+    ]
+    box.run(graph(*nodes), expect=2)
+    box.write("logged-out", "")
+    assert "not logged in" in box.plait("resume last --answer lasting --note BLUE", 2).stderr
+    (box.work / "logged-out").unlink()
+    box.plait("resume last --answer mine --note RED", 2)
+    calls = {"RED" in call["prompt"]: call for call in box.calls()[2:]}
+    assert calls[False]["opened_by"] == "session/load" and "BLUE" in calls[False]["prompt"]
+    assert "was begun" in calls[True]["prompt"]
+    assert "cannot open a session of mine" in box.plait("attach last mine", 1).stderr
+
+
+def test_a_fallback_added_to_a_paused_run_repeats_nothing(box):
+    nodes = [
+        {"id": "a", "prompt": "p"},
+        {"id": "b", "prompt": "> error Usage limit reached", "depends_on": ["a"]},
+    ]
+    box.run(graph(*nodes), expect=2)
+    box.graph(graph(*nodes, defaults={"fallback": [{"runtime": "claude"}]}))
+    assert "then claude" in box.plait("resume last --reload").stdout
+    assert box.nodes("attempts")["a"] == 1
 
 
 def test_a_schema_is_asked_for_and_checked_and_data_is_no_command(box):

@@ -51,6 +51,19 @@ def test_any_other_command_is_denied(command):
     )
 
 
+@pytest.mark.parametrize(
+    "rule", ["Bash(ls *) ", "Bash(ls *),", "Bash(ls *), deploy", "Bash (ls *)", "Read Bash(ls *)\n"]
+)
+def test_a_loosely_written_rule_keeps_its_pattern(rule):
+    assert allows(Call("execute", command="ls x"), rule)
+    assert not allows(Call("execute", command="rm x"), rule)
+
+
+def test_a_broken_rule_allows_nothing():
+    for rule in ("Bash(ls *", "Bash(ls *) deploy", "Edit(a Bash"):
+        assert not allows(Call("execute", command="rm x"), rule)
+
+
 def test_modes_and_paths(tmp_path):
     edit, outside = Call("edit", paths=["src/a.py"]), Call("edit", paths=["src/a.py", "../b"])
     assert (
@@ -62,6 +75,9 @@ def test_modes_and_paths(tmp_path):
     assert not (allows(outside, mode="acceptEdits") or allows(outside, "Edit(**)"))
     assert allows(outside, mode="bypassPermissions") and allows(outside, "Edit(//**)")
     assert not allows(Call("edit"), "Edit(**)", mode="acceptEdits")
+    for path in ("~/.bashrc", "file:///etc/x", ".git/hooks/pre-commit"):
+        assert not allows(Call("edit", paths=[path]), "Edit(**)", mode="acceptEdits")
+    assert allows(Call("edit", paths=[".gitignore"]), mode="acceptEdits")
     (tmp_path / "src").symlink_to("/")
     assert not allows(edit, mode="acceptEdits", cwd=str(tmp_path))
     assert allows(Call("read", paths=["/skill/a", "b"])) and not allows(
@@ -74,6 +90,8 @@ def test_other_tools():
     assert allows(fetch, "WebFetch(domain:a.example)") and not allows(
         fetch, "WebFetch(domain:example)"
     )
+    assert allows(Call("search", 'Searching the web for: "x"'), "WebSearch")
+    assert not allows(Call(title="delete_webhook"), "WebSearch")
     assert allows(mcp, "mcp__db") and not allows(mcp, "mcp__d", "Read")
     assert allows(Call(title="deploy"), "deploy") and not allows(
         Call(title="deploy"), "Bash", "Edit"
@@ -101,4 +119,6 @@ def test_json_is_taken_only_if_there_is_one_value():
     for reply in ('{"a": 1}', 'So:\n{"a": 1}\n', 'So:\n```json\n{"a": 1}\n```\nDone.'):
         assert json_in(reply) == '{"a": 1}'
     for reply in ('{"a": 1}\n{"a": 2}', "```\n1\n```\nor\n```\n2\n```", 'Not {"a": 1}.'):
+        assert json_in(reply) == reply
+    for reply in ('Hoped:\n```\n{"a": 1}\n```\nFound:\n{"a": 0}', 'It is {"a": 0}, not\n{"a": 1}'):
         assert json_in(reply) == reply

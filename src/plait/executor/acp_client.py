@@ -16,9 +16,11 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from plait.process.piped import Piped
+from plait.process.status import KILLS
 from plait.runtimes.acp.events import Order
 from plait.runtimes.acp.presets import preset_of
 from plait.runtimes.interface import Json, Problem
+from plait.text import without_escapes
 
 if TYPE_CHECKING:
     from plait.runtimes.acp.session import Session
@@ -30,7 +32,6 @@ _BUSY_CPU_SECONDS = 0.2
 _MOST_STARTS = 3
 _CANCEL_SECONDS = 2.0
 _TICK_SECONDS = 0.25
-_KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 
 
 def emit(kind: str, **facts: Any) -> None:
@@ -38,10 +39,11 @@ def emit(kind: str, **facts: Any) -> None:
 
 
 class Lines:
-    """The SDK's transport, but for what it does with a line that is not the protocol's."""
+    """A transport for the SDK that passes over lines which are not the protocol's."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.WriteTransport) -> None:
-        self.has_strayed = self.is_garbled = False
+        self.has_strayed = False
+        self.fault = ""  # Why an answer may never come.
         self.heard = 0
         self._reader, self._writer = reader, writer
 
@@ -50,13 +52,16 @@ class Lines:
 
     async def receive(self) -> Json | None:
         while line := await self._reader.readline():
-            text = line.decode(errors="replace").strip()
+            text = without_escapes(line.decode(errors="replace")).strip()
             with suppress(ValueError, RecursionError):
                 if isinstance(message := json.loads(text), dict) and "jsonrpc" in message:
                     self.heard += 1
+                    if message.get("error") and message.get("id") is None:
+                        self.fault = f"it could not read a message: {json.dumps(message['error'])}"
                     return message
             # Banners and logs are common. A message that is cut may have been part of the answer.
-            self.is_garbled |= '"jsonrpc"' in text
+            if '"jsonrpc"' in text:
+                self.fault = "one of its messages is not JSON"
             self.has_strayed = True
             print(text, file=sys.stderr, flush=True)
         return None
@@ -84,6 +89,8 @@ class Client:
         if self._is_interrupted:
             return "malformed"
         ending = talk.result() if talk.done() else None
+        if self._session.updates and self._lines.fault and not (ending and ending[0]):
+            ending = "malformed", self._lines.fault
         problem, message = ending or await self._failure(silence)
         is_crash = problem == "api_error" if ending else not silence
         if is_crash and not (self._session.updates or is_last):
@@ -102,15 +109,13 @@ class Client:
         try:
             await self._session.open()
             if self._order.request:
-                self._lines.is_garbled = False
+                self._lines.fault = ""
                 await self._session.prompt(self._order.request)
         except Ended as ended:
             return ended.problem, ended.message
         except ConnectionError:
             return None
-        return (
-            ("malformed", "one of its messages is not JSON") if self._lines.is_garbled else ("", "")
-        )
+        return "", ""
 
     async def _watch(self, talk: "asyncio.Task[Any]") -> float:
         """Until the talk is over, or cannot end. Gives how long a silent agent was waited for."""
@@ -119,6 +124,8 @@ class Client:
         while not ((await asyncio.wait([talk], timeout=_TICK_SECONDS))[0] or self._is_interrupted):
             if self._agent.exit_code is not None:  # A child of its may keep the pipe open.
                 await asyncio.wait([talk], timeout=_CANCEL_SECONDS)
+                break
+            if self._session.updates and self._lines.fault:
                 break
             if not self._session.updates:
                 now, used = time.monotonic(), self._agent.cpu_seconds()
@@ -132,7 +139,7 @@ class Client:
         deadline = time.monotonic() + _CANCEL_SECONDS * (not silence)
         while (code := self._agent.exit_code) is None and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
-        if code and -code in _KILLS:  # As with any agent, that is no verdict on its work.
+        if code and -code in KILLS:  # The job ends as its agent did.
             self._agent.end()
             signal.raise_signal(-code)
         what = "closed its output" if code is None else f"exited with code {code}"
@@ -142,9 +149,8 @@ class Client:
             return "malformed", f"{lead} in the middle of its turn"
         if self._lines.has_strayed and not self._lines.heard:
             return "never_ran", f"{lead}, and what it printed is not ACP"
-        return "never_ran", lead + " (does it wait for a login, or need a flag for ACP?)" * bool(
-            silence
-        )
+        hint = " (does it wait for a login, or need a flag for ACP?)" if silence else ""
+        return "never_ran", lead + hint
 
 
 def _start(order: Order) -> Piped:
@@ -164,10 +170,9 @@ async def _serve(order: Order, agent: Piped, is_last: bool) -> Problem | None:
     from plait.runtimes.acp.session import Session  # Slow, so the agent starts meanwhile.
 
     lines = Lines(*await agent.connect())
+    client = Client(order, agent, lines, Session(order, lines, os.getcwd(), emit))
     try:
-        return await Client(order, agent, lines, Session(order, lines, os.getcwd(), emit)).run(
-            is_last
-        )
+        return await client.run(is_last)
     finally:
         await lines.close()
 

@@ -2,19 +2,17 @@
 
 import errno
 import os
-import signal
 import time
 from pathlib import Path
 
 from plait.executor.interface import End, Job, Outcome
 from plait.files import private, read_tail
-from plait.process.status import Status
+from plait.process.status import KILLS, Status
 from plait.runtimes import RUNTIMES
 from plait.runtimes.interface import Transcript
 from plait.runtimes.stream import LongText, read_events
 from plait.text import encode
 
-_KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _ENDS: dict[str, End] = {"timeout": "timeout", "stop": "stopped", "linger": "stopped"}
 
 
@@ -35,7 +33,7 @@ def read_outcome(job: Job, status: Status, was_watched: bool) -> Outcome:
     )
     if job.role == "agent":
         _read_answer(job, status, outcome)
-    elif outcome.end == "exited" and (status.exit_code is None or -status.exit_code in _KILLS):
+    elif outcome.end == "exited" and (status.exit_code is None or -status.exit_code in KILLS):
         outcome.end = "lost"
     if status.lacked_room and not status.ended_by and _may_be_cut(job, outcome):
         # That is no verdict on it. The leg ends here, and the next one does it again.
@@ -75,7 +73,7 @@ def _read_answer(job: Job, status: Status, outcome: Outcome) -> None:
     answer = outcome.answer = whole.answer(outcome.error, outcome.ended)
 
     code = status.exit_code
-    was_killed = code is None or code < 0 or code - 128 in _KILLS
+    was_killed = code is None or code < 0 or code - 128 in KILLS
     if answer.is_salvaged:
         outcome.exit_code = 0
     if status.ended_by or was_killed:

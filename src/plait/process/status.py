@@ -6,11 +6,14 @@ The keeper holds that lock until it has written how the job ended.
 
 import json
 import os
+import signal
 import time
 from typing import Any, NamedTuple
 
 from plait.locks import lock
 
+# An end by one of these is no verdict on a job's work.
+KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _LEAST_ROOM = 1 << 16
 
 

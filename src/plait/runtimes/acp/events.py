@@ -3,7 +3,7 @@
 The events are a stored format. Each has a `type`:
 
     agent     it speaks the protocol: `version`
-    prompted  the prompt is on its way; `session` is set if a later attempt can take that up
+    prompted  the prompt is on its way to `model`; `session` is set if it can be taken up later
     working   the first sign of life since then
     text      a whole message
     call      a tool call: `call` (its id), `name` and `arguments`

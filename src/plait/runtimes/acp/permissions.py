@@ -21,7 +21,9 @@ _NAMES = {
     **dict.fromkeys(EDITING, ("Edit", "Write")),
     "execute": ("Bash",),
 }
-_RULE = r"([^\s,(]+)(?:\((.*?)\)(?=$|[\s,]+(?:[A-Z]|mcp__)))?"
+# A pattern that is never closed takes the rest of the entry with it, and allows nothing.
+_RULE = r"([^\s,(]+)(?:\s*\((.*?)\)(?=[\s,]*$|\s*,|\s+(?:[A-Z]|mcp__))|(\s*\(.*))?"
+_WEB_SEARCH = r"(?i)(google_)?web.?search\b|search(ing)? the web\b"
 _HARMLESS_REDIRECTION = r"(?<=\s)(?:[12]?>&[12]|[12]?> ?/dev/null)(?![^\s;|&])"
 # Each piece of a command line that is plain: text, quotes in which nothing runs, or a separator.
 _PIECE = (
@@ -47,12 +49,12 @@ def is_allowed(call: Call, request: Request, cwd: str) -> bool:
         return True
     if call.kind in READING and _are_within(paths, (cwd, *request.readable_folders)):
         return True
-    if call.kind in EDITING and mode == "plan":
+    if call.kind in EDITING and (mode == "plan" or any(_is_gits(path, cwd) for path in paths)):
         return False
     if call.kind in EDITING and mode in ("acceptEdits", "auto") and _are_within(paths, (cwd,)):
         return True
     rules = [rule for entry in request.allowed_tools for rule in re.findall(_RULE, entry, re.S)]
-    patterns = [pattern for name, pattern in rules if _is_named(call, name)]
+    patterns = [pattern for name, pattern, unread in rules if _is_named(call, name) and not unread]
     if "" in patterns or "*" in patterns:
         return True
     if call.kind == "execute":
@@ -70,12 +72,18 @@ def _is_named(call: Call, name: str) -> bool:
     if call.kind == "fetch":
         return name == "WebFetch"
     if name == "WebSearch":
-        return call.kind in ("search", "other") and call.url == "" and "web" in call.title.lower()
+        return call.kind in ("search", "other") and bool(re.match(_WEB_SEARCH, call.title))
     return name in _NAMES.get(call.kind, (call.title,))
 
 
 def _real(path: str, cwd: str) -> str:
-    return os.path.realpath(os.path.join(cwd, path.replace("\0", "")))
+    path = os.path.expanduser(path.replace("\0", "").removeprefix("file://"))
+    return os.path.realpath(os.path.join(cwd, path))
+
+
+def _is_gits(path: str, cwd: str) -> bool:
+    """An edit to a hook or to git's settings would run commands that the node does not allow."""
+    return ".git" in os.path.relpath(path, os.path.realpath(cwd)).lower().split("/")
 
 
 def _are_within(paths: list[str], folders: tuple[str, ...]) -> bool:

@@ -11,6 +11,8 @@ _SCHEMA = (
     "It must fit this JSON Schema:\n"
 )
 _FENCED = r"(?ms)^```(?:json)?[ \t]*\r?\n(.*?)^```"
+_AFTER_PROSE = r"(?ms)^([{\[].*)"
+_ANOTHER = r'(?m)^```|[{\[]\s*"|^\[[\d\s,.-]*\]\s*$'
 
 
 def prompt_text(request: Request) -> str:
@@ -26,10 +28,11 @@ def prompt_text(request: Request) -> str:
 
 def json_in(reply: str) -> str:
     """Models add fences and a word of introduction. With a choice of values, none is taken."""
-    after_prose = re.search(r"(?ms)^[{\[].*", reply)
-    blocks = re.findall(_FENCED, reply)
-    candidates = blocks if len(blocks) == 1 else [after_prose[0]] if after_prose else []
-    for text in (reply, *candidates):
+    found = re.search(_FENCED, reply) or re.search(_AFTER_PROSE, reply)
+    is_alone = found and not re.search(
+        _ANOTHER, f"{reply[: found.start()]}\n{reply[found.end() :]}"
+    )
+    for text in (reply, found[1]) if found and is_alone else (reply,):
         with suppress(ValueError, RecursionError):
             json.loads(text)
             return text.strip()

@@ -103,6 +103,7 @@ class AcpTranscript:
         self.current_tool = ""
         self.is_retrying = self.is_settled = self._needs_stderr = False
         self._hides_limits = hides_limits
+        self._model = ""
         self._facts = Answer(session_usd=ZERO)  # Until the prompt is sent, nothing is spent.
         self._reply: str | LongText = ""
 
@@ -112,6 +113,7 @@ class AcpTranscript:
         self.is_retrying = self._hides_limits and kind == "prompted"
         if kind == "prompted":
             facts.session_id, facts.session_usd = text_of(event.get("session")), None
+            self._model = text_of(event.get("model")).lower() or "default"
         elif kind == "text":
             text = event.get("text")
             self._reply = text if isinstance(text, LongText) else text_of(text)
@@ -141,6 +143,9 @@ class AcpTranscript:
             facts.message, self._needs_stderr = f"{facts.message}: {stderr}", False
         elif facts.problem in ("usage_limit", "rate_limit"):
             facts.resets_at = reset_time(facts.message, ended)
+        # An agent's models can each have a quota or a provider, and ACP does not say whose it is.
+        if facts.problem in ("usage_limit", "billing", "logged_out"):
+            facts.limited_model = self._model
         return facts
 
     def reply(self, schema: Json | None) -> str | LongText:

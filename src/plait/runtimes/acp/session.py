@@ -38,14 +38,14 @@ class Session:
         self._connection = Connection(self._handle, transport)
         self._id = ""
         self._can_load = False
-        self._can: Json = {}
+        self._session_abilities: Json = {}
         self._offers: Json = {}
         self._is_cancelled = False
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         params = map_of(params)
         if method == "session/request_permission":
-            if self.updates and not self._is_cancelled:
+            if self.updates and not (self._is_cancelled or self.updates.is_over):
                 return self.updates.answer(params)
             return {"outcome": {"outcome": "cancelled"}}
         if not is_notification:
@@ -76,17 +76,20 @@ class Session:
         self._emit("agent", version=text_of(map_of(hello.get("agentInfo")).get("version")))
         abilities = map_of(hello.get("agentCapabilities"))
         self._can_load = bool(abilities.get("loadSession"))
-        self._can = map_of(abilities.get("sessionCapabilities"))
+        self._session_abilities = map_of(abilities.get("sessionCapabilities"))
         request = self._order.request
         if request and request.resume:
             await self._take_up(request)
         else:
-            self._offers = await self._ask("session/new", cwd=self._cwd, mcpServers=[])
-            self._id = text_of(self._offers.get("sessionId"))
+            await self._begin()
         if not self._id:
             raise Ended("never_ran", f"{self._name} gave its session no id")
         if request:
             await self._configure(request)
+
+    async def _begin(self) -> None:
+        self._offers = await self._ask("session/new", cwd=self._cwd, mcpServers=[])
+        self._id = text_of(self._offers.get("sessionId"))
 
     async def _take_up(self, request: Request) -> None:
         which = {"sessionId": request.resume, "cwd": self._cwd, "mcpServers": []}
@@ -94,16 +97,19 @@ class Session:
             self._offers = await self._ask("session/fork", **which)
             self._id = text_of(self._offers.get("sessionId"))
             return
-        self._id, reason = request.resume, f"{self._name} cannot load a session"
+        self._id = request.resume
+        failure = Ended("api_error", f"{self._name} cannot load a session")
         # Some agents offer `resume`, and then do not know the method.
-        for verb in ["resume"] * ("resume" in self._can) + ["load"] * self._can_load:
+        for verb in ["resume"] * ("resume" in self._session_abilities) + ["load"] * self._can_load:
             try:
                 self._offers = await self._ask(f"session/{verb}", **which)
             except Ended as ended:
-                reason = ended.message
+                failure = ended
             else:
                 return
-        raise Ended("no_session", reason)  # A new session will show any other cause again.
+        if failure.problem != "api_error":
+            await self._begin()  # If this fails too, as without a login, the old one is kept.
+        raise Ended("no_session", failure.message)
 
     async def _configure(self, request: Request) -> None:
         modes, mode = map_of(self._offers.get("modes")), self._preset.asking_mode
@@ -152,12 +158,17 @@ class Session:
     async def prompt(self, request: Request) -> None:
         """Returns if the agent ended its turn with an answer."""
         updates = self.updates = Updates(self._name, request, self._cwd, self._emit)
-        is_lasting = self._can_load or "resume" in self._can
-        self._emit("prompted", session=self._id if is_lasting else "")
-        text = prompt_text(request)
+        is_lasting = self._can_load or "resume" in self._session_abilities
+        self._emit("prompted", session=self._id if is_lasting else "", model=request.model)
+        try:
+            await self._converse(prompt_text(request), updates)
+        finally:
+            updates.is_over = True
+
+    async def _converse(self, text: str, updates: Updates) -> None:
         # Some agents end the turn at a denial, since a person would have more to say.
         for _ in range(_MOST_PROMPTS):
-            updates.was_denied_last, blocks = False, [{"type": "text", "text": text}]
+            updates.was_denied, blocks = False, [{"type": "text", "text": text}]
             result = await self._ask("session/prompt", sessionId=self._id, prompt=blocks)
             self._count(map_of(result.get("usage")))
             updates.end_message()
@@ -167,7 +178,7 @@ class Session:
                 raise Ended("malformed", describe_stop(reason))
             if updates.has_answer:
                 return
-            if not updates.was_denied_last or self._is_cancelled:
+            if not updates.was_denied or self._is_cancelled:
                 break
             text = _GO_ON
         raise Ended("malformed", NO_FINAL_ANSWER)

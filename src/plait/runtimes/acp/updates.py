@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
-from plait.capabilities import capabilities_of
 from plait.money import Usage
 from plait.runtimes.acp.permissions import EDITING, READING, Call, is_allowed
 from plait.runtimes.acp.presets import preset_of
@@ -15,6 +14,7 @@ from plait.text import one_line
 
 Emit = Callable[..., None]
 
+_ENDED = ("completed", "failed")
 _TOOLS = {"execute": "Bash", "fetch": "WebFetch"}
 # For an agent that gives its calls no kind.
 _KIND_OF_TITLE = {"bash": "execute", "write": "edit", "edit": "edit", "read": "read"}
@@ -28,7 +28,8 @@ class Updates:
         self.error = ""  # One that the agent gave as a message, with nothing after it.
         self.usage = Usage()  # From an agent that counts tokens request by request.
         self.has_answer = False
-        self.was_denied_last = False
+        self.was_denied = False  # Since the last prompt.
+        self.is_over = False  # Nothing that comes after the turn may replace its answer.
         self._runtime, self._preset = runtime, preset_of(runtime)
         self._request, self._cwd, self._emit = request, cwd, emit
         self._chunks: list[str] = []
@@ -37,10 +38,13 @@ class Updates:
         self._shown: set[str] = set()
         self._asked: set[str] = set()
         self._denied: set[str] = set()
-        self._is_working = self._has_noted = False
+        self._noted: set[str] = set()  # Kinds of call.
+        self._is_working = False
 
     def take(self, update: Json) -> None:
         kind = text_of(update.get("sessionUpdate"))
+        if self.is_over and kind != "usage_update":
+            return
         if not self._is_working and kind.startswith(("agent_", "tool_call")):
             self._is_working = True
             self._emit("working")
@@ -72,11 +76,18 @@ class Updates:
         if (message_id := update.get("messageId") or self._message_id) != self._message_id:
             self.end_message()
             self._message_id = message_id
-        self.error = text if preset.error and re.fullmatch(preset.error, text) else ""
+        if text.strip():
+            self.error = text if preset.error and re.fullmatch(preset.error, text) else ""
         self._chunks.append(text)
 
-    def _merged(self, update: Json) -> tuple[str, Json]:
+    def _merged(self, update: Json, may_be_new: bool) -> tuple[str, Json]:
         key = text_of(update.get("toolCallId"))
+        if may_be_new and self._calls.get(key, {}).get("status") in _ENDED:
+            del self._calls[key]  # The id is used again.
+            for keys in (self._shown, self._asked, self._denied):
+                keys.discard(key)
+        if key not in self._calls:
+            self._end_preamble()
         known = self._calls.setdefault(key, {})
         # A request to leave the folder comes with the call's id, and with no kind of its own.
         is_vague = update.get("kind") == "other" and "kind" in known
@@ -88,35 +99,32 @@ class Updates:
         return key, known
 
     def _take_call(self, update: Json) -> None:
-        if update.get("sessionUpdate") == "tool_call":
-            key = text_of(update.get("toolCallId"))
-            if self._calls.get(key, {}).get("status") in ("completed", "failed"):
-                del self._calls[key]  # The id is used again.
-                for keys in (self._shown, self._asked, self._denied):
-                    keys.discard(key)
-        key, known = self._merged(update)
-        if (status := update.get("status")) in ("in_progress", "completed", "failed"):
+        key, known = self._merged(update, may_be_new=update.get("sessionUpdate") == "tool_call")
+        if (status := update.get("status")) in ("in_progress", *_ENDED):
             self._show(key, known)
-        if status in ("completed", "failed"):
+        if status in _ENDED:
             if key not in self._denied or status == "completed":
                 self._emit("result", call=key, text=_output_of(known), failed=status == "failed")
             if status == "completed" and key not in self._asked:
                 self._note_if_unasked(self._call(known))
             self._calls[key] = {"status": status}
 
+    def _end_preamble(self) -> None:
+        """What the model said before a call is not its answer, even if the call never starts."""
+        self.end_message()
+        self.has_answer, self.error = False, ""
+
     def _show(self, key: str, known: Json) -> None:
         if key not in self._shown:
             self._shown.add(key)
-            self.end_message()  # What the model said before a call is not its answer.
-            self.has_answer, self.was_denied_last, self.error = False, False, ""
+            self._end_preamble()
             name = _describe(self._call(known))
             self._emit("call", call=key, name=name, arguments=map_of(known.get("rawInput")))
 
     def _note_if_unasked(self, call: Call) -> None:
-        # An agent that does ask has a list of harmless commands of its own.
-        kinds = EDITING if capabilities_of(self._runtime).reports_denials else (*EDITING, "execute")
-        if call.kind in kinds and not (self._has_noted or self._is_allowed(call)):
-            self._has_noted = True
+        is_news = call.kind in (*EDITING, *_TOOLS) and call.kind not in self._noted
+        if is_news and not self._is_allowed(call):
+            self._noted.add(call.kind)
             name = one_line(_describe(call), 80)
             self._emit("note", text=f"{self._runtime} did not ask before {name}")
 
@@ -125,13 +133,13 @@ class Updates:
 
     def answer(self, asked: Json) -> Json:
         """Never "always": the agent might keep that for the user's own sessions."""
-        key, known = self._merged(map_of(asked.get("toolCall")))
+        key, known = self._merged(map_of(asked.get("toolCall")), may_be_new=True)
         self._show(key, known)
         self._asked.add(key)
         call, offered = self._call(known), map(map_of, list_of(asked.get("options")))
         options = {text_of(option.get("kind")): option.get("optionId") for option in offered}
         if not (self._is_allowed(call) and (choice := options.get("allow_once"))):
-            choice, self.was_denied_last = options.get("reject_once"), True
+            choice, self.was_denied = options.get("reject_once"), True
             self._emit("denied", name=_describe(call))
             # Not every agent says that such a call has ended.
             self._emit("result", call=key, text="The node does not allow this.", failed=True)
