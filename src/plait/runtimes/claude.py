@@ -19,6 +19,7 @@ from plait.runtimes.interface import (
     Problem,
     Request,
     Step,
+    home_in,
     version_numbers,
 )
 from plait.runtimes.resets import reset_time
@@ -113,8 +114,7 @@ class Claude:
         return Launch(argv, {"stdin": encode(to_json(_message(request.prompt))) + b"\n"})
 
     def footprint(self, request: Request, cwd: str, env: Mapping[str, str]) -> Footprint:
-        home = env.get("HOME") or os.path.expanduser("~")
-        own = os.path.join(cwd, env.get("CLAUDE_CONFIG_DIR") or f"{home}/.claude")
+        own = os.path.join(cwd, env.get("CLAUDE_CONFIG_DIR") or f"{home_in(env)}/.claude")
         sessions = f"{own}/projects/{_project_name(os.path.realpath(cwd))}"
         # A renewal takes locks beside the settings. A token in a variable is never renewed.
         renewal = () if env.get("CLAUDE_CODE_OAUTH_TOKEN") else _RENEWAL

@@ -21,6 +21,7 @@ from plait.runtimes.interface import (
     Problem,
     Request,
     Step,
+    home_in,
 )
 from plait.runtimes.resets import reset_time
 from plait.runtimes.stream import (
@@ -96,8 +97,7 @@ class Codex:
         """The CLI itself stays outside its sandbox, so its sessions need nothing."""
         from plait.runtimes.codex_sandbox import within
 
-        home = env.get("HOME") or os.path.expanduser("~")
-        own = os.path.join(cwd, env.get("CODEX_HOME") or f"{home}/.codex")
+        own = os.path.join(cwd, env.get("CODEX_HOME") or f"{home_in(env)}/.codex")
         return Footprint(settings=(own,), own_sandbox=partial(within, home=own))
 
     def transcript(self) -> "CodexTranscript":

@@ -1,5 +1,6 @@
 """What every agent CLI is asked, and what it answers."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
@@ -86,6 +87,10 @@ class Footprint(NamedTuple):
     # If its own sandbox is to take the place of ours: changes its argv to keep to these bounds.
     own_sandbox: Callable[[list[str], Bounds], list[str]] | None = None
     variables: tuple[tuple[str, str], ...] = ()  # Names and values that it needs only there.
+
+
+def home_in(env: Mapping[str, str]) -> str:
+    return env.get("HOME") or os.path.expanduser("~")
 
 
 class Launch(NamedTuple):

@@ -12,6 +12,7 @@ from plait.lanes.checkpoints import submodule_paths
 from plait.lanes.worktrees import common_folder, git_folder
 from plait.process.git import ask, repository_root
 from plait.process.launcher import is_within
+from plait.runtimes.interface import home_in
 
 DEVICES = ("/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts")
 # Python's multiprocessing keeps its locks there.
@@ -68,7 +69,7 @@ def added_paths(written: Iterable[str], start: str, env: Mapping[str, str]) -> l
     found = []
     for text in written:
         if text == "~" or text.startswith("~/"):
-            text = (env.get("HOME") or os.path.expanduser("~")) + text[1:]
+            text = home_in(env) + text[1:]
         path = os.path.normpath(os.path.join(start, text))
         if is_within(path, start) and not is_real(path, start):
             raise PlaitError(f"the sandbox's path {path} is a link; name where it leads")
