@@ -1,5 +1,7 @@
 """Git works in a sandboxed lane, and is no way out of it."""
 
+import re
+
 from tests.sandbox.support import branch, files_in, results, script
 from tests.support.sandbox import wait_until
 
@@ -167,3 +169,54 @@ def test_a_submodules_commit_reaches_the_users_submodule(project):
     commit = box.sh(f"git rev-parse {branch(box, 'w')}:lib")
     assert box.sh(f"git -C lib rev-parse {branch(box, 'w')}") == commit
     assert box.sh(f"git -C lib show {commit}:v; cat lib/v").split() == ["2", "1"]
+
+
+def test_commits_are_kept_however_a_job_ends(project):
+    box, commit = project, "touch new && git add new && git commit -qm mine"
+    stash = "echo {0} > src/a.txt && git stash -q".format
+    graph = f"""
+        sandbox: true
+        on_fail: continue
+        nodes:
+          - {{id: back, worktree: back, run: {commit} && git switch -q --detach HEAD^}}
+          - {{id: orphan, worktree: orphan, run: {commit} && git switch -q --orphan pages}}
+          - {{id: killed, worktree: killed, run: {commit} && kill -9 $$}}
+          - {{id: stashes, worktree: stashes, run: {stash("one")} && {stash("two")}}}
+    """
+    said = box.run(graph, expect=1).stderr
+    for lane in ("back", "orphan", "killed"):
+        assert box.sh(f"git log --format=%s {branch(box, lane)}").split() == ["mine", "start"]
+    kept = re.findall(r"refs/stash\S* was written only inside the sandbox; it is (\w+)", said)
+    assert sorted(box.sh(f"git show {commit}:src/a.txt") for commit in kept) == ["one", "two"]
+
+
+def test_a_lane_left_on_your_branch_does_not_undo_your_later_commits(project):
+    box = project
+    graph = """
+        sandbox: true
+        nodes:
+          - {id: a, worktree: w, run: git switch -q main}
+          - {id: ok, type: gate, depends_on: [a]}
+          - {id: b, worktree: w, depends_on: [ok], run: touch new, commit: true}
+    """
+    box.run(graph, expect=2)
+    box.sh("touch yours && git add yours && git commit -qm yours")
+    box.plait("resume last --approve ok")
+    assert box.sh(f"git diff --name-status main...{branch(box, 'w')}") == "A\tnew"
+
+
+def test_a_restored_submodule_shares_no_file_with_the_users(project):
+    box = project
+    box.sh("git init -q ../lib && cd ../lib && echo 1 > v && git add v && git commit -qm one")
+    box.sh("git submodule add -q ../lib lib && git commit -qm lib")
+    graph = """
+        sandbox: true
+        nodes:
+          - {id: a, worktree: w, run: touch new}
+          - {id: ok, type: gate, depends_on: [a]}
+          - {id: b, worktree: w, depends_on: [ok], run: cat lib/v; find lib -type f -links +1}
+    """
+    box.run(graph, expect=2)
+    box.sh(f"rm -rf {box.folder}/worktrees/w")
+    box.plait("resume last --approve ok")
+    assert box.artifact("b") == "1\n"

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.conftest import TOOLS
 from tests.lanes.test_own_code import PIP, contents, make_venv, recipe, run_in_lane, write_project
 from tests.planner.support import goal, node, plan
 from tests.sandbox.support import branch
@@ -39,6 +40,43 @@ def test_uv_installs_with_a_cache_of_its_own(box):
     before = contents(box, "../.cache")
     assert run_in_lane(box, f"{EDIT}; uv run calc", f"{ON}\n{recipe('uv')}") == ["lane"]
     assert contents(box, "../.cache") == before
+
+
+def test_pnpm_keeps_its_store_out_of_the_lane(box):
+    for name, path in (("node", None), ("pnpm", TOOLS)):
+        if not (program := shutil.which(name, path=path)):
+            pytest.skip(f"{name} is missing: install Node.js, then run scripts/test")
+        (box.bin / name).symlink_to(os.path.realpath(program))
+    box.env |= {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
+    box.write("package/package.json", '{"name": "calc", "version": "1.0.0"}')
+    box.write("package/index.js", "console.log('installed')")
+    box.write("package.json", '{"dependencies": {"calc": "file:calc.tgz"}}')
+    box.write(".gitignore", "g.yaml\nnode_modules/\n")
+    box.sh("tar czf calc.tgz package && pnpm install")
+    box.init_git()
+    before = contents(box, "../.local")
+    command = "node -r calc -e ''; git status --porcelain"
+    assert run_in_lane(box, command, f"{ON}\n{recipe('pnpm')}") == ["installed"]
+    assert contents(box, "../.local") == before
+
+
+def test_large_files_are_read_committed_and_merged(project):
+    box = project
+    if not shutil.which("git-lfs"):
+        pytest.skip("Git LFS is missing: install it")
+    box.sh("git lfs install && git lfs track '*.bin' && echo old > old.bin")
+    box.sh("git add -A && git commit -qm large")
+    box.run("""
+        sandbox: true
+        nodes:
+          - {id: a, worktree: a, run: cat old.bin; echo a > a.bin; git add .; git commit -qm a}
+          - {id: b, worktree: b, run: echo b > b.bin, commit: true}
+          - {id: m, worktree: m, depends_on: [a, b], type: merge}
+          - {id: c, worktree: m, depends_on: [m], run: cat *.bin}
+    """)
+    assert box.artifact("a") == "old\n" and box.artifact("c").split() == ["a", "b", "old"]
+    assert "git-lfs" in box.sh(f"git show {branch(box, 'm')}:a.bin")
+    assert box.sh(f"git merge -q {branch(box, 'm')} && cat *.bin").split() == ["a", "b", "old"]
 
 
 def test_devices_pipes_and_sockets_work(project):

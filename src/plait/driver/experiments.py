@@ -25,8 +25,8 @@ from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
 from plait.executor.interface import SETUP_TIMEOUT, Executor, Job, Locate, Outcome, Shell, Work
 from plait.files import make_folder, read_excerpt
+from plait.lanes.packs import write_pack
 from plait.lanes.worktrees import remove_folder
-from plait.process.git import git
 from plait.proof import rules
 from plait.proof.orders import Experiment, Findings
 from plait.runs.folder import RunFolder
@@ -176,9 +176,8 @@ class Experiments:
         created = self._state.created
         make_folder(f"{folder}/objects")
         wanted = filter(None, (plan.head, plan.tree, plan.prepared_on))
-        revisions = [*wanted, f"^{created.base_commit}", f"^{created.base_commit}^{{tree}}", ""]
-        words = ("pack-objects", "--quiet", "--revs", f"{folder}/objects/pack")
-        git(created.repository, *words, stdin="\n".join(revisions).encode(), slow=True)
+        revisions = [*wanted, f"^{created.base_commit}", f"^{created.base_commit}^{{tree}}"]
+        write_pack(created.repository, revisions, f"{folder}/objects")
         if os.path.isdir(plan.hidden):
             shutil.copytree(plan.hidden, f"{folder}/hidden")
         elif plan.hidden:

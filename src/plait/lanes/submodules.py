@@ -4,6 +4,7 @@ from plait.lanes import checkpoints
 from plait.lanes.status import SUBMODULE
 from plait.lanes.worktrees import git_folder
 from plait.process.git import ask, commit_of, git
+from plait.process.sandboxed_lanes import guard_around
 
 
 def check_out(
@@ -27,7 +28,9 @@ def check_out(
 
 
 def _clone(original: str, inner: str) -> None:
-    git(original, "clone", "--quiet", "--origin=origin", "--", original, inner, slow=True)
+    # Through a hard link, a sandboxed job could change the user's own objects.
+    options = ["--quiet", "--origin=origin", *["--no-hardlinks"] * bool(guard_around(inner))]
+    git(original, "clone", *options, "--", original, inner, slow=True)
     if url := ask(original, "remote", "get-url", "origin"):
         git(inner, "remote", "set-url", "origin", url)
 

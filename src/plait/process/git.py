@@ -48,6 +48,11 @@ def ask(cwd: str, *arguments: str) -> str | None:
         return None
 
 
+def quoted(path: str) -> str:
+    """As git reads it in a settings file or a list of folders."""
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
 def commit_of(cwd: str, revision: str) -> str | None:
     return ask(cwd, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
 

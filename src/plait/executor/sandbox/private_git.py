@@ -16,14 +16,22 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from plait.errors import PlaitError
-from plait.executor.sandbox.refs import all_refs, head_of, packed_refs, parse_refs, read_plain
+from plait.executor.sandbox.refs import (
+    all_refs,
+    head_of,
+    packed_refs,
+    parse_refs,
+    read_plain,
+    stashes,
+)
 from plait.files import make_folder, remove_file, replacing
 from plait.lanes import checkpoints, submodules
 from plait.lanes.guarding import point_at
+from plait.lanes.packs import write_pack
 from plait.lanes.preparation import Preparation
 from plait.lanes.worktrees import remove_folder
 from plait.locks import locked
-from plait.process.git import ask, git
+from plait.process.git import ask, git, quoted
 from plait.process.sandboxed_lanes import Guard, sandbox_folder
 from plait.process.status import read_status
 from plait.text import one_line
@@ -59,7 +67,7 @@ class PrivateGit:
         """Makes it the lane's repository, for as long as any job that it is lent to runs."""
         with locked(self._own):
             state = self._load()
-            if not any(not read_status(job).is_over for job in state.jobs):
+            if all(read_status(job).is_over for job in state.jobs):
                 if state.jobs:  # Nobody has collected them.
                     self._take_in(state)
                 self._refresh(state)
@@ -139,7 +147,8 @@ class PrivateGit:
                     self._put(path.name, path)
             for name in _UNFINISHED:
                 self._remove(name)
-        if head != state.head:
+        # A job may have left HEAD on one of the user's branches, which has moved since.
+        if head != state.head or head != head_of(self.path, all_refs(self.path))[1]:
             self._put("HEAD", f"ref: {branch}\n" if branch else f"{head}\n")
         state.head, state.index = head, self._real_index()
 
@@ -162,7 +171,7 @@ class PrivateGit:
             shutil.copy(f"{self._guard.git_folder}/info/sparse-checkout", draft / "info")
         lines = [
             "[include]",
-            *(f"path = {_quoted(path)}" for path in self._settings_files()),
+            *(f"path = {quoted(path)}" for path in self._settings_files()),
             f"[core]\nrepositoryformatversion = {int(is_sha256)}\nbare = false\nfsmonitor = false",
             "[gc]\nauto = 0\n[maintenance]\nauto = false\n",
             *["[extensions]\nobjectformat = sha256\n"] * is_sha256,
@@ -189,11 +198,12 @@ class PrivateGit:
     def _take_in(self, state: _State) -> list[str]:
         refs, last = all_refs(self.path), state.head
         branch, head = head_of(self.path, refs)
-        if not head:
+        own = refs.get(state.branch, "")
+        if not (head := head or own):
             state.head = ""
             return ["it left git without a HEAD, so any commits that it made are only files now"]
-        if head != last:
-            own = refs.get(state.branch, "")
+        # It may have committed on the lane's branch, and then gone back to where it began.
+        if head != last or own not in ("", state.refs.get(state.branch)):
             self.fetch([head, own], last)
             self._move_to(state.branch, head, own if branch != state.branch else head)
             state.head, state.index = head, self._real_index()
@@ -206,6 +216,8 @@ class PrivateGit:
             for name, value in refs.items()
             if re.match(r"refs/(heads/|tags/|stash$)", name) and state.refs.get(name) != value
         }
+        known = {*state.refs.values(), *others.values()}
+        others |= {name: value for name, value in stashes(self.path).items() if value not in known}
         state.refs |= others
         return [
             self._set_aside(name, others[name], head) for name in others if name != state.branch
@@ -234,15 +246,8 @@ class PrivateGit:
     def fetch(self, wanted: list[str], known: str) -> None:
         """Each object is hashed and checked on its way in, and no setting of the job's is read."""
         with TemporaryDirectory(dir=self._own) as scratch:
-            lenders = (f"{self.path}/objects", f"{self._guard.common_folder}/objects")
-            env = {
-                "GIT_OBJECT_DIRECTORY": scratch,
-                "GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(map(_quoted, lenders)),
-            }
-            revisions = [*filter(None, wanted), *[f"^{known}"] * bool(known), ""]
-            words = ("pack-objects", "--quiet", "--revs", "--window=0", f"{scratch}/new")
-            name = git(self._root, *words, env=env, stdin="\n".join(revisions).encode(), slow=True)
-            for pack in (Path(scratch, f"new-{line}.pack") for line in name.split()):
+            revisions = [*filter(None, wanted), *[f"^{known}"] * bool(known)]
+            for pack in write_pack(self._root, revisions, scratch, f"{self.path}/objects"):
                 data = pack.read_bytes()
                 git(self._root, "unpack-objects", "-q", "--strict", stdin=data, slow=True)
         self._fetch_large_files()
@@ -268,7 +273,3 @@ class PrivateGit:
             words = ("update-index", "--skip-worktree", "-z", "--stdin")
             git(self._root, *words, stdin=checkpoints.terminated(paths))
             state.index = self._real_index()
-
-
-def _quoted(path: str) -> str:
-    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

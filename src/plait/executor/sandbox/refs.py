@@ -37,6 +37,12 @@ def all_refs(git_folder: str) -> dict[str, str]:
     return found
 
 
+def stashes(git_folder: str) -> dict[str, str]:
+    """Only the newest is a ref. The others are in its log."""
+    found = re.findall(rf"(?m)^{_HASH} ({_HASH}) ", read_plain(f"{git_folder}/logs/refs/stash"))
+    return {f"refs/stash@{{{number}}}": value for number, value in enumerate(reversed(found))}
+
+
 def head_of(git_folder: str, refs: dict[str, str]) -> tuple[str, str]:
     """Its branch and its commit. Either may be empty."""
     text = read_plain(f"{git_folder}/HEAD").strip()

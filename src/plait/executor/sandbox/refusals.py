@@ -70,5 +70,9 @@ def _note(path: str, wanted: str, *, is_top: bool) -> str:
     refusal = f"the sandbox refused a write to {one_line(path, 200)}"
     key = f"sandbox: {{write: [{json.dumps(one_line(wanted, 200), ensure_ascii=False)}]}}"
     if is_top:
-        return f"{refusal}; give the node a 'worktree', or allow it with {key}"
+        return (
+            f"{refusal}; give the node a 'worktree', since without one it cannot add, replace or "
+            f"remove a file in that folder. Or add {key}, which also opens git's and the agents' "
+            "settings there"
+        )
     return f"{refusal}; to allow it, add {key}"
