@@ -81,9 +81,9 @@ def test_large_files_are_read_committed_and_merged(project):
 
 def test_devices_pipes_and_sockets_work(project):
     code = (
-        "import multiprocessing, pty, socket, tempfile; multiprocessing.Lock(); pty.openpty(); "
-        "socket.create_server(('127.0.0.1', 0)); "
-        "socket.socket(socket.AF_UNIX).bind(tempfile.mktemp()); print('python')"
+        "import multiprocessing, os, pty, socket; multiprocessing.Lock(); pty.openpty(); "
+        "socket.create_server(('127.0.0.1', 0)); os.chdir(os.environ['TMPDIR']); "
+        "socket.socket(socket.AF_UNIX).bind('socket'); print('python')"
     )
     command = f'yes | head -1; echo out >> /dev/stdout; python -c "{code}"'
     assert run_in_lane(project, command, ON) == ["y", "out", "python"]
