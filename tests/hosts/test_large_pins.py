@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 
-from tests.support.skills_user import lines
+from tests.support.skills_user import context, lines
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "SubagentStart")
 
@@ -73,5 +73,10 @@ def test_the_six_hooks_of_version_0_1_0_keep_working(user, box):
     box.plait("skills pin style")
     assert "BODY-OF-style" in prompt(user)
     path = user.skill("style", body := lines("grown", 25_000))
-    assert str(path) in prompt(user) and holds(prompt(user), body)
+    assert str(path) in prompt(user)
+    # The same words again, and the first hook is the last to start.
+    stdin = user.payload("UserPromptSubmit", prompt="go on")
+    entries_backwards = reversed(hooks["UserPromptSubmit"][0]["hooks"])
+    said = [user.call(["/bin/sh", "-c", entry["command"]], stdin) for entry in entries_backwards]
+    assert holds("".join(map(context, said)), body)
     assert entries(box) == [6, 6, 6] and "wired to another" not in box.plait("doctor", None).stdout

@@ -4,7 +4,7 @@ An event runs several hooks at once, since each has a cap. The first to get the 
 the texts of all: that is a round. Each hook then takes its own text from it.
 """
 
-from plait.hosts.events import EVENTS, PROMPT, Event
+from plait.hosts.events import EVENTS, Event
 from plait.hosts.pins import copies_of
 from plait.hosts.selection import Selection
 from plait.hosts.sessions import MAIN_AGENT, UNDELIVERED, Session, open_session
@@ -62,10 +62,6 @@ def _plan_round(event: Event, selection: Selection, session: Session, hooks: int
     turn.plan()
     shares = enumerate(zip(turn.output.texts(), turn.output.names(), strict=True))
     waiting = {str(part): share for part, share in shares if share[0]}
-    taken: list[int] = []
-    if hooks > 1 and event.name == PROMPT:
-        from plait.hosts.overflow import is_marked_complete
-
-        # These will not come, so one that does is for a later prompt with the same words.
-        taken += range(1, hooks) if is_marked_complete(event.host, event.session_id) else ()
+    # These will not come, so one that does is for a later prompt with the same words.
+    taken = list(range(turn.running, hooks))
     return {"taken": taken, "waiting": waiting, "notice": turn.notice()}

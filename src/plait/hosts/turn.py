@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 class Turn:
     def __init__(self, event: Event, selection: Selection, session: Session, hooks: int) -> None:
         self.event, self.selection, self.session = event, selection, session
-        self._pins, self._installed, self._running = selection.pins_in(event.cwd), hooks, hooks
+        self._pins, self._installed, self.running = selection.pins_in(event.cwd), hooks, hooks
         if hooks > 1 and event.name == PROMPT:
             from plait.hosts.overflow import are_extra_hooks_skipped
 
-            self._running = 1 if are_extra_hooks_skipped(event.host, event.session_id) else hooks
-        self.output = HookTexts(event.host, self._running)
+            self.running = 1 if are_extra_hooks_skipped(event.host, event.session_id) else hooks
+        self.output = HookTexts(event.host, self.running)
         self._notices: list[str] = []
 
     @property
@@ -118,7 +118,7 @@ class Turn:
         if self._installed > 1 and due:
             from plait.hosts.overflow import flag_overflow
 
-            if flag_overflow(copies) and self._running == 1:  # The next prompt has room.
+            if flag_overflow(copies) and self.running == 1:  # The next prompt has room.
                 self._given.update({copy.name: UNDELIVERED for copy in by_path})
         if by_path and hooks_needed(self.event.host, copies) > self._installed:
             self._notices.append(f"`plait install {self.event.host}` makes room for more")
