@@ -122,8 +122,8 @@ class Prover:
             is_ignored = ask(self._repository, "check-ignore", "--quiet", str(path)) is not None
             if root == self._repository or not is_ignored:
                 raise Unresolved(
-                    f"an agent could read the hidden tests of '{check.id}' in {path}; "
-                    "move them out of the repository"
+                    f"an agent could read the hidden tests of '{check.id}'; "
+                    f"move them out of the repository, from {path}"
                 )
         return str(path)
 
