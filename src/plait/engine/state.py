@@ -7,9 +7,9 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from plait.engine import records as r
-from plait.engine.board import Board
 from plait.engine.holds import Demand, extra_usage_hold, narrowed, scope
 from plait.engine.items import may_fail, why_dropped
+from plait.engine.node_table import NodeTable
 from plait.engine.nodes import Attempt, Displaced, Experiment, Lane, NodeState, Phase, Step
 from plait.errors import PlaitError
 from plait.graph.model import Graph, Node
@@ -25,7 +25,7 @@ _REFUSALS = (
 )
 
 
-class RunState(Board):
+class RunState(NodeTable):
     def __init__(self, created: r.RunCreated) -> None:
         super().__init__()
         self.created = created

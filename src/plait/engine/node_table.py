@@ -8,7 +8,7 @@ from plait.engine.nodes import NodeState, Phase
 from plait.graph.model import Graph, Node, with_indices
 
 
-class Board:
+class NodeTable:
     def __init__(self) -> None:
         self.nodes: dict[str, NodeState] = {}
         self.loops: dict[str, list[NodeState]] = {}
