@@ -136,18 +136,16 @@ class ClusterExecutor:
             async with self._scheduler.reserve_here(list(self._job_files(job).places)):
                 return await self._local.adopt(job, since)
         remote_job = RemoteJob.recall(self._rpc, self._cluster.folder, job.folder)
-        with self._scheduler.reserve(
-            [copy.name for copy in remote_job.order.copies], remote_job.worker
-        ):
+        names = [copy.name for copy in remote_job.order.copies]
+        with self._scheduler.reserve(names, remote_job.worker):
             return await self._finish(job, remote_job)
 
     async def _finish(self, job: Job, remote_job: RemoteJob) -> Outcome:
         self._remote_jobs[job.folder] = remote_job
         self._used.add(remote_job.worker)
         try:
-            return await self._take_in(
-                job, remote_job, await remote_job.finish(self._stops[job.folder])
-            )
+            result = await remote_job.finish(self._stops[job.folder])
+            return await self._take_in(job, remote_job, result)
         except Unanswered as silence:
             await self._write_off(remote_job)
             return (

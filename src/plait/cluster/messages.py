@@ -11,7 +11,7 @@ from plait.executor.interface import Job, Outcome
 
 # Raise it with any change that an older worker would misread.
 PROTOCOL = 2
-ROSTER_QUEUE = "plait-workers"
+SHARED_QUEUE = "plait-workers"
 # Temporal warns of a payload over 512 KiB, and refuses one over 2 MiB.
 CHUNK_BYTES = 384 * 1024
 OUTPUTS = ("stdin", "command", "stdout", "stderr", "reply")

@@ -19,7 +19,7 @@ from temporalio.common import ActivityIDReusePolicy, RetryPolicy
 from temporalio.service import RPCError, RPCStatusCode
 
 from plait.cluster.client import Connector
-from plait.cluster.messages import ROSTER_QUEUE, Progress, pack, queue_of, unpack
+from plait.cluster.messages import SHARED_QUEUE, Progress, pack, queue_of, unpack
 from plait.executor.interface import OutOfReach
 from plait.text import format_duration
 
@@ -121,7 +121,7 @@ class Rpc:
         async def ask(client: Client) -> set[str]:
             request = DescribeTaskQueueRequest(
                 namespace=client.namespace,
-                task_queue=TaskQueue(name=ROSTER_QUEUE),
+                task_queue=TaskQueue(name=SHARED_QUEUE),
                 task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
                 # The plain mode sees only one of the queue's partitions, and so misses workers.
                 # This one is deprecated, so docs/cluster.md names the servers that it is tested on.

@@ -15,9 +15,9 @@ _HERE = ""
 
 class Scheduler:
     def __init__(
-        self, pool: WorkerPool, places: LaneLocations, waits: bool, say: Callable[[str], None]
+        self, pool: WorkerPool, locations: LaneLocations, waits: bool, say: Callable[[str], None]
     ) -> None:
-        self._pool, self._locations = pool, places
+        self._pool, self._locations = pool, locations
         self._waits, self._say = waits, say
         self._users: dict[str, list[str]] = {}  # For each place, the worker of each job in it.
         self._given: Counter[str] = Counter()

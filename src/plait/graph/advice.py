@@ -109,11 +109,8 @@ def _advise_on_fallback(draft: Draft, node: Node) -> None:
     may_write = any(
         re.search(r"\b(Edit|Write)\b|\bBash(?!\()", rule) for rule in node.allowed_tools
     )
-    if (
-        may_write
-        or node.permission_mode not in ("dontAsk", "manual")
-        or not node.can.reports_denials
-    ):
+    is_held_to_list = node.permission_mode in ("dontAsk", "manual") and node.can.reports_denials
+    if may_write or not is_held_to_list:
         return
     for one in node.choices:
         if "allowed_tools" in node.data and not (one.can.takes_tool_list or one.can.speaks_acp):

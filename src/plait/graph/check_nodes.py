@@ -97,9 +97,8 @@ def _check_work(draft: Draft, node: Node) -> None:
     if node.check.verify and not node.check.verify.command.strip():
         where = place(node, "success_check", "verify", "command")
         draft.error(node, where, "the verify command is blank", "write the command")
-    for key in (
-        ("handoff", "output_schema") if node.on_conflict == "resolve" else _IGNORED[node.kind]
-    ):
+    ignored = ("handoff", "output_schema") if node.on_conflict == "resolve" else _IGNORED[node.kind]
+    for key in ignored:
         if node.data.get(key) not in (None, "artifact"):
             draft.warn(
                 node, written.keys[key], f"'{key}' has no effect on a {node.kind}", "remove it"
@@ -116,9 +115,8 @@ def _check_work(draft: Draft, node: Node) -> None:
             where = place(node, "output_schema", *fault[0])
             draft.error(node, where, f"'output_schema' is not a valid JSON Schema: {fault[1]}")
         elif node.kind == "agent":
-            for choice in {
-                c.runtime: c for c in node.choices if c.can.needs_strict_schema
-            }.values():
+            strict = {one.runtime: one for one in node.choices if one.can.needs_strict_schema}
+            for choice in strict.values():
                 _check_strict_schema(draft, choice)
 
 

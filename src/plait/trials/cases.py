@@ -135,9 +135,7 @@ def read_cases(path: str, report: Report) -> Cases | None:
     for task in tree.items("tasks"):
         if not isinstance(task, Map):
             continue
-        if not any(map(task.text, ("check", "reply_matches", "rubric"))) and not task.items(
-            "rubric"
-        ):
+        if not (any(map(task.text, ("check", "reply_matches", "rubric"))) or task.items("rubric")):
             hint = "add 'check', a command that exits 0 if it is done, 'reply_matches' or 'rubric'"
             report.error(task.place, "nothing judges this task", hint)
     if report.errors:

@@ -9,7 +9,7 @@ from plait.engine.nodes import Attempt, NodeState
 from plait.runs.catalog import Run
 from plait.text import one_line
 from plait.trials.design import Slot
-from plait.trials.sessions import Evidence, reply_of
+from plait.trials.sessions import Evidence, is_pending, reply_of
 
 State = Literal["passed", "failed", "not_counted", "pending"]
 
@@ -71,6 +71,6 @@ def _evidence_on(run: Run, slot: Slot, attempt: Attempt) -> tuple[Evidence, rang
 
 
 def _lacking(node: NodeState) -> Grade:
-    if not node.is_settled or node.cause in ("cancelled", "halt"):
+    if is_pending(node):
         return Grade("pending", node.id)
     return Grade("not_counted", node.id, node.detail or "it gave no verdict")

@@ -14,7 +14,7 @@ from plait.runtimes.interface import Step
 from plait.runtimes.stream import list_of
 from plait.trials.design import Design, Slot
 from plait.trials.grading import State, by_graders, by_judge
-from plait.trials.sessions import CHECK_FAILURES, events_of, sessions_of
+from plait.trials.sessions import CHECK_FAILURES, events_of, is_pending, sessions_of
 
 Basis = Literal["verified", "model-judged"]
 
@@ -74,7 +74,7 @@ def _first_verdict(run: Run, design: Design, slot: Slot) -> tuple[Outcome, Attem
             outcome.seconds = round(sum(work.seconds for work in works), 3)
             outcome.denials = sum(len(work.denials) for work in works)
             return outcome, last
-    if not node.is_settled or node.cause in ("cancelled", "halt"):
+    if is_pending(node):
         outcome.state, outcome.detail = "pending", ""
     return outcome, None
 

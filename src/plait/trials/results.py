@@ -17,6 +17,7 @@ from plait.trials import intervals
 from plait.trials.design import KEY, Arm, Design, Kind, Routed, design_of, is_trial
 from plait.trials.outcomes import Basis, Outcome, outcomes_of
 
+Status = Literal["done", "incomplete", "unfinished"]
 Verdict = Literal["gain", "loss", "no_evidence", "measured", "not_measured", "unfinished"]
 
 
@@ -66,7 +67,7 @@ class TrialResult(Struct):
     run_id: str | None = None
     """None if only the router was asked."""
     started_at: str | None = None
-    status: Literal["done", "incomplete", "unfinished"] = "done"
+    status: Status = "done"
     """`incomplete` if it has ended with attempts that are not counted."""
     calls: int = 0
     cost_usd: float | None = 0
@@ -79,6 +80,7 @@ def result_of(run: Run) -> TrialResult:
     state, design = run.state, design_of(run.state)
     outcomes = [one for slot in design.slots() for one in outcomes_of(run, design, slot)]
     states = {outcome.state for outcome in outcomes}
+    if_ended: Status = "incomplete" if "not_counted" in states else "done"
     kinds: list[tuple[Kind, Basis]] = [(c.kind, "verified") for c in design.cases if c.is_verified]
     kinds += ((case.kind, "model-judged") for case in design.cases if case.expectations)
     return TrialResult(
@@ -87,11 +89,7 @@ def result_of(run: Run) -> TrialResult:
         design.routed,
         state.id,
         timestamp(state.created.at),
-        "unfinished"
-        if "pending" in states
-        else "incomplete"
-        if "not_counted" in states
-        else "done",
+        "unfinished" if "pending" in states else if_ended,
         state.calls,
         state.cost.as_number(),
         bool(state.cost.unknown),

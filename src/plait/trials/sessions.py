@@ -35,6 +35,11 @@ def sessions_of(node: NodeState) -> list[list[Attempt]]:
     return sessions
 
 
+def is_pending(node: NodeState) -> bool:
+    """Whether resuming the run may yet give it a verdict."""
+    return not node.is_settled or node.cause in ("cancelled", "halt")
+
+
 def events_of(run: Run, attempts: list[Attempt]) -> Iterator[Json]:
     for attempt in attempts:
         for _, event in read_events(f"{run.folder.attempt(attempt)}/stdout", final=True):

@@ -54,14 +54,12 @@ class Activities:
         return serve
 
     async def _hello(self, project: m.Project) -> m.WorkerInfo:
-        shop = self._runner
         offers = [f"label {label}" for label in self._labels]
         offers += await _beating(asyncio.to_thread(_usable_runtimes))
         offers += await _beating(asyncio.to_thread(_sandbox_offer))
         problem = await _beating(asyncio.to_thread(self._problem_with, project))
-        return m.WorkerInfo(
-            shop.slots, offers, str(Store(shop.runs, project.run_id).folder), problem
-        )
+        folder = Store(self._runner.runs, project.run_id).folder
+        return m.WorkerInfo(self._runner.slots, offers, str(folder), problem)
 
     def _problem_with(self, project: m.Project) -> str:
         if project.protocol != m.PROTOCOL:

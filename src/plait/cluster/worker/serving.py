@@ -106,7 +106,7 @@ async def serve(
 
         try:
             # Nothing is sent to the shared queue. A driver asks the server who polls it.
-            async with polling(m.queue_of(name), 4), polling(m.ROSTER_QUEUE, 2):
+            async with polling(m.queue_of(name), 4), polling(m.SHARED_QUEUE, 2):
                 ready(name)
                 await signals.get()
                 await _close(runner, activities, signals, say)
