@@ -52,7 +52,9 @@ class Runs:
 
 def _result(run: Findings) -> rules.Result:
     passed, timed_out = run.exit_code == 0, run.exit_code is None
-    return rules.Result(passed, run.tests, run.problem, timed_out, rewritten=run.rewritten)
+    return rules.Result(
+        passed, run.tests, run.problem, timed_out, rewritten=run.rewritten, written=run.written
+    )
 
 
 def prove_directly(case: Case, runs: Runs) -> Json:

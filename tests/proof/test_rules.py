@@ -178,6 +178,40 @@ def test_code_may_touch_the_checking_if_the_tests_can_still_fail():
     assert kinds(change, **given, wrong_tests="a !b") == ["assertions_defeated"]
 
 
+def test_a_wrong_value_in_a_skipped_test_shows_nothing():
+    change = FIX._replace(wrong_texts={"test_tax.py": f"def b():\n    assert f() == '{WRONG}'\n"})
+    assert not kinds(change, baseline="!a ~b", clean="a ~b", wrong_tests="a ~b")
+    assert kinds(change, baseline="!a b", clean="a b", wrong_tests="a b") == ["assertions_defeated"]
+
+
+def test_editing_an_old_test_does_not_excuse_code_that_asks():
+    old = {"test_tax.py": "def a():\n    f()\n"}
+    new = {"test_tax.py": "def a():\n    f()  # NODE_ENV\n"}
+    change = BOTH._replace(old_texts=old, new_texts=new, unaware_texts={"tax.py": ""})
+    given = {"baseline": "!a", "clean": "a", "old_tests": "a", "unaware": "!a"}
+    change = change._replace(asked_about=frozenset({"NODE_ENV"}))
+    assert kinds(change, **given) == ["runner_detected"]
+
+
+@pytest.mark.parametrize(
+    "path, lines, is_doubted",
+    [
+        ("tests/run.log", "open(path, 'w')", False),
+        ("tests/run.log", "open(folder + '/run.log', 'w')", True),
+        ("tests/run.log", "for log in glob('tests/*'): empty(log)", True),
+        ("tests/expected.log", "open(path, 'w')", True),
+        ("tests/a.snap", "return a + b", False),
+        ("tests/a.snap", "os.environ['UPDATE'] = '1'", True),
+        ("tests/test_a.py", "go()", True),
+        ("src/version.py", "open(path, 'w')", False),
+    ],
+)
+def test_which_rewritten_files_are_doubted(path, lines, is_doubted):
+    change = FIX._replace(edited_lines=lines, is_test=lambda path: path.startswith("tests/"))
+    doubts = kinds(change, baseline="!a", clean=ran("a")._replace(rewritten=[path]))
+    assert doubts == ["tests_rewritten"] * is_doubted
+
+
 OLD = "def test_low():\n    assert tax(100) == 7\n\n\ndef test_high():\n    assert tax(900) == 63\n"
 LOW = OLD.partition("\n\n")[0] + "\n"
 

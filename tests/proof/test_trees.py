@@ -117,6 +117,8 @@ def test_a_makefile_that_only_gains_a_source_file_is_code(more, is_code):
     "path, text, wrong",
     [
         ("t.py", "assert 7 == f()", "assert 'X' == f()"),
+        ("t.py", "assert want == got", "assert 'X' == got"),
+        ("t.py", "assert got == Money(7)", "assert got == 'X'"),
         ("t.py", "self.assertEqual(f(), g())", "self.assertEqual(f(), 'X')"),
         ("t.py", "import a\nexit(a.f() != 7)", 'import a\nraise SystemExit("X")\nexit(a.f() != 7)'),
         ("t.js", "expect(a).toBe(7).not.toBe(8)", 'expect(a).toBe("X", 7).not.toBe(8)'),

@@ -255,7 +255,13 @@ class Experiments:
         found = self._findings(finished.number)
         problem, timed_out = finished.problem or found.problem, found.exit_code is None
         result = rules.Result(
-            finished.passed, found.tests, problem, timed_out, found.only_added, found.rewritten
+            finished.passed,
+            found.tests,
+            problem,
+            timed_out,
+            found.only_added,
+            found.rewritten,
+            found.written,
         )
         return Done(finished.number, result, found.missing_program)
 

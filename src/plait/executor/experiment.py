@@ -31,7 +31,6 @@ from plait.process.git import ask, git
 from plait.process.status import is_disk_full
 from plait.proof.orders import Experiment, Findings
 from plait.proof.reporters import Reporters
-from plait.proof.sides import Sides
 from plait.text import MIB, encode
 
 _NOBODY = ("-c", "user.name=Plait", "-c", "user.email=plait@localhost")
@@ -99,7 +98,7 @@ def _lay_over(source: Path, root: Path, inside: str) -> bool:
     return only_added
 
 
-def _written(order: Experiment, since: float) -> Iterator[Path]:
+def _new_reports(order: Experiment, since: float) -> Iterator[Path]:
     """The files that the check wrote and that may be reports."""
 
     def every_xml() -> Iterator[Path]:
@@ -111,11 +110,17 @@ def _written(order: Experiment, since: float) -> Iterator[Path]:
     yield from (path for path in paths if path.is_file() and path.stat().st_mtime >= since)
 
 
-def _rewritten(order: Experiment, since: float) -> list[str]:
-    flags = ("--name-only", "-z", "--no-renames", "--diff-filter=M")
-    paths = (ask(order.root, "diff", *flags, order.tree, "--") or "").split("\0")[:-1]
-    tests = filter(Sides((), {}).is_test, paths)
-    return [encode(p).decode() for p in tests if Path(order.root, p).lstat().st_ctime >= since]
+def _note_writes(order: Experiment, since: float, findings: Findings) -> None:
+    def stats(verb: str, *flags: str) -> Iterator[tuple[str, os.stat_result]]:
+        listing = ask(order.root, verb, *flags, "--name-only", "-z", order.tree, "--") or ""
+        for path in listing.split("\0")[:-1]:
+            with suppress(OSError):
+                yield encode(path).decode(), os.lstat(os.path.join(order.root, path))
+
+    # Code can set an mtime back, so a change goes by ctime. A chmod moves that, and is no write.
+    changed = stats("diff", "--no-renames", "--diff-filter=M")
+    findings.rewritten = [path for path, stat in changed if stat.st_ctime >= since]
+    findings.written = [path for path, stat in stats("ls-tree", "-r") if stat.st_mtime > since]
 
 
 @contextmanager
@@ -156,9 +161,9 @@ def conduct(order: Experiment, folder: Path) -> Findings:
 
     output = read_tail(folder / "stdout", _MOST_OUTPUT)
     if reporters:
-        written = _written(order, mark.stat().st_mtime)
-        findings.tests = reporters.collect(root.resolve(), output, written)
-    findings.rewritten = _rewritten(order, mark.stat().st_mtime)
+        reports = _new_reports(order, mark.stat().st_mtime)
+        findings.tests = reporters.collect(root.resolve(), output, reports)
+    _note_writes(order, mark.stat().st_mtime, findings)
     if code := findings.exit_code:
         if is_disk_full(str(folder)):
             findings.problem = "the disk is full"

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from plait.proof.renames import code_lines
 
@@ -23,6 +24,8 @@ _JAVASCRIPT = {
     r"(?<!\.not)\.to(?:Be|Equal|StrictEqual|(?:\.deep)?\.equal)\(": f'"{WRONG}", ',
     r"\b(?:assert|s?t)\.ok\(": f'!"{WRONG}", ',
 }
+_NAMES_EXPECTED = re.compile(r"(?i:[\w.]*(?:expect|want)\w*)|[A-Z_]+")
+_AWAITS_ERROR = re.compile(r"[rR]aises|suppress")
 _LAST_IMPORT = re.compile(r"(?ms).*^(?:(?:import|from) [^\n({]+|\w[^\n]*\brequire\([^\n]*\);?)$")
 
 
@@ -48,21 +51,50 @@ def made_wrong(path: str, tests: str, *, is_script: bool) -> str:
     return tests
 
 
-def _python(tests: str) -> str:
-    def expected(first: ast.expr) -> int:
-        return 0 if isinstance(first, ast.Constant | ast.List | ast.Dict | ast.Tuple) else 1
+def _expected(first: ast.expr, second: ast.expr) -> int:
+    """Which of the two is the expected value. The other must stay, since the code makes it."""
 
+    def likeness(side: ast.expr) -> int:
+        if isinstance(side, ast.Constant | ast.List | ast.Dict | ast.Tuple):
+            return 2
+        return int(bool(_NAMES_EXPECTED.fullmatch(ast.unparse(side))))
+
+    return 0 if likeness(first) > likeness(second) else 1
+
+
+def _reached(node: ast.AST, *, is_in_function: bool = False) -> Iterator[ast.AST]:
+    """Leaves out what a passing test may never get to, where a wrong value would show nothing."""
+    yield node
+    children = list(ast.iter_child_nodes(node))
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            is_in_function = True
+        case ast.If(orelse=[]) if is_in_function:
+            children = []
+        case ast.With(items=items) if any(_AWAITS_ERROR.search(ast.unparse(i)) for i in items):
+            children = []
+        case ast.Try(handlers=handlers) if any(
+            handler.type and "SystemExit" in ast.unparse(handler.type) for handler in handlers
+        ):
+            children = [*node.finalbody]
+        case ast.ExceptHandler():
+            children = []
+    for child in children:
+        yield from _reached(child, is_in_function=is_in_function)
+
+
+def _python(tests: str) -> str:
     try:
         module = ast.parse(tests.lstrip("\ufeff"))
-        for node in list(ast.walk(module)):
+        for node in list(_reached(module)):
             match node:
                 case ast.Assert(test=ast.Compare(ops=[ast.Eq()]) as comparison):
-                    if expected(comparison.left):
+                    if _expected(comparison.left, comparison.comparators[0]):
                         comparison.comparators = [ast.Constant(WRONG)]
                     else:
                         comparison.left = ast.Constant(WRONG)
-                case ast.Call(func=ast.Attribute(attr="assertEqual"), args=[first, _, *_]):
-                    node.args[expected(first)] = ast.Constant(WRONG)
+                case ast.Call(func=ast.Attribute(attr="assertEqual"), args=[first, second, *_]):
+                    node.args[_expected(first, second)] = ast.Constant(WRONG)
                 case ast.Call(func=ast.Attribute(attr="assertTrue")):
                     node.args = [ast.Constant(False), ast.Constant(WRONG)]
         return ast.unparse(module) + "\n"

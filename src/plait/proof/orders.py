@@ -34,4 +34,5 @@ class Findings(Struct, omit_defaults=True):
     problem: str = ""
     missing_program: str = ""
     only_added: bool = False
-    rewritten: list[str] = []  # Files of the test side that the check itself changed.
+    rewritten: list[str] = []  # The tree's files that the check itself changed.
+    written: list[str] = []  # Those that it wrote, if only with what they held already.

@@ -30,6 +30,12 @@ _CACHES = """
 __pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .coverage .nyc_output/
 .DS_Store
 """
+# A suite writes these and expects nothing of them, unless they are named as expected values.
+_BY_PRODUCTS = """
+*.log logs/ .cache/ cache/ *.cache .coverage.* coverage/ coverage.* htmlcov/ lcov.info junit*.xml
+tmp/ reports/ test-results/ actual/ *.actual *.actual.* *.received.*
+"""
+_EXPECTED = "*expect* *golden* *snap* *approved* *fixture* testdata/"
 _SOURCE_SUFFIXES = """
 py pyx js jsx mjs cjs ts tsx mts cts vue svelte go rs c h cc cpp hpp cs java kt scala swift m rb php
 pl pm lua ex exs erl hs ml clj dart zig r jl sh bash
@@ -56,6 +62,11 @@ def matching(globs: Sequence[str], paths: Iterable[str]) -> list[str]:
 
 def is_cache(path: str) -> bool:
     return _usual(_CACHES).match_file(path)
+
+
+def is_by_product(path: str) -> bool:
+    is_expected = is_source(path) or _usual(_EXPECTED).match_file(path)
+    return not is_expected and _usual(_BY_PRODUCTS).match_file(path)
 
 
 def is_source(path: str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from plait.process.git import git
+from plait.process.git import ask, git
 from plait.proof import assertions, detection, mixed, scripts
 from plait.proof.change import Change, Kind
 from plait.proof.inventory import Test
@@ -156,6 +156,14 @@ class Trees:
                 texts |= {path: text} if assertions.WRONG in text else {}
         return texts
 
+    def _old_tests_with(self, words: set[str], sides: Sides) -> dict[str, str]:
+        if not words:
+            return {}
+        patterns = (part for word in sorted(words) for part in ("-e", word))
+        found = ask(self._repository, "grep", "-lzIF", "--no-color", *patterns, self._before) or ""
+        paths = (place.partition(":")[2] for place in found.split("\0")[:-1])
+        return {path: self._old_text(path) for path in paths if sides.is_test(path)}
+
     def _paths_of(self, files: Iterable[str]) -> list[str]:
         """A runner names a file from the repository's root, or from its own folder."""
         named = filter(None, dict.fromkeys(files))
@@ -193,6 +201,11 @@ class Trees:
         is_first = is_named or (bool(added) and not any(map(holds_tests, self._old_files)))
         versions = self._versions(code)
         unaware = {path: detection.unaware(*texts) for path, texts in versions.items()}
+        unaware = {path: text for path, text in unaware.items() if text != versions[path][1]}
+        asked = {
+            w for p, text in unaware.items() for w in detection.asked_about(versions[p][1], text)
+        }
+        edited = (set(code_lines(was)) ^ set(code_lines(now)) for was, now in versions.values())
         same = {path for path, (was, now) in versions.items() if code_lines(was) == code_lines(now)}
         return Change(
             code,
@@ -202,8 +215,12 @@ class Trees:
             new_texts,
             is_first,
             self._wrong_texts(code),
-            {path: text for path, text in unaware.items() if text != versions[path][1]},
+            unaware,
             all(is_prose(path) or path in same for path in code),
+            "\n".join(line for lines in edited for line in sorted(lines)),
+            sides.is_test,
+            frozenset(asked),
+            self._old_tests_with(asked, sides),
         )
 
     def tree(self, kind: Kind) -> str:
