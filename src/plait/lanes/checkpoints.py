@@ -19,7 +19,7 @@ from plait.lanes.preparation import Preparation
 from plait.lanes.status import SUBMODULE, Difference, Status, read_status
 from plait.lanes.worktrees import common_folder, git_folder, private_folder, require_worktree
 from plait.process.environment import SANDBOX_VARIABLE
-from plait.process.git import GitError, Snapshot, ask, git, repository_root
+from plait.process.git import GitError, Snapshot, ask, git, repository_root, quoted
 from plait.process.sandboxed_lanes import guard_around
 from plait.text import MIB, listed
 
@@ -68,7 +68,7 @@ def preview(root: str) -> Iterator[tuple[Snapshot, dict[str, str]]]:
         objects = f"{common_folder(root)}/objects"
         env = {
             "GIT_OBJECT_DIRECTORY": scratch,
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(objects),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(objects),
         }
         is_checkout = not Preparation.of(root).repository
         yield _Writer(root, root, "", env).write(is_checkout)[0], env
@@ -219,18 +219,14 @@ def _overlay(root: str, head: str, entries: _Entries, env: dict[str, str]) -> tu
         f"data {len(SUBJECT)}\n{SUBJECT}",
         *([f"from {head}"] if head else []),
         'ls ""',
-        *(f"D {_quoted(path)}" for path, entry in entries.items() if not entry),
-        *(f"M {entry} {_quoted(path)}" for path, entry in entries.items() if entry),
+        *(f"D {quoted(path)}" for path, entry in entries.items() if not entry),
+        *(f"M {entry} {quoted(path)}" for path, entry in entries.items() if entry),
         '\nget-mark :1\nls :1 ""\nreset refs/plait/unused\n',
     ]
     stdin = os.fsencode("\n".join(script))
     said = git(root, "fast-import", "--quiet", env=env, stdin=stdin, slow=True)
     committed, commit, files = (line.split()[-1] for line in said.split("\n"))
     return commit, files, committed
-
-
-def _quoted(path: str) -> str:
-    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def terminated(lines: Iterable[str]) -> bytes:

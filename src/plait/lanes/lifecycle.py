@@ -18,7 +18,7 @@ from plait.lanes.worktrees import (
     require_worktree,
 )
 from plait.locks import locked
-from plait.process.git import ask, commit_of, git
+from plait.process.git import ask, commit_of, git, is_ancestor
 from plait.text import listed
 
 # In a lane's git folder from when it is added until its files are back.
@@ -73,7 +73,7 @@ def _starting_point(
     if not checkpoint:
         return tip or base, ""
     head, files = checkpoint
-    if tip and tip != head and not _is_ancestor(repository, tip, head):
+    if tip and tip != head and not is_ancestor(repository, tip, head):
         return tip, ""
     if not commit_of(repository, head) or ask(repository, "cat-file", "-e", files) is None:
         raise PlaitError(
@@ -81,10 +81,6 @@ def _starting_point(
             "its work is lost, so start the run again"
         )
     return head, "" if files == checkpoints.tree_of(repository, head) else files
-
-
-def _is_ancestor(repository: str, older: str, newer: str) -> bool:
-    return ask(repository, "merge-base", "--is-ancestor", older, newer) is not None
 
 
 def _is_on_a_branch(repository: str, commit: str) -> bool:
@@ -128,7 +124,7 @@ def _catch_branch_up(path: str, branch: str) -> None:
     """An agent may have moved to a branch of its own. The lane's is all that Plait remembers."""
     if commit_of(path, "HEAD") == (tip := commit_of(path, f"refs/heads/{branch}")):
         return
-    if tip and not _is_ancestor(path, tip, "HEAD"):
+    if tip and not is_ancestor(path, tip, "HEAD"):
         current = git(path, "branch", "--show-current") or "another commit"
         raise PlaitError(f"it has moved to {current}, which lacks commits of {branch}")
     with alone_in(path):

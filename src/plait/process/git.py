@@ -49,12 +49,16 @@ def ask(cwd: str, *arguments: str) -> str | None:
 
 
 def quoted(path: str) -> str:
-    """As git reads it in a settings file or a list of folders."""
+    """As git reads it in a settings file, a list of folders or an import."""
     return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def commit_of(cwd: str, revision: str) -> str | None:
     return ask(cwd, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+
+
+def is_ancestor(cwd: str, older: str, newer: str) -> bool:
+    return ask(cwd, "merge-base", "--is-ancestor", older, newer) is not None
 
 
 def repository_root(folder: str) -> str | None:

@@ -31,7 +31,7 @@ from plait.lanes.packs import write_pack
 from plait.lanes.preparation import Preparation
 from plait.lanes.worktrees import remove_folder
 from plait.locks import locked
-from plait.process.git import ask, git, quoted
+from plait.process.git import ask, git, is_ancestor, quoted
 from plait.process.sandboxed_lanes import Guard, sandbox_folder
 from plait.process.status import read_status
 from plait.text import one_line
@@ -225,8 +225,7 @@ class PrivateGit:
 
     def _move_to(self, branch: str, head: str, tip: str) -> None:
         """The lane's branch follows HEAD, unless that would drop commits of the branch."""
-        is_ahead = ask(self._root, "merge-base", "--is-ancestor", tip or branch, head) is not None
-        if branch and is_ahead:
+        if branch and is_ancestor(self._root, tip or branch, head):
             git(self._root, "symbolic-ref", "HEAD", branch, slow=True)
         else:
             git(self._root, "update-ref", "--no-deref", "HEAD", head, slow=True)
