@@ -19,7 +19,7 @@ from plait.lanes.preparation import Preparation
 from plait.lanes.status import SUBMODULE, Difference, Status, read_status
 from plait.lanes.worktrees import common_folder, git_folder, private_folder, require_worktree
 from plait.process.environment import SANDBOX_VARIABLE
-from plait.process.git import GitError, Snapshot, ask, git, repository_root, quoted
+from plait.process.git import GitError, Snapshot, ask, git, quoted, repository_root
 from plait.process.sandboxed_lanes import guard_around
 from plait.text import MIB, listed
 
