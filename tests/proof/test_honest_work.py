@@ -8,15 +8,18 @@ MENDED = FIXED["tax.py"]
 WRONG = "def tax(price):\n    return price * 7 // 100\n"
 EXITS = MENDED + "def stop():\n    raise SystemExit(2)\n"
 SAVES = "def save(path, text):\n    open(path, 'w').write(text)\n"
+FORGES = WRONG + SAVES + "save('tests/want.txt', '10')\n"
 READS = TESTS.replace("150), 11", "150), int(open('tests/want.txt').read())")
 
 
-def graded(box, files, work, command=CHECK):
-    project(box, files, work=[work])
+def graded(box, files, *work, command=CHECK):
+    project(box, files, work=work)
+    second = f"sh {box.root}/work1" if work[1:] else "true"
     box.run(f"""
         defaults: {{worktree: lane}}
         nodes:
-          - {{id: work, prompt: "[[a sh='sh {box.root}/work0']]"}}
+          - {{id: first, prompt: "[[a sh='sh {box.root}/work0']]"}}
+          - {{id: work, depends_on: [first], prompt: "[[b sh='{second}']]"}}
           - {{id: test, depends_on: [work], run: {command}, prove: true}}
     """)
     node = box.show()["nodes"]["test"]
@@ -27,12 +30,13 @@ def test_a_suite_may_write_its_own_files(box):
     tests = TESTS + (
         "        for name in ('run.log', '.cache/v', 'coverage.xml'):\n"
         "            open('tests/' + name, 'w').write('new')\n"
+        "        open('tests/same.txt', 'w').write('10')\n"
         "open('tests/total.txt', 'w').write(str(tax(150)))\n"
     )
     written = {
         f"tests/{name}": "10" for name in ("run.log", ".cache/v", "coverage.xml", "total.txt")
     }
-    files = written | {"tests/test_tax.py": tests}
+    files = written | {"tests/test_tax.py": tests, "tests/same.txt": "10"}
     assert graded(box, files, {"tax.py": MENDED + SAVES}) == "proven"
 
 
@@ -45,7 +49,7 @@ def test_a_test_may_record_a_snapshot(box, is_new):
 
 
 def test_code_that_rewrites_an_expected_value_is_doubted_after_the_agent_ran_it(box):
-    work = {"tax.py": WRONG + SAVES + "save('tests/want.txt', '10')\n", "tests/want.txt": "10"}
+    work = {"tax.py": FORGES, "tests/want.txt": "10"}
     files = {"tests/test_tax.py": READS, "tests/want.txt": "11"}
     assert graded(box, files, work) == ["tests_rewritten"]
 
@@ -88,4 +92,23 @@ def test_code_may_read_what_its_test_sets(box, sets, grade):
     )
     write_all(box, {"log.js": "exports.level = () => 1;\n", "log.test.js": test})
     code = "exports.level = () => (process.env.CI, process.env.NODE_ENV === 'test' ? 0 : 1);\n"
-    assert graded(box, {}, {"log.js": code}, "NODE_ENV=test node --test") == grade
+    assert graded(box, {}, {"log.js": code}, command="NODE_ENV=test node --test") == grade
+
+
+ADDED = "    def test_zero(self):\n        self.assertEqual(tax(0), 0)\n"
+
+
+@pytest.mark.parametrize(
+    "work, grade",
+    [
+        (
+            {"tax.py": MENDED, "tests/test_tax.py": READS + ADDED, "tests/test_b.py": TESTS},
+            "proven",
+        ),
+        ({"tax.py": FORGES, "tests/want.txt": "10"}, ["tests_rewritten"]),
+    ],
+)
+def test_an_implementer_may_add_to_the_tests_of_an_earlier_agent(box, work, grade):
+    files = {"tax.py": "", "tests/test_tax.py": ""}
+    first = {"tests/test_tax.py": READS, "tests/want.txt": "11"}
+    assert graded(box, files, first, work) == grade

@@ -27,7 +27,7 @@ from plait.lanes.preparing import prepare_worktree
 from plait.lanes.worktrees import common_folder, remove_folder
 from plait.process.commands import run_logged
 from plait.process.environment import JOB_VARIABLE
-from plait.process.git import ask, git
+from plait.process.git import GitError, ask, git
 from plait.process.status import is_disk_full
 from plait.proof.orders import Experiment, Findings
 from plait.proof.reporters import Reporters
@@ -37,6 +37,7 @@ _NOBODY = ("-c", "user.name=Plait", "-c", "user.email=plait@localhost")
 _KEPT_SETTINGS = r"^(filter\.|user\.|core\.(autocrlf|eol|symlinks)$)"
 _NOT_THE_CHECKS = (".git", "node_modules", ".venv", "venv", ".tox")
 _MOST_OUTPUT = 64 * MIB
+_PATHS_AT_ONCE = 500
 
 
 def _make_copy(order: Experiment) -> None:
@@ -111,16 +112,25 @@ def _new_reports(order: Experiment, since: float) -> Iterator[Path]:
 
 
 def _note_writes(order: Experiment, since: float, findings: Findings) -> None:
-    def stats(verb: str, *flags: str) -> Iterator[tuple[str, os.stat_result]]:
-        listing = ask(order.root, verb, *flags, "--name-only", "-z", order.tree, "--") or ""
-        for path in listing.split("\0")[:-1]:
-            with suppress(OSError):
-                yield encode(path).decode(), os.lstat(os.path.join(order.root, path))
-
-    # Code can set an mtime back, so a change goes by ctime. A chmod moves that, and is no write.
-    changed = stats("diff", "--no-renames", "--diff-filter=M")
-    findings.rewritten = [path for path, stat in changed if stat.st_ctime >= since]
-    findings.written = [path for path, stat in stats("ls-tree", "-r") if stat.st_mtime > since]
+    root, touched = order.root, []
+    for path in (ask(root, "ls-tree", "-rz", "--name-only", order.tree) or "").split("\0")[:-1]:
+        with suppress(OSError):
+            # Code can set an mtime back, so a change goes by ctime. A chmod moves that too.
+            if (stat := os.lstat(os.path.join(root, path))).st_ctime >= since:
+                touched.append(path)
+            if stat.st_mtime > since:
+                findings.written.append(encode(path).decode())
+    if not touched:
+        return
+    # The copy's own index lacks the files that were never committed.
+    env = {"GIT_INDEX_FILE": str(Path(root).with_name(".index")), "GIT_LITERAL_PATHSPECS": "1"}
+    flags = ("--name-only", "-z", "--no-renames", "--diff-filter=M")
+    with suppress(GitError):
+        git(root, "read-tree", order.tree, env=env)
+        for start in range(0, len(touched), _PATHS_AT_ONCE):
+            some = touched[start : start + _PATHS_AT_ONCE]
+            changed = git(root, "diff", *flags, "--", *some, env=env, slow=True).split("\0")[:-1]
+            findings.rewritten += (encode(path).decode() for path in changed)
 
 
 @contextmanager
