@@ -239,6 +239,8 @@ CASES = {
         [
             a("tools: Edit, Agent, ExitPlanMode\npermissionMode: plan"),
             a("tools: AskUserQuestion, Agent(a)") | {".claude/settings.json": '{"agent": "a"}'},
+            a("tools: Agent(b)", description="Leads the work. Run as main thread."),
+            a("tools: Agent(b)") | {"README.md": "Start with `claude --agent a`."},
         ],
     ),
     "ignored-in-plugin": (
@@ -396,6 +398,7 @@ CASES = {
             md("```sh\nmake all && make fmt\n```") | MAKE,
             md("Run `just fmt`.") | {"justfile": "all:\n  true\n"},
             body("Run `pnpm test:unit`.") | NPM,
+            md("```sh\n# Test\necho 'a # b' && npm run e2e  # slow\n```") | NPM,
         ],
         [
             md("Run `npm run build`, `make all`, `make docs-html` and `yarn tsc`.") | NPM | MAKE,
@@ -408,6 +411,7 @@ CASES = {
             body('Add `"e2e": "playwright test"`. Then run `npm run e2e`.') | NPM,
             md("```sh\ngit clone $DEMO && cd demo\nnpm run e2e\n```") | NPM,
             md("Run `npm run e2e` and `make fmt`."),
+            md("```sh\n# npm run dev / python main.py\nls  # or npm run e2e\n```") | NPM,
         ],
     ),
     "missing-file": (
@@ -468,6 +472,8 @@ def test_a_near_miss_does_not(here, rule, files):
 DEAD = "See [it](docs/gone.md)."
 OWN = {".claude/skills/tidy/references/a.md": ""}
 LOCK = {"skills-lock.json": '{"skills": {"tidy": {}}}'}
+AWK = "```sh\nawk '{print $1}'\n```"
+UNBUNDLED = skill(body="Read `references/b.md`.")
 
 
 @pytest.mark.parametrize(
@@ -498,11 +504,37 @@ LOCK = {"skills-lock.json": '{"skills": {"tidy": {}}}'}
         ({SKILL: "# Tidy"} | md("To sort imports, read .claude/skills/tidy/SKILL.md."), "hint"),
         ({SKILL: "# Tidy"} | md("Keep it tidy."), "warning"),
         (body("A plugin's hook starts with ${CLAUDE_PLUGIN_ROOT}."), "hint"),
+        (a("tools: Agent(b)", description="Reports to the main agent."), "warning"),
+        (a("tools: Agent(b)") | {"README.md": "Run `claude --agent a-2`."}, "warning"),
+        (body(f"$ARGUMENTS\n{AWK}"), "warning"),
+        (s("argument-hint: FILE", AWK), "warning"),
+        (s("argument-hint: [file]", AWK), "warning"),
+        (s('argument-hint: ""', f"$ARGUMENTS\n{AWK}"), "hint"),
+        ({".claude/commands/c.md": skill(body=AWK)}, "hint"),
+        ({".claude/commands/c.md": skill(body=f"Fix $0.\n{AWK}")}, "warning"),
+        (a("tools: Glob, ls"), "hint"),
+        (a("tools: Bash, LS"), "hint"),
+        (a("tools: Read, read"), "hint"),
+        (a("tools: Read, ls"), "warning"),
+        (a("tools: Glob, ls, bash"), "warning"),
+        (a("tools: Write\ndisallowedTools: write"), "warning"),
+        (GIT | {".claude/tidy/SKILL.md": UNBUNDLED}, "hint"),
+        (GIT | {SKILL: UNBUNDLED}, "warning"),
+        (GIT | PLUGIN | {"kit/tidy/SKILL.md": UNBUNDLED}, "warning"),
     ],
 )
 def test_what_is_not_this_projects_to_mend_is_a_hint(here, files, severity):
     lay_out(here, files)
     assert [one.severity for one in findings()] == [severity]
+
+
+def test_a_target_that_is_only_phony_does_nothing(here):
+    makefile = {"Makefile": ".PHONY: all \\\n\tbuild\nall:\n"}
+    lay_out(here, md("Run `make build`.\nRun `make fmt`.") | makefile)
+    assert [one.message for one in findings()] == [
+        "`make build` does nothing, since Makefile has it only in .PHONY",
+        "`make fmt` fails, since Makefile has no target 'fmt'",
+    ]
 
 
 def test_of_a_skill_that_does_not_load_only_that_is_a_warning(here):

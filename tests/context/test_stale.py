@@ -90,6 +90,41 @@ def test_a_name_that_was_written_after_the_file_had_gone_is_a_hint(here):
     assert [(one.line, one.severity) for one in findings()] == [(1, "warning"), (2, "hint")]
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "severities"),
+    [
+        ("See `answers.md`.", "true", ["warning"]),
+        ("Read `out/[name]/answers.md`. Check `answers.md`.", "true", []),
+        ("Hello.", "echo 'See `answers.md`.' > AGENTS.md && rm CLAUDE.md", ["hint"]),
+    ],
+)
+def test_a_bare_name_may_mean_another_file(here, before, after, severities):
+    lay_out(here, {"answers.md": "Yes."})
+    told(here, before, f"rm answers.md && {COMMIT} && {after}")
+    assert [one.severity for one in findings()] == severities
+
+
+def test_a_path_written_after_a_move_is_read_from_its_package(here):
+    move = (
+        f"mkdir -p apps/web && git mv billing apps/web && touch apps/web/package.json && {COMMIT}"
+    )
+    write = "mkdir -p .claude/rules && echo 'See `billing/tax.py`.' > .claude/rules/r.md"
+    assert told(here, "See `billing/rates.py`.", f"{move} && {write} && {COMMIT}") == [
+        ("stale-path", "billing/rates.py was moved to apps/web/billing/rates.py in C")
+    ]
+
+
+def test_a_deleted_folder_is_one_finding_for_each_file(here):
+    lay_out(here, {".claude/rules/r.md": "Read `billing/tax.py`."})
+    found = told(
+        here, "See `billing/rates.py`.\nSee `billing/tax.py`.", f"rm -r billing && {COMMIT}"
+    )
+    assert sorted(message for _, message in found) == [
+        "billing is gone: billing/rates.py, billing/tax.py were deleted in C",
+        "billing/tax.py was deleted in C",
+    ]
+
+
 def test_a_folder_that_files_pass_through_is_a_hint(here):
     job = f"date +%N > billing/job.md && {COMMIT} && rm billing/job.md && {COMMIT}"
     jobs = f"for n in 1 2 3 4; do {job}; done"

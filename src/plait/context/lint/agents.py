@@ -9,13 +9,18 @@ from plait.context.claude_setup import ClaudeSetup
 from plait.context.findings import Finding, Fix, finding
 from plait.context.lint.ignored import late_header
 from plait.context.lint.spelling import nearest
-from plait.context.page import Page
-from plait.context.walking import is_plugin, owner_of
+from plait.context.page import Page, try_page
+from plait.context.walking import INSTRUCTION_FILES, is_plugin, owner_of
 from plait.hosts.agents import why_skipped
 from plait.skills.claude_settings import read_json
 from plait.text import listed
 
 _LONGEST_DESCRIPTION = 1000
+_AS_MAIN = re.compile(
+    r"(?:^|[.;:,] )(?:must |always )?(?:runs?|use|start|launch)(?: it| this(?: agent)?)?(?: only)?"
+    r" as (?:the |a )?main[- ](?:thread|agent|session)",
+    re.I,
+)
 
 
 def check_agent(page: Page) -> Iterator[Finding]:
@@ -43,9 +48,21 @@ def check_agent(page: Page) -> Iterator[Finding]:
     )
     is_main = "initialPrompt" in header.fields or chosen == header.text("name")
     yield from _check_tools(page)
-    if not is_main:
-        yield from _check_subagent_tools(page)
+    unavailable = [] if is_main else list(_check_subagent_tools(page))
+    if unavailable and not _is_said_to_be_main(page, owner):
+        yield from unavailable
     yield from _hints(page, is_main)
+
+
+def _is_said_to_be_main(page: Page, owner: str) -> bool:
+    """By its description, or by a command that starts it, here or in the project's guides."""
+    if _AS_MAIN.search(page.header.text("description")):
+        return True
+    command = re.compile(rf"--agent[ =](?:[\w-]+:)?{re.escape(page.header.text('name'))}(?![\w-])")
+    folders = (owner, os.path.dirname(owner)) if owner else ()
+    paths = (f"{folder}/{name}" for folder in folders for name in (*INSTRUCTION_FILES, "README.md"))
+    guides = (try_page(path, "import") for path in paths if os.path.isfile(path))
+    return any(one and command.search(one.text) for one in (page, *guides))
 
 
 def _is_a_note(page: Page) -> bool:
@@ -63,18 +80,30 @@ def _check_tools(page: Page) -> Iterator[Finding]:
             is_retired = name in facts.RETIRED_TOOLS
             is_harmless = is_retired and (key != "tools" or facts.RETIRED_TOOLS[name] in allowed)
             if not (name in (*facts.TOOLS, "*") or name.startswith("mcp__") or is_harmless):
-                unknown[name] = facts.RETIRED_TOOLS.get(name) or nearest(name, facts.TOOLS)
+                unknown[name] = _meant_by(name)
         if unknown:
             names = listed((f"'{name}'" for name in unknown), 6)
             meant = listed(dict.fromkeys(f"'{name}'" for name in unknown.values() if name))
             remedy = f"did you mean {meant}?" if meant else "an MCP tool is mcp__SERVER__TOOL"
             message = f"Claude Code has no tool {names}"
-            yield finding(page.path, header.line_of(key), "unknown-tool", message, remedy)
+            found = finding(page.path, header.line_of(key), "unknown-tool", message, remedy)
+            # Nothing is lost if the list also has each tool that was meant. Bash can do as LS did.
+            yield found.only_a_hint(
+                all(
+                    tool in rules or (name.upper() == "LS" and "Bash" in rules)
+                    for name, tool in unknown.items()
+                )
+            )
     if both := [rule for rule in allowed if rule in denied or rule.partition("(")[0] in denied]:
         effect = "this agent has no tool left" if both == allowed else "the denial wins"
         message = f"{listed(both)}: both allowed and denied, so {effect}"
         line = header.line_of("disallowedTools")
         yield finding(page.path, line, "tool-conflict", message, "keep each in one list")
+
+
+def _meant_by(name: str) -> str:
+    close = nearest(name, (*facts.TOOLS, *facts.RETIRED_TOOLS))
+    return facts.RETIRED_TOOLS.get(close, close)
 
 
 def _check_subagent_tools(page: Page) -> Iterator[Finding]:
@@ -96,7 +125,7 @@ def _check_subagent_tools(page: Page) -> Iterator[Finding]:
         yield finding(page.path, line, "unavailable-tool", message, remedy).only_a_hint()
     if any(re.match(r"(?:Agent|Task)\(.", rule) for rule in rules):
         message = "a subagent ignores the list in Agent(...), and may start any agent"
-        remedy = "write 'Agent', or leave it out"
+        remedy = "write 'Agent', or say in the description to run it as the main agent"
         yield finding(page.path, line, "unavailable-tool", message, remedy)
 
 

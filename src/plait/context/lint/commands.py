@@ -32,6 +32,8 @@ _FILES = {
     "recipe": ("justfile", "Justfile", ".justfile"),
 }
 _TARGETS = re.compile(r"^([^\s#:=][^#:=\n]*)::?(?!=)", re.M)
+_PHONY = re.compile(r"^\.PHONY *:([^#\n]*)", re.M)
+_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
 _RECIPE = re.compile(r"^(?:alias +|mod\?? +|@)?([\w-]+)", re.M)
 _PLACEHOLDER = re.compile(r"(?:script|command|target|task|name|foo|xxx|your|my)(?:$|[-_:])", re.I)
 _LEAVING = re.compile(r"\bgit clone |\bcd +[\"']?(?:/tmp/|[<{]|my-|your-)|\bnpm (?:create|init) ")
@@ -74,6 +76,8 @@ class Commands:
                     f"did you mean '{close[0]}'?" if close else "define it, or mend the command"
                 )
                 message = f"`{call['call']}` fails, since {file} has no {kind} '{name}'"
+                if kind == "target" and name in _phony(f"{self._repository.root}/{file}"):
+                    message = f"`{call['call']}` does nothing, since {file} has it only in .PHONY"
                 line = page.line_at(call.start("name"))
                 found = finding(page.path, line, "missing-command", message, remedy)
                 # Most agents are experts in a field, and show that field's usual commands.
@@ -124,7 +128,9 @@ def _is_told(page: Page, call: re.Match[str], kind: str) -> bool:
     for a, b, block in markdown.blocks(page.body):
         if a <= at - start < b:
             has_left = _LEAVING.search(page.body, a, at - start)
-            return block == "code" and is_shell(page.body[a:b]) and not has_left
+            before = page.text[page.text.rfind("\n", 0, at) + 1 : at]
+            is_comment = re.search(r"(?<!\S)#", _QUOTED.sub("x", before))
+            return block == "code" and is_shell(page.body[a:b]) and not (has_left or is_comment)
     return kind == "script" or page.uncoded[at] == " "  # In prose, these are English words.
 
 
@@ -143,6 +149,10 @@ def _targets(path: str, depth: int = 0) -> Iterator[str]:
                 yield "*"
     for line in _TARGETS.findall(re.sub(r"\$[({][^\n]*?[)}]+", "%", text)):
         yield from line.replace("%", "*").replace(".DEFAULT ", "* ").split()
+
+
+def _phony(path: str) -> list[str]:
+    return " ".join(_PHONY.findall(_text_of(path).replace("\\\n", " "))).split()
 
 
 def _recipes(path: str) -> list[str]:

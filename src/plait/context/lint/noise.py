@@ -11,8 +11,9 @@ from plait.context.lint.copies import is_copied
 from plait.context.lint.ignored import misplaced
 from plait.context.page import Page, is_inside, shown
 from plait.context.repository import Repository
-from plait.context.walking import HOST_FOLDERS, is_claude_folder
+from plait.context.walking import HOST_FOLDERS, is_claude_folder, is_plugin
 from plait.process.git import repository_root
+from plait.skills.places import upwards
 from plait.text import listed
 
 _MISSING = ("stale-path", "missing-command", "dead-link", "dead-import", "missing-file")
@@ -44,6 +45,8 @@ def softened(findings: Iterable[Finding], pages: list[Page]) -> Iterator[Finding
     def is_mild(rule: str, skill: Page) -> bool:
         if rule in (*_MISSING, *_OF_CLAUDE) and misplaced(skill):
             return True  # That it does not load has been said, and comes first.
+        if rule == "missing-file":
+            return _is_unused(skill)
         if rule == "no-description":
             name = "/".join(skill.folder.split("/")[-2:])
             return any(re.search(rf"{re.escape(name)}(?![\w-])", p.text) for p in instructions)
@@ -56,6 +59,18 @@ def softened(findings: Iterable[Finding], pages: list[Page]) -> Iterator[Finding
             skill = skills.get(one.path)
             one = one.only_a_hint(_is_not_in_use(one) or bool(skill and is_mild(one.rule, skill)))
         yield one
+
+
+def _is_unused(skill: Page) -> bool:
+    """Whether no host loads it and nothing ships it: a plugin, a collection or its own clone."""
+    root, name = repository_root(skill.folder), os.path.basename(skill.folder)
+    if not root or root == skill.folder or "/skills/" in skill.path:
+        return False
+    return not any(
+        is_plugin(folder)
+        or any(os.path.exists(f"{folder}/{h}/skills/{name}") for h in HOST_FOLDERS)
+        for folder in upwards(skill.folder, root)
+    )
 
 
 def _is_for_another_tool(skill: Page) -> bool:

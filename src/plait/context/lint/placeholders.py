@@ -89,7 +89,17 @@ def _check_positions(page: Page) -> Iterator[Finding]:
         if is_price or (is_foreign and (not is_meant or is_foreign[0] == "awk")):
             message = f"given arguments, Claude Code puts one in place of this {found[0]}"
             remedy = f"write \\{found[0]}" + ("" if is_price else ", or move the code to a file")
-            takes_arguments = is_meant or "$ARGUMENTS" in page.body
             one = finding(page.path, line, "accidental-placeholder", message, remedy)
-            yield one.only_a_hint(not takes_arguments)
+            yield one.only_a_hint(not _takes_arguments(page))
             return
+
+
+def _takes_arguments(page: Page) -> bool:
+    if page.header.names("arguments"):
+        return True
+    if "argument-hint" in page.header.fields:  # An empty one says that there are none.
+        return any(str(hint).strip() for hint in page.header.items("argument-hint"))
+    if "$ARGUMENTS" in page.body:
+        return True
+    lines = (line for line in page.body.split("\n") if not re.search(r"\bawk\b", line))
+    return page.kind == "command" and any(map(_POSITION.search, lines))

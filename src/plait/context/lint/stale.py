@@ -1,6 +1,7 @@
 """Rules about instructions that name what is no longer there."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -20,6 +21,7 @@ from plait.text import listed
 
 # A skill's own folders, by the Agent Skills specification and by custom.
 _BUNDLED = ("references", "reference", "scripts", "assets", "templates", "resources")
+_MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "go.mod", "pom.xml", "composer.json")
 
 
 class _Missing(NamedTuple):
@@ -145,15 +147,46 @@ def _report_gone(gone: list[tuple[_Missing, Fate]], repository: Repository) -> I
     files = {one.page: os.path.relpath(one.page.real_path, repository.root) for one, _ in gone}
     earlier = repository.texts_before({(files[one.page], fate) for one, fate in gone})
     comes_and_goes = cache(repository.comes_and_goes)
-    for (page, mention, readings, rule), fate in gone:
-        remedy = "write the new path" if fate.moved_to else _namesake(page, readings, repository)
-        line, message = page.line_at(mention.offset), _told(mention.path, fate)
-        found = finding(page.path, line, rule, message, remedy or "mend or remove the mention")
+    faults = defaultdict(list)
+    for one, fate in gone:
+        page, mention, readings, rule = one
+        before = earlier.get((files[page], fate))
+        is_newer = bool(fate.when) and before is None
         # Whoever wrote the name after the file had gone knew that, in whatever language.
-        was_named = mention.path.rstrip("/") in earlier.get((files[page], fate), mention.path)
+        is_late = before is not None and mention.path.rstrip("/") not in before
+        if rule != "stale-path":
+            is_late = False
+        elif is_late or is_newer:
+            if _is_in_a_package(mention.path, fate, repository):
+                continue
+            # A newer file may be an older one renamed, but a bare name is too little to go by.
+            is_late = is_late or "/" not in mention.path
         folders = (path for path in readings if not os.path.splitext(path)[1])
-        is_empty = any(comes_and_goes(path, fate) for path in folders)
-        yield found.only_a_hint(is_empty or (rule == "stale-path" and not was_named))
+        is_mild = is_late or any(comes_and_goes(path, fate) for path in folders)
+        lost = mention.path if fate.moved_to else _topmost_missing(readings[0], repository)
+        faults[page, rule, fate, lost, is_mild].append(one)
+    for (page, rule, fate, lost, is_mild), (first, *rest) in faults.items():
+        message = _told([one.mention.path for one in (first, *rest)], fate)
+        if rest:
+            message, remedy = f"{lost} is gone: {message}", "mend or remove the mentions"
+        elif fate.moved_to:
+            remedy = "write the new path"
+        else:
+            remedy = _namesake(page, first.readings, repository) or "mend or remove the mention"
+        line = page.line_at(first.mention.offset)
+        yield finding(page.path, line, rule, message, remedy).only_a_hint(is_mild)
+
+
+def _is_in_a_package(path: str, fate: Fate, repository: Repository) -> bool:
+    """Whether the path still holds when it is read from a package of the workspace."""
+    package = fate.moved_to.removesuffix(f"/{os.path.normpath(path)}")
+    return package != fate.moved_to and any(repository.has(f"{package}/{n}") for n in _MANIFESTS)
+
+
+def _topmost_missing(path: str, repository: Repository) -> str:
+    while (folder := os.path.dirname(path)) and not repository.has(folder):
+        path = folder
+    return path
 
 
 def _report_absent(first: _Missing, rest: list[_Missing], repository: Repository) -> Finding:
@@ -179,9 +212,10 @@ def _report_absent(first: _Missing, rest: list[_Missing], repository: Repository
     return found.only_a_hint(not (is_left_behind or is_ours) and is_copied(page, repository))
 
 
-def _told(path: str, fate: Fate) -> str:
+def _told(paths: list[str], fate: Fate) -> str:
     when = "in {} ({})".format(*fate.when.split()) if fate.when else "since the last commit"
-    return f"{path} was {f'moved to {fate.moved_to}' if fate.moved_to else 'deleted'} {when}"
+    what = f"moved to {fate.moved_to}" if fate.moved_to else "deleted"
+    return f"{listed(paths, 3)} {'were' if paths[1:] else 'was'} {what} {when}"
 
 
 def _namesake(page: Page, readings: list[str], repository: Repository) -> str:
@@ -196,6 +230,8 @@ def _namesake(page: Page, readings: list[str], repository: Repository) -> str:
 
 def _may_mean_another(page: Page, path: str, repository: Repository) -> bool:
     """People write a path from whichever folder they are talking about."""
+    if "/" not in path and re.search(rf"[\w\]>}}*]/{re.escape(path)}(?!\.?[\w-])", page.text):
+        return True  # It is short for a path that the file gives in full.
     others = repository.ending_in(path)
     if len(others) != 1 or "/" not in path:
         return bool(others)
