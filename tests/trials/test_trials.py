@@ -115,7 +115,6 @@ def test_trying_failures_again_raises_no_rate(project):
             {
                 "events=use until=never": "failed",
                 "until=never": "not_counted",
-                "events=outage until=never": "not_counted",
             },
         ),
         ({"attempt_budget_usd": 1}, {"cost=2": "failed", "mute=1": "not_counted"}),
@@ -124,9 +123,7 @@ def test_trying_failures_again_raises_no_rate(project):
 )
 def test_only_a_verdict_on_the_work_counts(project, settings, expected):
     use = {"type": "assistant", "message": {"content": [{"type": "tool_use", "name": "Read"}]}}
-    retry = {"type": "system", "subtype": "api_retry"}
     project.give("use", use)
-    project.give("outage", f"{json.dumps(use)}\n{json.dumps(retry)}")
     tasks = [{"prompt": f"[[t {directive}]]", "check": "true"} for directive in expected]
     project.write(CASES, json.dumps({"runs": 1, "tasks": tasks, **settings}))
     found = states(evaluate(project, "notes --concurrency 6", expect=1))

@@ -134,6 +134,7 @@ def test_a_second_click_decides_no_other_gate(box, page):
     expect(page.locator("#reason")).to_contain_text("Gate two waits")
     expect(page.get_by_role("button", name="Approve")).to_have_count(0)
     page.mouse.click(*spot)
+    box.plait("wait last", expect=2)
     assert box.nodes() == {"one": "PASS", "two": None}
 
 
