@@ -9,11 +9,11 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
 from typing import NamedTuple
 
 from plait.process.environment import python_module
 from plait.process.exits import has_not_begun, recorded_exit
-from plait.process.keeper import load_tree_soon
 from plait.process.status import Status, is_disk_full, note_ending, read_status, void_if_unclaimed
 
 _POLL_SECONDS = 0.05
@@ -101,7 +101,8 @@ class Jobs:
     async def start(self, order: Order) -> Status:
         for _ in range(_KEEPERS_TRIED):  # One may die before it has read the order.
             if not self._link:
-                load_tree_soon()
+                # It loads while the keeper starts. A reinstall may remove it before it is needed.
+                import_module("plait.process.tree")
             if not (self._link and self._link.is_open):
                 self._link = _Link(self._environment)
             if failure := await self._link.send(order):

@@ -56,7 +56,7 @@ class Keeper:
         # A driver started with `&` or `nohup` ignores these, and jobs would inherit that.
         for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
-        load_tree_soon()
+        _load_tree_soon()
         sources, unread = [wakeups, 0], b""
         while 0 in sources or self._jobs:
             ready = select.select(sources, [1] if self._news else [], [], self._patience())[0]
@@ -159,7 +159,7 @@ class Keeper:
         return _in_thread(_end_group, job)
 
 
-def load_tree_soon() -> None:
+def _load_tree_soon() -> None:
     """What ends jobs is slow to import, but a reinstall may have removed it when it is needed."""
 
     def load() -> None:
