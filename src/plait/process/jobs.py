@@ -100,11 +100,10 @@ class Jobs:
 
     async def start(self, order: Order) -> Status:
         for _ in range(_KEEPERS_TRIED):  # One may die before it has read the order.
-            if not self._link:
-                # It loads while the keeper starts. A reinstall may remove it before it is needed.
-                import_module("plait.process.tree")
             if not (self._link and self._link.is_open):
                 self._link = _Link(self._environment)
+                # It loads while the keeper starts. A reinstall may remove it before it is needed.
+                import_module("plait.process.tree")
             if failure := await self._link.send(order):
                 raise OSError(failure, os.strerror(failure), order.folder)
             if (status := read_status(order.folder)).started or status.is_over:
