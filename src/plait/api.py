@@ -25,7 +25,7 @@ from plait.errors import PlaitError, describe_os_error
 from plait.runs import catalog
 from plait.runs.catalog import find_run, read_run
 from plait.runs.inbox import Stop, post
-from plait.text import did_you_mean, encode
+from plait.text import did_you_mean, well_formed
 
 __all__ = ["Node", "PlaitError", "Run", "resume", "run", "show", "stop"]
 
@@ -170,7 +170,7 @@ def _options(kind: type[Options], given: Mapping[str, Any], keywords: type) -> O
 def _text(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    return encode(value).decode() if isinstance(value, str) else value
+    return well_formed(value) if isinstance(value, str) else value
 
 
 class _Following(Listener):

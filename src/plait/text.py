@@ -118,6 +118,11 @@ def encode(text: str) -> bytes:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
+def well_formed(text: str) -> str:
+    """With U+FFFD for its half characters, so that it can be stored and sent."""
+    return encode(text).decode()
+
+
 def without_escapes(text: str) -> str:
     """A command's output without its colours and titles. Do this before it is cut."""
     return re.sub(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))", "", text)

@@ -22,7 +22,7 @@ from plait.runs.catalog import Run, read_run, run_named
 from plait.settings import load_settings
 from plait.skills import Skill
 from plait.skills.examples import changing_examples, content_hash, load_examples
-from plait.text import MIB, encode, one_line
+from plait.text import MIB, one_line, well_formed
 
 EXAMPLES_EACH = 5
 
@@ -99,7 +99,7 @@ def _describe(plan: Plan, runtime: str, model: str | None, options: LegOptions) 
         name = f"examples{number}"
         quotes = fenced({f"skill {n}": text for n, text in enumerate(batch.values(), 1)})
         prompt = prompt_from("example_requests", count=str(EXAMPLES_EACH), skills=quotes)
-        inputs |= {name: encode(prompt).decode(), f"{name}_hashes": " ".join(batch)}
+        inputs |= {name: well_formed(prompt), f"{name}_hashes": " ".join(batch)}
         nodes.append({"id": name, "prompt": f"{{{{ inputs.{name} }}}}", **common})
         outfits[name] = r.Outfit(ceilings.for_assessor(runtime))
     graph = Graph({"name": "skill-examples", "nodes": nodes})

@@ -9,7 +9,7 @@ from typing import Any
 
 from plait.app.report import OUTCOMES, report_of
 from plait.runs.catalog import Run
-from plait.text import counted, encode, one_line, without_escapes
+from plait.text import counted, one_line, well_formed, without_escapes
 
 Json = dict[str, Any]
 _MOST_TASKS, _MOST_IN_FULL, _MOST_LINES, _MOST_FILES = 20, 5, 10, 5
@@ -151,7 +151,7 @@ def _paths(paths: list[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return re.sub(_UNSEEN, " ", without_escapes(encode(text).decode()))
+    return re.sub(_UNSEEN, " ", without_escapes(well_formed(text)))
 
 
 def _ticks(text: str, least: int) -> str:

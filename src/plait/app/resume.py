@@ -25,7 +25,7 @@ from plait.runs.inbox import Answer, Decision, Inbox, Message, NewLimits
 from plait.runs.lock import try_lock
 from plait.runs.writer import RunWriter
 from plait.settings import Settings, load_settings
-from plait.text import encode, listed
+from plait.text import listed, well_formed
 from plait.variables import current_environment, using_environment
 
 
@@ -106,7 +106,7 @@ def _answer(state: RunState, node_id: str, note: str) -> Answer:
     if not (node := state.questions.get(node_id)):
         hint = f"asking: {listed(state.questions)}" if state.questions else "no node is asking"
         raise PlaitError(f"'{node_id}' has no open question in run {state.id}; {hint}")
-    return Answer(node_id, encode(note).decode(), node.times_asked)
+    return Answer(node_id, well_formed(note), node.times_asked)
 
 
 def _require_open(state: RunState, decisions: list[Decision | Answer]) -> None:

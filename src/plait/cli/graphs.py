@@ -11,14 +11,14 @@ from plait.cli.output import err, out
 from plait.errors import InvalidFile, PlaitError
 from plait.graph.model import MAX_PROMPT_BYTES
 from plait.graph.splice import Splice
-from plait.text import decode, encode, read_text
+from plait.text import decode, read_text, well_formed
 
 
 def _pair(text: str) -> tuple[str, str]:
     name, has_value, value = text.partition("=")
     if not (name and has_value):
         raise argparse.ArgumentTypeError(f"write NAME=VALUE, not '{text}'")
-    return encode(name).decode(), value
+    return well_formed(name), value
 
 
 def argument_text(argument: str) -> str:

@@ -27,7 +27,7 @@ from plait.runs.folder import RunFolder
 from plait.runs.lock import try_lock
 from plait.runs.trust import forget
 from plait.runs.writer import RunWriter
-from plait.text import encode, one_line
+from plait.text import encode, one_line, well_formed
 
 _CALL_CHARS, _COMPARED_CHARS = 80_000, 40_000
 _KEPT_SECONDS = 30 * 86400
@@ -74,7 +74,7 @@ class Batch(NamedTuple):
 
     def prompt(self, files: str) -> str:
         rules = "\n".join(f"- {name}: {rule.summary}." for name, rule in REVIEW_RULES.items())
-        return encode(prompt_from("context_review", rules=rules, files=files)).decode()
+        return well_formed(prompt_from("context_review", rules=rules, files=files))
 
     @property
     def folder(self) -> RunFolder:

@@ -14,7 +14,7 @@ from plait.proof import rules
 from plait.proof.change import Change
 from plait.proof.trees import Trees
 from plait.runs.folder import RunFolder
-from plait.text import encode
+from plait.text import well_formed
 
 Results = dict[rules.Experiment, rules.Result]
 NextStep = Callable[[Change, Results], rules.Experiment | rules.Verdict]
@@ -58,13 +58,13 @@ class Comparison:
                     before, tests = handover, since.tests
         return r.Proof(
             verdict.grade,
-            _clean(verdict.reason),
-            [r.Doubt(doubt.kind, _clean(doubt.detail)) for doubt in verdict.doubts],
+            well_formed(verdict.reason),
+            [r.Doubt(doubt.kind, well_formed(doubt.detail)) for doubt in verdict.doubts],
             verdict.notes,
             list(self._used),
             before.files,
             touches_tests=bool(tests),
-            put_back=list(map(_clean, tests[:50])) if verdict.doubts else [],
+            put_back=list(map(well_formed, tests[:50])) if verdict.doubts else [],
             hidden=verdict.hidden,
             is_cut_short=verdict.is_cut_short,
         )
@@ -129,7 +129,3 @@ class Comparison:
             prepared_on=trees.tree("clean") if kind == "canary" else "",
             hidden=self._check.hidden if kind == "hidden" else "",
         )
-
-
-def _clean(text: str) -> str:
-    return encode(text).decode()

@@ -15,7 +15,7 @@ from plait.process.git import GitError, uncommitted
 from plait.runs.folder import RunFolder
 from plait.runtimes import RUNTIMES
 from plait.runtimes.stream import read_events
-from plait.text import MIB, encode, listed
+from plait.text import MIB, listed, well_formed
 
 # Files are dated by a coarser clock than records are.
 _CLOCK_SLACK = 0.02
@@ -100,7 +100,7 @@ def _outside_lane(
         named = (path for path in paths if os.path.basename(path.rstrip("/")) in said)
         if found := [p for p in named if since <= _changed_at(Path(checkout, p)) <= work.ended]:
             detail = f"it changed {listed(found, 4)} in your checkout, outside its lane"
-            return [r.Doubt("outside_lane", encode(detail).decode())]
+            return [r.Doubt("outside_lane", well_formed(detail))]
     return []
 
 

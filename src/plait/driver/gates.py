@@ -14,7 +14,7 @@ from plait.lanes.worktrees import git_folder
 from plait.process.git import ask
 from plait.runs.folder import RunFolder
 from plait.runs.inbox import Decision
-from plait.text import did_you_mean, encode, listed
+from plait.text import did_you_mean, listed, well_formed
 
 _RESULT_BYTES = 1500
 _MOST_TREES = 10
@@ -68,7 +68,7 @@ def decision(
         hint = did_you_mean(gate_id, waiting, hint) if gate_id not in state.nodes else hint
         raise PlaitError(f"'{gate_id}' is not a waiting gate of run {state.id}; {hint}")
     times_asked = state.nodes[gate_id].times_asked
-    return Decision(gate_id, approved, encode(note).decode(), times_asked, trees)
+    return Decision(gate_id, approved, well_formed(note), times_asked, trees)
 
 
 def require_shown(decision: Decision, now: dict[str, str]) -> None:

@@ -21,7 +21,7 @@ from plait.proof import rules
 from plait.proof.sides import matching
 from plait.proof.trees import changed_paths
 from plait.runs.folder import RunFolder
-from plait.text import encode
+from plait.text import well_formed
 from plait.variables import current_environment
 
 _NO_GIT = "there is no git repository here, so Plait cannot tell the old files from the new"
@@ -132,7 +132,7 @@ class Prover:
         try:
             proof = await self._prove(node)
         except (GitError, Unresolved) as error:
-            proof = r.Proof(None, encode(str(error)).decode(), is_cut_short=True)
+            proof = r.Proof(None, well_formed(str(error)), is_cut_short=True)
         return r.StepFinished(node.id, "exited", 0, seconds=time.monotonic() - began, proof=proof)
 
     async def _prove(self, node: NodeState) -> r.Proof:
@@ -185,4 +185,4 @@ class Prover:
             before = next((a.before for a in node.attempts if a.before), before)
         changed = changed_paths(self._repository, before.files, after.files)
         paths = matching(node.node.proving.protect, changed)
-        return (before.files, [encode(path).decode() for path in paths]) if paths else None
+        return (before.files, [well_formed(path) for path in paths]) if paths else None

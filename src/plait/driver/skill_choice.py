@@ -12,7 +12,7 @@ from plait.graph.placeholders import Piece, fill
 from plait.skills import Router, Skill
 from plait.skills.request import Request
 from plait.skills.skill import needs_invoking
-from plait.text import MIB, did_you_mean, encode, listed, tokens_in
+from plait.text import MIB, did_you_mean, encode, listed, tokens_in, well_formed
 
 MAX_ROUTED_BYTES = 64 * 1024
 MAX_STAGED_BYTES = 64 * MIB
@@ -114,7 +114,7 @@ class Chooser:
                 self._snapshot.stage(f"{folder}/{path}", content)
             self._folders[skill.name] = folder if files else ""
         digest, tokens = self._snapshot.hold(body), tokens_in(len(body))
-        path, folder = encode(skill.path).decode(), self._folders[skill.name]
+        path, folder = well_formed(skill.path), self._folders[skill.name]
         return SkillChoice(
             skill.name, reason, skill.source, path, len(body), digest, tokens, folder
         )

@@ -34,7 +34,7 @@ from plait.money import FREE, ZERO, Cost, Usage
 from plait.process.git import repository_root
 from plait.process.sandboxed_lanes import guard_around
 from plait.runs.folder import RunFolder
-from plait.text import encode, one_line, without_escapes
+from plait.text import one_line, well_formed, without_escapes
 
 if TYPE_CHECKING:
     from plait.driver.proving import Prover
@@ -105,7 +105,7 @@ class Steps:
                     await self._prover.before_agent(node)
             outcome = await self._executor.start(job, partial(self._work, node, job))
         except Unresolved as error:
-            return not_begun(node, "unprepared", _clean(str(error)))
+            return not_begun(node, "unprepared", well_formed(str(error)))
         except CutOff:
             return not_begun(node, "unstarted")
         return await self._report(node, job, outcome)
@@ -178,7 +178,7 @@ class Steps:
         else:
             record = _work_record(node, job, outcome, self._folder.reply(attempt))
         record.sandbox = outcome.sandbox
-        record.sandbox_notes = list(map(_clean, outcome.notes))
+        record.sandbox_notes = list(map(well_formed, outcome.notes))
         if self.checkpoints.is_on and outcome.end != "unstarted":
             await self._note_files(node, job, outcome, record)
         if job.role in ("check", "command") and outcome.end == "exited" and outcome.exit_code:
@@ -199,17 +199,13 @@ def not_begun(node: NodeState, end: str, message: str = "") -> r.Record:
     return finished(node.id, end, message=message)
 
 
-def _clean(text: str) -> str:
-    return encode(text).decode()
-
-
 def _last_words(job: Job) -> str:
     lines = without_escapes(read_tail(Path(job.folder, "stdout"), 4000)).strip().splitlines()
     return one_line(" | ".join(filter(str.strip, lines[-3:]))[-200:], 200)
 
 
 def _step_record(node: NodeState, job: Job, outcome: Outcome) -> r.StepFinished:
-    message = _clean(outcome.error) or _last_words(job)
+    message = well_formed(outcome.error) or _last_words(job)
     record = r.StepFinished(node.id, outcome.end, outcome.exit_code, message, outcome.seconds)
     verify = node.node.check.verify
     if job.role == "check" and verify and outcome.end == "exited":
@@ -227,7 +223,7 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
         node.id,
         outcome.end,
         outcome.exit_code,
-        message=_clean(outcome.error),
+        message=well_formed(outcome.error),
         seconds=outcome.seconds,
         ended=outcome.ended,
         is_scripted=outcome.is_scripted,
@@ -254,7 +250,7 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
     if job.role == "merge" and (listing := Path(job.folder, CONFLICTS_FILE)).exists():
         found = json.loads(listing.read_bytes())
         record.conflicts = [
-            r.Conflict(c["lane"], c["tip"], list(map(_clean, c["files"]))) for c in found
+            r.Conflict(c["lane"], c["tip"], list(map(well_formed, c["files"]))) for c in found
         ]
     pattern, schema = node.node.check.result_matches, node.node.output_schema
     if outcome.end == "exited" and not record.problem and (pattern or schema is not None):
@@ -262,7 +258,7 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
         if pattern and not is_resolver:
             record.mismatch = not file_matches(pattern, reply, is_from_terminal=not answer)
         if schema is not None and job.role != "merge":
-            record.output_error = _clean(answer_error(schema, reply.read_bytes()))
+            record.output_error = well_formed(answer_error(schema, reply.read_bytes()))
         if record.output_error and answer and answer.is_salvaged:
             record.problem, record.output_error = "budget", ""  # The CLI would have asked again.
     return record

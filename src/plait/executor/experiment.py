@@ -31,7 +31,7 @@ from plait.process.git import GitError, ask, git
 from plait.process.status import is_disk_full
 from plait.proof.orders import Experiment, Findings
 from plait.proof.reporters import Reporters
-from plait.text import MIB, encode
+from plait.text import MIB, well_formed
 
 _NOBODY = ("-c", "user.name=Plait", "-c", "user.email=plait@localhost")
 _KEPT_SETTINGS = r"^(filter\.|user\.|core\.(autocrlf|eol|symlinks)$)"
@@ -119,7 +119,7 @@ def _note_writes(order: Experiment, since: float, findings: Findings) -> None:
             if (stat := os.lstat(os.path.join(root, path))).st_ctime >= since:
                 touched.append(path)
             if stat.st_mtime > since:
-                findings.written.append(encode(path).decode())
+                findings.written.append(well_formed(path))
     if not touched:
         return
     # The copy's own index lacks the files that were never committed.
@@ -130,7 +130,7 @@ def _note_writes(order: Experiment, since: float, findings: Findings) -> None:
         for start in range(0, len(touched), _PATHS_AT_ONCE):
             some = touched[start : start + _PATHS_AT_ONCE]
             changed = git(root, "diff", *flags, "--", *some, env=env, slow=True).split("\0")[:-1]
-            findings.rewritten += (encode(path).decode() for path in changed)
+            findings.rewritten += (well_formed(path) for path in changed)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from plait.hosts.selection import Selection
 from plait.hosts.sessions import MAIN_AGENT, UNDELIVERED, Session, open_session
 from plait.hosts.turn import Turn
 from plait.light_typing import Any
-from plait.text import encode
+from plait.text import well_formed
 
 _KEPT_SUBAGENTS = 200
 
@@ -35,7 +35,7 @@ def answer(
             _note_whether_complete(event, session)
     output: dict[str, Any] = {}
     if text:
-        context = {"hookEventName": event.name, "additionalContext": encode(text).decode()}
+        context = {"hookEventName": event.name, "additionalContext": well_formed(text)}
         output["hookSpecificOutput"] = context
     if notice:
         output["systemMessage"] = notice

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from plait.text import encode
+from plait.text import well_formed
 
 Json = dict[str, Any]
 
@@ -39,7 +39,7 @@ class LongText:
                 except ValueError:
                     text = half + whole
                 half = text[-1] if not is_last and "\ud800" <= text[-1:] <= "\udbff" else ""
-                yield encode(text.removesuffix(half)).decode()
+                yield well_formed(text.removesuffix(half))
 
 
 def read_events(path: str, start: int = 0, *, final: bool) -> Iterator[tuple[int, Json | None]]:
@@ -99,7 +99,7 @@ def text_of(value: Any) -> str:
     """Text for a message: the start of a long one, and nothing for another type."""
     if isinstance(value, LongText):
         return next(value.chunks(), "")[:_LONG_STRING]
-    return encode(value).decode() if isinstance(value, str) else ""
+    return well_formed(value) if isinstance(value, str) else ""
 
 
 def whole_text(value: Any) -> str:

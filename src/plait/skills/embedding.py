@@ -9,7 +9,7 @@ import tokenizers
 
 from plait.errors import PlaitError
 from plait.skills.scanning import stamp_of
-from plait.text import encode, one_line
+from plait.text import one_line, well_formed
 
 Vectors = np.ndarray[Any, np.dtype[np.float32]]
 
@@ -39,7 +39,7 @@ class Model:
     def embed(self, text: str) -> Vectors:
         """A vector of length 1."""
         # One text at a time: in a quantised model, a batch's other texts would change the result.
-        ids = np.array([list(self._tokenizer.encode(encode(text).decode()).ids)], np.int64)
+        ids = np.array([list(self._tokenizer.encode(well_formed(text)).ids)], np.int64)
         given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
         mean = tokens.mean(axis=0)

@@ -17,7 +17,7 @@ from plait.lanes.checkpoints import changes
 from plait.process.git import ask, git
 from plait.runs.catalog import Run, find_run, read_run
 from plait.runtimes import RUNTIMES
-from plait.text import encode, one_line
+from plait.text import one_line, well_formed
 from plait.trials.design import Slot, design_of
 from plait.trials.graders import Work, passes
 from plait.trials.sessions import CHECK_FAILURES, Evidence, events_of, reply_of, sessions_of
@@ -60,7 +60,7 @@ def _material(run: Run, slot: Slot, last: Attempt, work: Work, patch: str) -> di
     def blind(text: str, most: int) -> str:
         cut = f"\n[{len(text) - most:,} more characters are cut]" * (len(text) > most)
         text = skill_folder.sub(".", text[:most]).replace(str(run.folder.lane(slot.node)), ".")
-        return encode(text.replace(slot.node, "attempt") + cut).decode()
+        return well_formed(text.replace(slot.node, "attempt") + cut)
 
     def steps() -> Iterator[str]:
         for event in work.events:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from plait.engine.state import RunState
 from plait.home import home
 from plait.skills import Skill
-from plait.text import encode
+from plait.text import well_formed
 from plait.trials.design import is_trial
 from plait.usage.transcripts import Listing, Prompt, Read, Row, Spawn, Use
 
@@ -115,9 +115,7 @@ class Tally:
 
     def add_session(self, session: str, rows: Iterable[Row]) -> None:
         """A fork is part of the session that it came from."""
-        found = self._seen.execute(
-            "SELECT kind FROM seen WHERE id = ?", (encode(session).decode(),)
-        )
+        found = self._seen.execute("SELECT kind FROM seen WHERE id = ?", (well_formed(session),))
         (kind,) = found.fetchone() or ("",)
         if kind == "trial":
             return

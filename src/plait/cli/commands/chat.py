@@ -13,7 +13,7 @@ from plait.cli.results import present
 from plait.cli.terminal import Terminal
 from plait.engine import records as r
 from plait.errors import EXIT_DONE, PlaitError
-from plait.text import encode
+from plait.text import well_formed
 
 EXAMPLES = """
 plait chat
@@ -51,7 +51,7 @@ def execute(arguments: Namespace) -> int:
 
 def _read(prompt: str) -> str | None:
     try:
-        return encode(input(prompt)).decode().strip()
+        return well_formed(input(prompt)).strip()
     except KeyboardInterrupt:
         out("")
         return ""

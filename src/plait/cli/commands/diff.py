@@ -10,7 +10,7 @@ from plait.cli.output import err, out, out_json
 from plait.errors import EXIT_DONE
 from plait.lanes.applying import patch_between
 from plait.runs.catalog import find_run, read_run
-from plait.text import encode
+from plait.text import well_formed
 
 EXAMPLES = """
 plait diff last
@@ -35,7 +35,7 @@ def execute(arguments: Namespace) -> int:
             files = [change._asdict() for change in changes_in(state, work)]
             trees = {"before": work.before, "after": work.after}
             described.append(
-                {"name": work.name, **trees, "changes": files, "patch": encode(patch).decode()}
+                {"name": work.name, **trees, "changes": files, "patch": well_formed(patch)}
             )
             continue
         err(*[f"{work.name}:"] * (len(found) > 1))

@@ -20,7 +20,7 @@ from plait.executor.versions import require_recent
 from plait.own_runtimes import runtime_names
 from plait.process.confining import require_support
 from plait.runtimes import RUNTIMES
-from plait.text import encode
+from plait.text import well_formed
 
 BEAT_SECONDS = 0.5
 
@@ -47,7 +47,7 @@ class Activities:
             try:
                 return m.pack(await answer(m.unpack(data, shape)))
             except (PlaitError, OSError) as error:
-                raise ApplicationError(encode(str(error)).decode(), non_retryable=True) from None
+                raise ApplicationError(well_formed(str(error)), non_retryable=True) from None
             finally:
                 self.last_asked = time.monotonic() if verb != "hello" else self.last_asked
 

@@ -16,7 +16,7 @@ from plait.runtimes.acp.prompts import json_in, prompt_text
 from plait.runtimes.interface import Answer, Footprint, Json, Launch, Oldest, Request, Step
 from plait.runtimes.resets import reset_time
 from plait.runtimes.stream import LongText, count_of, map_of, number_of, text_of, whole_text
-from plait.text import Span, encode, one_line
+from plait.text import Span, one_line, well_formed
 
 CLIENT = [sys.executable, "-P", "-Xutf8", "-m", "plait.executor.acp_client"]
 
@@ -62,7 +62,7 @@ class Acp:
             raise PlaitError(f"unknown runtime '{self._name}'; {self.install_hint}")
         if request.ceiling:
             raise PlaitError(f"{self._name} cannot be held to a ceiling of tools")
-        prompt = [Span(encode(span.text).decode(), span.is_data) for span in request.prompt]
+        prompt = [Span(well_formed(span.text), span.is_data) for span in request.prompt]
         order = Order(self._name, self.command, msgspec.structs.replace(request, prompt=prompt))
         return Launch(CLIENT, {"stdin": msgspec.json.encode(order)})
 
