@@ -9,9 +9,9 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from plait.errors import PlaitError
 from plait.lanes import lifecycle
 from plait.lanes.committing import commit_lane, merge_lanes
+from plait.process.job_main import run_as_job
 
 # Starts a line of the report that is for the user.
 NOTE = "plait: note: "
@@ -44,13 +44,8 @@ def main(name: str) -> int:
         commit_lane,
         merge_lanes,
     ]
-    try:
-        report = {task.__name__: task for task in tasks}[name](**json.load(sys.stdin))
-    except (PlaitError, OSError) as error:
-        sys.stderr.buffer.write(os.fsencode(str(error)))
-        return 1
-    sys.stdout.buffer.write(os.fsencode(report))
-    return 0
+    task = {task.__name__: task for task in tasks}[name]
+    return run_as_job(lambda: os.fsencode(task(**json.load(sys.stdin))))
 
 
 if __name__ == "__main__":

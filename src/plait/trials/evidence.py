@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from plait.engine.nodes import Attempt
-from plait.errors import PlaitError
 from plait.lanes.checkpoints import changes
 from plait.process.git import ask, git
+from plait.process.job_main import run_as_job
 from plait.runs.catalog import Run, find_run, read_run
 from plait.runtimes import RUNTIMES
 from plait.text import one_line, well_formed
@@ -81,14 +81,12 @@ def _material(run: Run, slot: Slot, last: Attempt, work: Work, patch: str) -> di
 
 
 def main(run_id: str, node: str) -> int:
-    try:
+    def gathered() -> bytes:
         run = read_run(find_run(run_id))
         slot = next(slot for slot in design_of(run.state).slots() if slot.node == node)
-        sys.stdout.buffer.write(msgspec.json.encode(gather(run, slot)))
-    except (PlaitError, OSError) as error:
-        sys.stderr.buffer.write(os.fsencode(str(error)))
-        return 1
-    return 0
+        return msgspec.json.encode(gather(run, slot))
+
+    return run_as_job(gathered)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from plait.lanes.checkpoints import terminated
 from plait.lanes.lifecycle import close_lane
 from plait.lanes.worktrees import private_folder, require_worktree
 from plait.process.git import git, repository_root
+from plait.process.job_main import run_as_job
 from plait.process.sandboxed_lanes import guard_around
 
 _PATHS_AT_ONCE = 200
@@ -93,13 +94,8 @@ def _print_and_undo_changes(path: str, branch: str, base: str) -> None:
 
 
 def main(verb: str, *arguments: str) -> int:
-    try:
-        verbs: dict[str, Callable[..., None]] = {"hide": hide, "mark": mark, "collect": collect}
-        verbs[verb](*arguments)
-    except (PlaitError, OSError) as error:
-        sys.stderr.buffer.write(os.fsencode(str(error)))
-        return 1
-    return 0
+    verbs: dict[str, Callable[..., None]] = {"hide": hide, "mark": mark, "collect": collect}
+    return run_as_job(lambda: verbs[verb](*arguments))
 
 
 if __name__ == "__main__":
