@@ -183,7 +183,7 @@ def _warnings(state: RunState, taken: list[Work], *, is_whole: bool) -> Iterator
     is_merged = any(node.node.kind == "merge" for node in own)
     gaps = left_out(state) if is_whole or is_merged else []
     out = tuple(f"{gap['id']}/" for gap in gaps)
-    for node in with_ancestors(state, own).values() if is_merged else own:
+    for node in nodes_behind(state, taken):
         if node.phase is Phase.PASSED and not f"{node.id}/".startswith(out):
             yield from (f"doubt about {node.id}: {doubt.detail}" for doubt in node.doubts)
     for node in (node for work in taken for node in work.unsound if node.attempts):
@@ -203,6 +203,13 @@ def _judges(nodes: list[NodeState]) -> list[NodeState]:
 
 def with_descendants(nodes: list[NodeState]) -> dict[str, NodeState]:
     return _reach(nodes, lambda node: node.children)
+
+
+def nodes_behind(state: RunState, works: list[Work]) -> list[NodeState]:
+    """Those that made or judged it. Behind a merge stands all that came before it."""
+    own = [node for work in works for node in work.nodes]
+    is_merged = any(node.node.kind == "merge" for node in own)
+    return list(with_ancestors(state, own).values()) if is_merged else own
 
 
 def with_ancestors(state: RunState, nodes: list[NodeState]) -> dict[str, NodeState]:

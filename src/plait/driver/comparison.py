@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from plait.driver.experiments import Experiments, Plan, artifacts_in
+from plait.driver.experiments import Experiments, Plan, artifacts_in, baseline_plan
 from plait.engine import records as r
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
@@ -19,7 +19,6 @@ from plait.text import well_formed
 Results = dict[rules.Experiment, rules.Result]
 NextStep = Callable[[Change, Results], rules.Experiment | rules.Verdict]
 
-_BASELINE = rules.Experiment("baseline")
 _SINCE_HANDOVER = {"baseline": "handover", "old-tests": "handover-tests"}
 
 
@@ -97,11 +96,9 @@ class Comparison:
         self, before: r.GitState, next_step: NextStep, labels: Mapping[str, str]
     ) -> tuple[rules.Verdict, Change]:
         check = self._check
-        start = Plan(
-            check.node, check.root, _BASELINE, before.head, before.files, not before.is_dirty
-        )
-        results = {_BASELINE: await self._run(start, labels)}
-        trees = await asyncio.to_thread(self._trees, before, check.after, results[_BASELINE])
+        start = baseline_plan(check.node, check.root, before)
+        results = {start.step: await self._run(start, labels)}
+        trees = await asyncio.to_thread(self._trees, before, check.after, results[start.step])
         change = await asyncio.to_thread(lambda: trees.change)
         while isinstance(
             step := await asyncio.to_thread(next_step, change, results), rules.Experiment

@@ -51,6 +51,11 @@ class Plan(NamedTuple):
     label: str = ""  # Its kind on record, if that is not the step's.
 
 
+def baseline_plan(check: NodeState, root: str, before: r.GitState) -> Plan:
+    step = rules.Experiment("baseline")
+    return Plan(check, root, step, before.head, before.files, not before.is_dirty)
+
+
 class Done(NamedTuple):
     number: int
     result: rules.Result

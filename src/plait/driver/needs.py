@@ -3,6 +3,7 @@
 from plait.driver.sandboxing import is_sandboxed, uses_sandbox
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
+from plait.executor.interface import SANDBOX_NEED
 from plait.graph.model import Node
 
 
@@ -18,7 +19,7 @@ class Needs:
         label = {f"label {node.runs_on}"} if node.runs_on else set()
         graph, flags = self._state.graph, self._state.flags
         if is_sandboxed(node, flags) or (node.worktree and uses_sandbox(graph, flags)):
-            label.add("a sandbox")
+            label.add(SANDBOX_NEED)
         return label | {choice.runtime for choice in node.choices if node.calls_agent}
 
     def first_in_session(self, node: NodeState) -> NodeState:

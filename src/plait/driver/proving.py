@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from plait.driver.comparison import Check, Comparison
-from plait.driver.experiments import Done, Experiments, Plan
+from plait.driver.experiments import Done, Experiments, baseline_plan
 from plait.driver.judged_work import Judged, JudgedWork
 from plait.driver.values import Values
 from plait.engine import records as r
@@ -17,7 +17,6 @@ from plait.engine.state import RunState
 from plait.graph.placeholders import Unresolved
 from plait.lanes.checkpoints import tree_of
 from plait.process.git import GitError, ask
-from plait.proof import rules
 from plait.proof.sides import matching
 from plait.proof.trees import changed_paths
 from plait.runs.folder import RunFolder
@@ -26,7 +25,6 @@ from plait.variables import current_environment
 
 _NO_GIT = "there is no git repository here, so Plait cannot tell the old files from the new"
 _ELSEWHERE = "the check runs outside the run's repository, so Plait has no record of its files"
-_BASELINE = rules.Experiment("baseline")
 
 
 class Prover:
@@ -69,8 +67,7 @@ class Prover:
         if not before:
             return
         try:
-            plan = Plan(check, root, _BASELINE, before.head, before.files, not before.is_dirty)
-            done = await self._experiments.run(plan, agent.id)
+            done = await self._experiments.run(baseline_plan(check, root, before), agent.id)
         except Unresolved:
             return
         if not done.result.passed and (program := self._lacks(check, root, judged, command, done)):

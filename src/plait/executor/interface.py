@@ -17,6 +17,8 @@ SETUP_TIMEOUT = 60 * 60
 ORDER_FILE = "order"
 # In the folder of a job that was put in the sandbox.
 SANDBOX_FILE = "sandbox.json"
+# Among what a job needs of a worker, and what a worker offers.
+SANDBOX_NEED = "a sandbox"
 
 End = Literal[
     "exited",

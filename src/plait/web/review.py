@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from plait.app.tasks import item_text, left_out
-from plait.app.work import with_ancestors, work_of
+from plait.app.work import nodes_behind, with_ancestors, work_of
 from plait.driver import gates
 from plait.driver.diffs import Comparison, Diff, diff_of, patch_of
 from plait.engine.items import why_dropped
@@ -89,9 +89,7 @@ def _of_work(watched: Watched, name: str | None) -> Subject:
         # There is no result yet, or the run has no checkpoints.
         lanes = comparisons.of_lanes(watched.run, list(state.lanes) or [""])
         return Subject(address, lanes, state.in_order())
-    own = [node for work in works for node in work.nodes]
-    is_merged = any(node.node.kind == "merge" for node in own)
-    nodes = list(with_ancestors(state, own).values()) if is_merged else own
+    nodes = nodes_behind(state, works)
     found = [Comparison(work.name, work.before, work.after) for work in works]
     is_sound = name or any(not work.unsound for work in works)
     return Subject(address, found, nodes, can_apply=bool(state.graph.lanes and is_sound))

@@ -16,6 +16,7 @@ from plait.cluster import messages as m
 from plait.cluster.worker.job_runner import JobRunner
 from plait.cluster.worker.store import Store
 from plait.errors import PlaitError
+from plait.executor.interface import SANDBOX_NEED
 from plait.executor.versions import require_recent
 from plait.own_runtimes import runtime_names
 from plait.process.confining import require_support
@@ -113,7 +114,7 @@ def _usable_runtimes() -> list[str]:
 def _sandbox_offer() -> list[str]:
     with suppress(PlaitError):
         require_support()
-        return ["a sandbox"]
+        return [SANDBOX_NEED]
     return []
 
 

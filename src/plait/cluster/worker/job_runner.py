@@ -15,7 +15,15 @@ from plait.cluster.messages import Copy, Order, Progress, Project, Result
 from plait.cluster.worker.copies import WorkingCopy
 from plait.cluster.worker.store import Store
 from plait.errors import PlaitError
-from plait.executor.interface import SETUP_TIMEOUT, GitTask, Job, Outcome, Sandbox, Work
+from plait.executor.interface import (
+    SANDBOX_NEED,
+    SETUP_TIMEOUT,
+    GitTask,
+    Job,
+    Outcome,
+    Sandbox,
+    Work,
+)
 from plait.executor.local import LocalExecutor, has_services
 from plait.files import make_folder, read_tail
 from plait.lanes.preparation import Preparation
@@ -121,7 +129,7 @@ class JobRunner:
                     ):
                         await self.stop(other)
                 if is_new := tenure is None or tenure < copy.first_tenure:
-                    if "a sandbox" in task.job.needs:
+                    if SANDBOX_NEED in task.job.needs:
                         make_folder(sandbox_folder(own.path))  # So that it is made guarded.
                     await asyncio.to_thread(own.create, copy.branch)
                     if copy.branch and task.job.role != "setup":
