@@ -1,5 +1,6 @@
 """What a person needs in order to decide a gate, and who may decide one."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from plait.driver.values import Values, branch_of
@@ -133,14 +134,14 @@ def last_check(state: RunState, root: str) -> tuple[str, str]:
     return max(checks)[1:] if checks else ("", "")
 
 
-def committed_otherwise(state: RunState, path: str) -> list[str]:
+def committed_otherwise(state: RunState, path: str, uncommitted: Iterable[str]) -> list[str]:
     """The files that the run's commits hold in another form than the working tree does.
 
     A review shows the working tree, but a push takes the commits.
     """
     base = state.created.base_commit or "HEAD"
     names = ask(path, "diff-tree", "-r", "-z", "--name-only", base, "HEAD", "--")
-    return sorted(uncommitted_work(path).keys() & names.split("\0")) if names else []
+    return sorted(set(uncommitted).intersection(names.split("\0"))) if names else []
 
 
 def _describe(state: RunState, lane: str, path: str) -> Tree | None:
@@ -150,7 +151,8 @@ def _describe(state: RunState, lane: str, path: str) -> Tree | None:
     diff = ask(path, "diff", "--stat=100,70,15", "--no-color", "--no-ext-diff", base, "--") or ""
     checker, files = last_check(state, now.root)
     branch = branch_of(state, lane) if lane else ""
-    untracked = [name for name, found in uncommitted_work(path).items() if not found.is_tracked]
+    uncommitted = uncommitted_work(path)
+    untracked = [name for name, found in uncommitted.items() if not found.is_tracked]
     is_changed = bool(checker) and files != now.files
-    committed = committed_otherwise(state, path)
+    committed = committed_otherwise(state, path, uncommitted)
     return Tree(lane, path, branch, diff, untracked, checker, is_changed, committed)

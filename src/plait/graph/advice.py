@@ -90,7 +90,8 @@ def _advise_on_agent(draft: Draft, node: Node) -> None:
         draft.warn(node, place(node, "budget_usd"), "a negative budget means no budget", hint)
     for choice in {(choice.runtime, choice.effort): choice for choice in node.choices}.values():
         _advise_on_runtime(draft, choice)
-    _advise_on_fallback(draft, node)
+    if node.fallback:
+        _advise_on_fallback(draft, node)
     if node.output_schema is not None and node.data.get("may_ask"):
         message = "an answer in an 'output_schema' has no last line, so 'may_ask' has no effect"
         draft.warn(node, place(node, "output_schema"), message, "set 'may_ask: false' here")

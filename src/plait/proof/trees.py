@@ -139,9 +139,8 @@ class Trees:
             versions[path] = old, self._grafts[path][0] if path in self._grafts else new
         return versions
 
-    def _wrong_texts(self, code: list[str]) -> dict[str, str]:
+    def _wrong_texts(self, code: list[str], versions: Iterable[tuple[str, str]]) -> dict[str, str]:
         all_passed = {test.outcome for test in self._baseline} - {"skipped"} == {"passed"}
-        versions = self._versions(code).values()
         if not any(assertions.could_defeat_them(*v, all_passed=all_passed) for v in versions):
             return {}
         # Failures are slow to report, so a few files will do: those that failed, or small ones.
@@ -205,8 +204,9 @@ class Trees:
         asked = {
             w for p, text in unaware.items() for w in detection.asked_about(versions[p][1], text)
         }
-        edited = (set(code_lines(was)) ^ set(code_lines(now)) for was, now in versions.values())
-        same = {path for path, (was, now) in versions.items() if code_lines(was) == code_lines(now)}
+        bare = {path: (code_lines(was), code_lines(now)) for path, (was, now) in versions.items()}
+        edited = (set(was) ^ set(now) for was, now in bare.values())
+        same = {path for path, (was, now) in bare.items() if was == now}
         return Change(
             code,
             tests,
@@ -214,7 +214,7 @@ class Trees:
             old_texts,
             new_texts,
             is_first,
-            self._wrong_texts(code),
+            self._wrong_texts(code, versions.values()),
             unaware,
             all(is_prose(path) or path in same for path in code),
             "\n".join(line for lines in edited for line in sorted(lines)),

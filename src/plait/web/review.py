@@ -18,7 +18,7 @@ from plait.engine.items import why_dropped
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.records import GateDecided
 from plait.errors import PlaitError
-from plait.lanes.checkpoints import snapshot
+from plait.lanes.checkpoints import snapshot, uncommitted_work
 from plait.text import encode
 from plait.web import comparisons, evidence
 from plait.web.pages import Context
@@ -155,7 +155,8 @@ def _committed(watched: Watched, subject: Subject) -> list[tuple[str, list[str]]
     found = []
     for one in (one for one in subject.comparisons if subject.gate and one.worktree):
         with suppress(PlaitError, OSError):  # Its diff names the problem.
-            if paths := gates.committed_otherwise(watched.run.state, one.worktree):
+            uncommitted = uncommitted_work(one.worktree)
+            if paths := gates.committed_otherwise(watched.run.state, one.worktree, uncommitted):
                 found.append((one.name, paths))
     return found
 
