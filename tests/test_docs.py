@@ -70,9 +70,10 @@ def test_every_example_command_parses():
 
 def test_every_flag_in_the_manual_is_one_of_plaits():
     known = {flag for name in COMMANDS for flag in parser_for(name)._option_string_actions}
-    for script in (ROOT / "benchmarks").glob("*.py"):
-        known |= set(re.findall(r'add_argument\(\s*"(--[a-z-]+)"', script.read_text()))
-    assert set(re.findall(r"`(--[a-z][a-z-]+)", MANUAL)) - known == {"--flag"}  # A stand-in.
+    named = set(
+        re.findall(r"`(--[a-z][a-z-]+)", MANUAL.replace(PAGES[ROOT / "docs/performance.md"], ""))
+    )
+    assert named - known == {"--flag", "--as-shipped"}  # A stand-in, and a benchmark's.
 
 
 def test_the_tutorial_can_be_followed(box, api):
