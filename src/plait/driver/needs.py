@@ -13,7 +13,7 @@ class Needs:
     def __init__(self, state: RunState) -> None:
         self._state = state
         self._shared: dict[str, set[str]] = {}
-        self._size = 0
+        self._placements = 0
 
     def _own(self, node: Node) -> set[str]:
         label = {f"label {node.runs_on}"} if node.runs_on else set()
@@ -34,8 +34,8 @@ class Needs:
         """Of a node, or of a lane by its name."""
         if not self._state.flags.get("temporal"):
             return ()
-        if self._size != len(self._state.nodes):
-            self._size, self._shared = len(self._state.nodes), {}
+        if self._placements != self._state.placements:
+            self._placements, self._shared = self._state.placements, {}
             for node in (node for node in self._state.nodes.values() if not node.is_retired):
                 self._shared.setdefault(self._key(node), set()).update(self._own(node.node))
         key = subject if isinstance(subject, str) else self._key(subject)

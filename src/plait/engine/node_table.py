@@ -13,6 +13,7 @@ class NodeTable:
         self.nodes: dict[str, NodeState] = {}
         self.loops: dict[str, list[NodeState]] = {}
         self.live_nodes = 0
+        self.placements = 0  # It grows whenever nodes join the run, or come back to it.
         self.running: dict[str, NodeState] = {}
         self.waiting_gates: dict[str, NodeState] = {}
         self.questions: dict[str, NodeState] = {}
@@ -83,6 +84,7 @@ class NodeTable:
                 self.loops[node.loop] = []
             placed.append(state)
         self.live_nodes += len(placed)
+        self.placements += 1
         for state in placed:
             parents = [self.nodes[parent] for parent in state.node.waits_for]
             for parent in parents:
