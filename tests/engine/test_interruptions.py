@@ -142,3 +142,19 @@ def test_a_budget_is_shared_among_those_that_can_work_at_once(nodes, shares):
 def test_an_agent_that_always_dies_fails_in_the_end():
     outcome, world = always({"end": "lost"})
     assert (outcome, len(world.state.nodes["a"].attempts)) == ("failed", MAX_LOSSES + 1)
+
+
+@pytest.mark.parametrize("wait", [False, True])
+def test_an_agent_that_works_until_its_timeout_again_and_again_has_timed_out(wait):
+    outcome, world = always(
+        {"problem": "outage", "used_tools": True, "is_overdue": True}, wait=wait
+    )
+    node = world.state.nodes["a"]
+    assert (outcome, node.cause, len(node.attempts)) == ("failed", "timeout", 3)
+
+
+def test_timeouts_in_which_no_work_was_done_are_waited_out():
+    def ending(world, _):
+        return world.now < HOUR and {"problem": "outage", "is_overdue": True}
+
+    assert world_of([{"id": "a"}], ending, wait=True).leg() == "passed"

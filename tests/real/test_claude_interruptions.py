@@ -32,6 +32,7 @@ def test_time_that_runs_out_in_the_clis_own_retries_is_no_timeout(box, api):
     assert any("trying again" in line for line in driver.stderr)
     api.script.clear()
     box.finish(driver)
+    assert '"is_overdue":true' in (box.folder / "journal.jsonl").read_text()
 
 
 @pytest.mark.parametrize(

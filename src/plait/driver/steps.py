@@ -228,6 +228,7 @@ def _work_record(node: NodeState, job: Job, outcome: Outcome, reply: Path) -> r.
         ended=outcome.ended,
         is_scripted=outcome.is_scripted,
         worker=outcome.worker,
+        is_overdue=outcome.is_overdue,
     )
     if answer := outcome.answer:
         record.problem, record.used_tools = answer.problem, answer.used_tools

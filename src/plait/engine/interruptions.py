@@ -18,6 +18,8 @@ MAX_LOSSES = 3
 BACKOFF = (1, 2, 4, 8)
 # A call that uses a tool earns the node those tries again, up to this many in all.
 MAX_QUICK_TRIES = 20
+# How often an agent that has worked until its timeout is given all that time again.
+MAX_OVERRUNS = 2
 FIRST_HOLD, LONGEST_HOLD = 15, 300
 # How long a run waits in all when it is given no time. A usage window lasts five hours.
 PATIENCE = {"rate_limit": 3600, "usage_limit": 6 * 3600, "outage": 12 * 3600}
@@ -66,6 +68,8 @@ def after_interruption(
     if reason == "budget" and started.is_runs_budget and has_budget_left and work.cost.usd:
         return again(continues=True)
     if reason not in _HOLDS:
+        return None
+    if work.is_overdue and work.used_tools and node.overruns >= MAX_OVERRUNS:
         return None
     has_reset_since = work.resets_at and work.ended < work.resets_at <= now
     if has_reset_since or hold_on(state.demand(node), state.holds.values()):

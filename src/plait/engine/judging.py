@@ -72,7 +72,7 @@ def _work_fault(node: NodeState, attempt: Attempt) -> Fault | None:
     assert work
     if work.end == "unprepared":
         return Fault("unprepared", work.message)
-    if work.end == "timeout":
+    if work.end == "timeout" or work.is_overdue:
         return Fault("timeout", f"timed out after {format_duration(node.node.timeout)}")
     if work.end != "exited":
         return Fault("run_error", work.message or "its process died again and again")

@@ -189,6 +189,7 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
     not_before: float = 0
     interruptions: dict[str, int] = {}
     stalls: int = 0  # Attempts in a row that were interrupted, since it last used a tool.
+    overruns: int = 0  # Interrupted attempts that used a tool, and all of their time.
     rejected: Attempt | None = None  # The attempt that the next one is told about.
     unfinished: Session | None = None  # The session that the next attempt takes up.
     worked_by: AttemptStarted | None = None  # The latest attempt in that session.
@@ -311,7 +312,7 @@ class NodeState(Struct, eq=False, repr_omit_defaults=True):
         self.start_afresh()
         self.is_admitted = self.is_asking = self.judged = False
         self.rejected = self.decision = self.items = None
-        self.retries = self.not_before = self.open_members = self.stalls = 0
+        self.retries = self.not_before = self.open_members = self.stalls = self.overruns = 0
         self.interruptions, self.members, self.passed_over = {}, [], ()
         self.provenance = self.cause = self.detail = self.left_out = self.failed_with = ""
         self.dropped, self.has_chosen, self.resolver = {}, False, ""

@@ -364,6 +364,7 @@ class WorkFinished(NodeRecord):
     conflicts: list[Conflict] = []  # A merge has left them out, or has stopped at one.
     sandbox: str = ""  # What confined it.
     sandbox_notes: list[str] = []  # For the user.
+    is_overdue: bool = False  # Its time ran out while its CLI was retrying a request.
 
 
 class StepStarted(NodeRecord):

@@ -167,7 +167,7 @@ class RunState(NodeTable):
         self.waited = {} if self.finished else self.waited
         self.extra_usage = {name: hold for name, hold in self.extra_usage.items() if hold.until}
         for node in self.nodes.values():
-            node.stalls = 0 if self.finished else node.stalls
+            node.stalls, node.overruns = (0, 0) if self.finished else (node.stalls, node.overruns)
             node.passed_over = () if self.finished else node.passed_over
             node.interruptions = {} if self.finished else node.interruptions | {"lost": 0}
         if self.flags.get("temporal") and not record.flags.get("temporal"):
@@ -375,7 +375,7 @@ class RunState(NodeTable):
             node.rejected = attempt if is_told else None
             node.start_afresh()
             node.retries, node.not_before = node.retries + 1, record.not_before
-            node.interruptions, node.stalls, node.passed_over = {}, 0, ()
+            node.interruptions, node.stalls, node.overruns, node.passed_over = {}, 0, 0, ()
         elif isinstance(record, r.FeedbackRaised):
             node.has_feedback = True
             self._move(node, Phase.OBJECTING)
@@ -393,6 +393,7 @@ class RunState(NodeTable):
         node.current, node.not_before, node.detail = None, record.not_before, record.message
         node.interruptions[record.reason] = node.interruptions.get(record.reason, 0) + 1
         node.stalls = 1 if work.used_tools else node.stalls + 1
+        node.overruns += work.is_overdue and work.used_tools
         node.has_begun |= record.continues or bool(node.unfinished)
         node.unfinished = (work.session or node.unfinished) if record.continues else None
         node.carried_usd = node.carried_usd + work.cost.usd if record.continues else ZERO

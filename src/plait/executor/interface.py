@@ -127,6 +127,7 @@ class Outcome(Struct):
     git: Snapshot | None = None  # The files that it left on that worker.
     sandbox: str = ""  # What confined it.
     notes: list[str] = []  # For the user, from the sandbox.
+    is_overdue: bool = False  # Its time ran out while its CLI was retrying a request.
 
 
 class Executor(Protocol):

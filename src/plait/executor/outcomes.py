@@ -88,7 +88,7 @@ def _read_answer(job: Job, status: Status, outcome: Outcome) -> None:
                 "outage",
                 "its time ran out while requests were failing",
             )
-            outcome.end, outcome.exit_code = "exited", 1
+            outcome.end, outcome.exit_code, outcome.is_overdue = "exited", 1, True
         elif not status.ended_by and (code is None or not outcome.was_watched):
             outcome.end = "lost"
         elif not status.ended_by:
