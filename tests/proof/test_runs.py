@@ -342,3 +342,60 @@ def test_the_web_view_shows_doubts_first(box):
     page = View(box).get(f"/run/{box.folder.name}/").text
     assert "Passed, with doubts" in page and "New code, new tests" in page
     assert page.index("test_rounding fails as it was written") < page.index("Why it passed")
+
+
+def test_an_item_that_was_not_needed_is_proved_in_the_next_round(box):
+    project(box, work=[])
+    box.give("fix", f"printf %s '{MENDED}' >tax.py")
+    box.give(
+        "try0", "test -e $T/again && exec sleep 120; until test -e $T/begun; do sleep .1; done"
+    )
+    box.give("try1", "test -e $T/again && exit; touch $T/begun; sleep 120")
+    box.graph(f"""
+        nodes:
+          - id: try
+            for_each: [0, 1]
+            need: 1
+            worktree: try
+            env: {{T: {box.root}}}
+            run: sh $T/try{{{{ index }}}} && sh $T/fix
+            success_check: {{verify: {{command: {CHECK}}}}}
+            prove: true
+          - id: review
+            depends_on: [try]
+            run: test -e ../again || ! touch ../again
+            feedback: {{rerun: try, max: 1}}
+    """)
+    box.plait("run g.yaml")
+    assert box.nodes("proof")["try/1"] == "proven"
+
+
+def test_a_check_that_gets_its_script_by_a_variable_is_run_again_when_that_changes(box):
+    project(box, work=[FIXED])
+    box.give("suite", "true")
+    graph = graph_of(box, 'sh "$SUITE"', env={"SUITE": "{{ artifacts.a }}"}, depends_on=["a"])
+    box.run(graph + "\n  - {id: a, run: cat ../suite}")
+    assert kinds(node_of(box)) == ["change_unseen"]
+    box.give("suite", CHECK)
+    box.plait("resume last --from a")
+    assert node_of(box)["proof"] == "proven"
+
+
+@pytest.mark.parametrize(("edit", "exit_code"), [("true", 0), ("echo >>tests/more.txt", 1)])
+def test_protect_leaves_out_what_an_earlier_agent_did_in_a_later_round(box, edit, exit_code):
+    project(box, work=[])
+    box.give("write", "echo case >>tests/more.txt")
+    box.give("code", f"if test -e {box.root}/again; then {edit}; fi")
+    graph = f"""
+        defaults: {{worktree: lane}}
+        nodes:
+          - {{id: write, prompt: "[[write sh='sh {box.root}/write']]"}}
+          - {{id: work, depends_on: [write], prompt: "[[work sh='sh {box.root}/code']]", protect: [tests/]}}
+          - id: review
+            depends_on: [work]
+            run: test -e {box.root}/again || ! touch {box.root}/again
+            feedback: {{rerun: write, max: 1}}
+    """
+    said = box.run(graph, expect=exit_code).stdout
+    assert ("changed what is protected: tests/more.txt" in said) == bool(exit_code)
+    assert box.nodes("attempts")["work"] == 2

@@ -95,6 +95,10 @@ class Experiments:
                     del self._tasks[key]  # From here on, the journal has its result.
         raise CutOff
 
+    def admit(self, waiter: str) -> None:
+        """For a node that starts a job. It may have been stopped in an earlier round."""
+        self._abandoned.discard(waiter)
+
     async def abandon(self, waiter: str) -> None:
         self._abandoned.add(waiter)
         key = self._waiting.pop(waiter, None)
@@ -122,7 +126,7 @@ class Experiments:
             plan.step.repeat,
             (verify.expect_exit, verify.output_matches) if verify else (0, ""),
             plan.check.node.runs_on,
-            artifacts_in(self._folder, order.command),
+            artifacts_in(self._folder, " ".join([order.command, *env.values()])),
             await asyncio.to_thread(_versions, Path(plan.hidden)) if plan.hidden else [],
         )
         return hashlib.sha256(encode(repr(parts))).hexdigest()[:24]

@@ -32,7 +32,7 @@ from plait.text import one_line
 
 
 class CutOff(Exception):
-    """The leg is stopping, so the lane was not made ready."""
+    """The node is being stopped, so the lane or the experiment that it waits for is given up."""
 
 
 class Lanes:

@@ -92,6 +92,8 @@ class Steps:
 
     async def start(self, node: NodeState) -> r.Record:
         job = self.job(node)
+        if self._has_proof:
+            self.experiments.admit(node.id)
         try:
             if job.role == "prove":
                 return await self._prover.prove(node)
