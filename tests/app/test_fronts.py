@@ -1,7 +1,9 @@
 """The terminal, the page, goals, chat and trials all start and resume a run in the same way."""
 
 import json
+import shlex
 import shutil
+import sys
 
 import pytest
 
@@ -37,6 +39,41 @@ def test_a_resume_between_cycles_can_detach(between_cycles):
     assert run_id == box.folder.name != first
     wait_until(lambda: box.show(run_id)["status"] == "PASS")
     assert box.show(run_id)["goal"]["met"]
+
+
+def test_waiting_on_a_goal_that_lost_its_driver_between_cycles_is_no_pass(between_cycles):
+    box = between_cycles
+    impatient = "from plait.app import wait; wait._NEXT_CYCLE_SECONDS = 0"
+    program = f"{impatient}; from plait.cli import main; raise SystemExit(main())"
+    said = box.sh(f"{shlex.join([sys.executable, '-c', program])} wait last; echo $?")
+    assert "GOAL NOT MET" in said
+    assert said.splitlines()[-2:] == [f"  plait resume {box.folder.name}", "1"]
+
+
+@pytest.fixture
+def in_second_cycle(box):
+    """The driver, and the id of the first cycle, which is all that `--detach` prints."""
+    words = goal(box, plan(node("a")), NOT_MET, plan(node("b", "[[b until=never]]")))
+    driver = box.start(f"auto {words} --max-cycles 2")
+    wait_until(lambda: box.calls("b"))
+    return driver, min(box.home.glob("runs/[0-9]*")).name
+
+
+def test_a_goal_is_stopped_by_the_id_that_it_began_with(box, in_second_cycle):
+    driver, first = in_second_cycle
+    stopped = json.loads(box.plait(f"stop {first} --json").stdout)
+    assert (stopped["run_id"], stopped["detail"]) == (box.folder.name, "stopped")
+    box.finish(driver, expect=1)
+    assert "is not running" in box.plait(f"stop {first}").stderr
+
+
+def test_waiting_on_a_goal_that_lost_its_driver_says_how_to_go_on(box, in_second_cycle):
+    driver, first = in_second_cycle
+    driver.kill()
+    driver.wait()
+    assert "Its driver is gone" in box.plait(f"wait {first}", expect=1).stdout
+    box.plait("stop last")
+    box.finish(driver, expect=None)
 
 
 def test_a_resumed_trial_ends_as_a_trial(box):

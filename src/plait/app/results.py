@@ -3,8 +3,7 @@
 from typing import Literal, NamedTuple
 
 from plait.errors import EXIT_DONE, EXIT_FAILED, EXIT_PAUSED
-from plait.runs.catalog import Run
-from plait.trials.design import is_trial
+from plait.runs.catalog import Run, run_named
 
 
 class Result(NamedTuple):
@@ -31,11 +30,11 @@ class Result(NamedTuple):
         return EXIT_DONE if self._has_succeeded() else EXIT_FAILED
 
     def _has_succeeded(self) -> bool:
-        if is_trial(self.run.state):  # An attempt that fails is one of its findings.
+        if self.run.state.graph.is_trial:  # An attempt that fails is one of its findings.
             from plait.trials.results import result_of
 
             return result_of(self.run).status == "done"
-        if self.run.state.created.goal and not self.next_run_id:
+        if self.run.state.created.goal and not run_named(self.next_run_id):
             from plait.planner.goals import is_reached
 
             return is_reached(self.run.state)

@@ -14,7 +14,7 @@ from plait.engine.records import LegStarted
 from plait.engine.state import fold
 from plait.errors import PlaitError
 from plait.executor.local import end_everything
-from plait.runs.catalog import read_run, trusted_records
+from plait.runs.catalog import Run, read_run, run_named, trusted_records
 from plait.runs.folder import RunFolder
 from plait.runs.inbox import Inbox, Stop, post
 from plait.runs.lock import Lock, holder, try_lock
@@ -25,8 +25,10 @@ _PATIENCE_SECONDS = 60
 
 
 def stop_run(folder: RunFolder, listener: Listener) -> Result:
-    if (run := read_run(folder)).state.finished:
+    """The id of any of a goal's cycles stops the one that is under way."""
+    if (latest := _latest_cycle(run := read_run(folder))).state.finished:
         return Result(run, "idle")
+    folder = latest.folder
     if not folder.journal.exists():
         raise PlaitError(f"oh-my-graph started run {folder.id}, so Plait cannot find its processes")
     try:
@@ -44,6 +46,12 @@ def stop_run(folder: RunFolder, listener: Listener) -> Result:
     except (PlaitError, OSError):
         end_everything(str(folder.path))
         raise
+
+
+def _latest_cycle(run: Run) -> Run:
+    while run.state.finished and (successor := run_named(Result(run).next_run_id)):
+        run = read_run(successor)
+    return run
 
 
 def _wait_for_leg(folder: RunFolder) -> Lock:

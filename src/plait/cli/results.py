@@ -9,7 +9,6 @@ from plait.cli.next_steps import next_steps
 from plait.cli.output import err, out, out_json
 from plait.invocation import command
 from plait.runs.catalog import Run, run_named
-from plait.trials.design import is_trial
 
 
 def present(result: Result, as_json: bool) -> int:
@@ -26,7 +25,7 @@ def present(result: Result, as_json: bool) -> int:
     else:
         if result.how == "idle":
             err(f"Run {run_id} has nothing left to do.")
-        if is_trial(run.state):
+        if run.state.graph.is_trial:
             _print_trial(run, as_json)
         else:
             print_run(run, as_json)
@@ -58,8 +57,10 @@ def _cycles(result: Result) -> list[str]:
     if run_named(successor := result.next_run_id):
         lead = "The goal went on in a later run. To continue that:"
         return ["", lead, f"  {command('resume', successor)}"]
-    if (goal := result.run.state.created.goal) and goal.max_cycles > 1:
+    state = result.run.state
+    if (goal := state.created.goal) and goal.max_cycles > 1 and state.finished:
         from plait.cli.goals import describe_cycles
 
-        return list(describe_cycles(result.run.state))
+        again = ["", "The next cycle has not begun. To go on:", f"  {command('resume', state.id)}"]
+        return [*describe_cycles(state), *(again if successor else ())]
     return []
