@@ -192,6 +192,22 @@ def test_work_that_failed_is_applied_only_by_name(project):
     assert status(project) == ["??", "a"]
 
 
+def test_a_gate_after_a_fan_out_counts_for_its_items(project):
+    graph = """
+        nodes:
+          - {id: each, for_each: [a], worktree: w, run: 'touch {{ item }}'}
+          - {id: ok, type: gate, depends_on: [each]}
+    """
+    project.run(graph, expect=2)
+    waiting = project.plait("apply last").stderr
+    project.sh("rm a")
+    project.plait("resume last --reject ok", expect=1)
+    assert "has not passed: see ok" in project.plait("apply last", expect=1).stderr
+    assert status(project) == [] and "gate ok is not approved" in waiting
+    assert "ok has not passed" in project.plait("apply last each/0").stderr
+    assert status(project) == ["??", "a"]
+
+
 def test_model_text_in_a_report_stays_text(box):
     evil = "``` `x` <img src=x> [a](http://e.test) @all #1\n## Next\n\x1b[2J\u202e"
     box.give("evil", evil)

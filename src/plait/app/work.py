@@ -186,7 +186,8 @@ def _warnings(state: RunState, taken: list[Work], *, is_whole: bool) -> Iterator
     for node in nodes_behind(state, taken):
         if node.phase is Phase.PASSED and not f"{node.id}/".startswith(out):
             yield from (f"doubt about {node.id}: {doubt.detail}" for doubt in node.doubts)
-    for node in (node for work in taken for node in work.unsound if node.attempts):
+    unsound = (node for work in taken for node in work.unsound)
+    for node in (node for node in unsound if node.attempts or node.cause == "rejected"):
         yield f"{node.id} has not passed: {one_line(node.detail, 200)}".removesuffix(": ")
     for node in (node for node in own if node.failed_with):
         yield f"{node.id} did not pass: {one_line(node.detail, 200)}"
@@ -198,7 +199,16 @@ def _warnings(state: RunState, taken: list[Work], *, is_whole: bool) -> Iterator
 def _judges(nodes: list[NodeState]) -> list[NodeState]:
     """The nodes with what follows them, as far as it is about their lane."""
     lanes = {"", *(node.node.worktree for node in nodes)}
-    return [node for node in with_descendants(nodes).values() if node.node.worktree in lanes]
+    found = with_descendants(nodes)
+    found |= {gate.id: gate for gate in _unapproved_after_fan_outs(nodes)}
+    return [node for node in found.values() if node.node.worktree in lanes]
+
+
+def _unapproved_after_fan_outs(nodes: list[NodeState]) -> list[NodeState]:
+    """What else follows a fan-out says nothing of one item: any other's failure blocks it."""
+    around = _reach(nodes, lambda node: [node.group] if node.group else [])
+    after = with_descendants(list(around.values())).values()
+    return [node for node in after if node.phase is Phase.WAITING or node.cause == "rejected"]
 
 
 def with_descendants(nodes: list[NodeState]) -> dict[str, NodeState]:
