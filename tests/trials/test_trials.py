@@ -12,6 +12,7 @@ from plait.trials.cases import TASK, TRIAL, read_cases
 from tests.support.sandbox import wait_until
 from tests.test_docs import PAGES, ROOT
 from tests.trials.support import evaluate, latest, passes, printed_resume, states, write_skill
+from tests.web.support import View
 
 CASES = "../.claude/skills/notes/evals/trial.yaml"
 
@@ -102,9 +103,20 @@ def test_trying_failures_again_raises_no_rate(project):
     project.write(CASES, json.dumps({"runs": 1, "tasks": tasks}))
     failures = {"task-1.with.1": "failed", "task-1.without.1": "failed"}
     assert states(evaluate(project, "notes --concurrency 1")) == failures
-    project.plait("resume last --retry-failed", expect=None)
+    assert "nothing left to do" in project.plait("resume last --retry-failed").stderr
+    assert len(project.calls()) == 2
+    assert "--retry-failed" not in project.plait("report last").stdout
+    assert "Retry failed" not in View(project).ask("GET", f"/run/{project.folder.name}/").text
+    project.plait("resume last --from task-1.without.1", expect=None)
     assert project.nodes()["task-1.without.1"] == "PASS"
     assert states(latest(project)) == failures
+
+
+def test_only_attempts_without_a_verdict_are_paid_for_again(project):
+    evaluate(project, task("mute=0,1,0"), expect=1)
+    project.plait("resume last --retry-failed")
+    assert len(project.calls()) == 3
+    assert passes(latest(project)) == {"with": (0, 1), "without": (0, 1)}
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from plait.errors import PlaitError
 from plait.graph.model import Graph
 from plait.invocation import command
 from plait.planner.plans import check_timeout, with_check
+from plait.runs.catalog import Run
 from plait.settings import Settings
 from plait.text import did_you_mean, listed
 
@@ -31,10 +32,9 @@ class NextLeg(NamedTuple):
     snapshot: Snapshot  # The skills of a graph that was read again.
 
 
-def plan_leg(
-    state: RunState, options: ResumeOptions, settings: Settings, listener: Listener
-) -> NextLeg:
+def plan_leg(run: Run, options: ResumeOptions, settings: Settings, listener: Listener) -> NextLeg:
     """Nothing is written. With a new definition, the state moves on to it."""
+    state = run.state
     cwd = state.created.cwd or os.getcwd()
     if not os.path.isdir(cwd) and not state.is_rehearsal:
         raise PlaitError(f"run {state.id} works in {cwd}, which is gone; put it back to resume")
@@ -64,12 +64,22 @@ def plan_leg(
         state,
         limits_of(graph, flags, settings, options.waiting),
         retry_failed=options.retry_failed or options.reload,
+        final=_findings(run) if options.retry_failed else (),
         rerun=options.rerun,
         skip=to_skip(state, options.skip),
         definition=definition,
     )
     start.flags = flags
     return NextLeg(start, snapshot)
+
+
+def _findings(run: Run) -> set[str]:
+    """In a trial, an attempt's first verdict stands."""
+    if not run.state.graph.is_trial:
+        return set()
+    from plait.trials.outcomes import with_verdicts
+
+    return with_verdicts(run)
 
 
 def require_node(state: RunState, node_id: str) -> None:

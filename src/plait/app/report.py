@@ -12,6 +12,7 @@ from plait.driver.changes import Between, read_ahead, stray_files
 from plait.driver.prompts import failure_output
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.proofs import GRADES, doubted
+from plait.engine.reopening import is_retriable
 from plait.errors import PlaitError
 from plait.files import read_tail
 from plait.invocation import command
@@ -157,10 +158,11 @@ def _after_failure(
 ) -> Iterator[tuple[str, list[str]]]:
     run_id, failed = run.state.id, [task for task in tasks if task.outcome == "failed"]
     nodes = [*(task.culprit for task in failed), *steps]
-    broken = [n for n in nodes if n and n.phase is Phase.FAILED and is_stuck(n)]
-    broken = [node for node in broken if node.cause != "rejected"]
+    broken = [node for node in nodes if node and is_retriable(node)]
     for node in [node for node in broken if node.attempts][:_MOST_COMMANDS]:
         yield f"See why {node.id} failed", ["logs", run_id, node.id]
+    if run.state.graph.is_trial:  # Its failures are its findings.
+        return
     if names := skippable(failed):
         flags = (word for name in names for word in ("--skip", name))
         yield "Give up what failed, and go on with the rest", ["resume", run_id, *flags]

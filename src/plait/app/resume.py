@@ -33,10 +33,10 @@ def preview_resume(
     folder: RunFolder, options: ResumeOptions, listener: Listener
 ) -> dict[str, list[str]]:
     """The nodes that a resume would `keep`, `rerun` and `run`."""
-    state = read_run(folder).state
+    _, state, _ = run = read_run(folder)
     _decisions(state, folder, options)
     with using_environment(_environment(state, options, listener).variables):
-        return nodes_by_fate(state, plan_leg(state, options, load_settings(), listener).start)
+        return nodes_by_fate(state, plan_leg(run, options, load_settings(), listener).start)
 
 
 def resume_run(folder: RunFolder, options: ResumeOptions, listener: Listener) -> Result:
@@ -55,7 +55,7 @@ def resume_run(folder: RunFolder, options: ResumeOptions, listener: Listener) ->
         # A graph that is read again must find the run's own skills.
         restored = _environment(state, options, listener) if options.reload else None
         with using_environment(restored.variables if restored else current_environment()):
-            start, snapshot = plan_leg(state, options, settings, listener)
+            start, snapshot = plan_leg(Run(folder, state, "RUNNING"), options, settings, listener)
         if options.reload or options.rerun:
             listener.reopening(nodes_by_fate(state, start))
 

@@ -12,6 +12,7 @@ from plait.driver.gates import Tree, brief, open_gates
 from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
 from plait.engine.records import HoldPlaced
+from plait.engine.reopening import is_retriable
 from plait.engine.state import RunState
 from plait.invocation import command
 from plait.runs import proof_report
@@ -19,7 +20,6 @@ from plait.runs.catalog import Run
 from plait.runs.folder import RunFolder
 from plait.runtimes import RUNTIMES
 from plait.text import listed, one_line
-from plait.trials.design import design_of, is_trial
 
 _MOST = 10
 
@@ -28,7 +28,7 @@ def next_steps(run: Run) -> Iterator[str]:
     state = run.state
     if not open_gates(state) or run.status == "ABANDONED":  # A gate's briefing has them.
         yield from proof_report.run_lines(state)
-    yield from _trial(run) if is_trial(state) else _lanes(state, run.folder)
+    yield from _trial(run) if state.graph.is_trial else _lanes(state, run.folder)
     if places := changes_outside_lanes(state, run.folder):
         yield f"What nodes without a lane changed is {listed(places, 5)}"
     yield from _left_out(state)
@@ -69,6 +69,7 @@ def _left_out(state: RunState) -> Iterator[str]:
 
 def _trial(run: Run) -> list[str]:
     from plait.cli.trial_report import describe_trial
+    from plait.trials.design import design_of
     from plait.trials.results import result_of
 
     state, lines = run.state, ["", *describe_trial(result_of(run))]
@@ -113,8 +114,8 @@ def raising_bounds(state: RunState) -> list[str]:
 def _after_failure(run: Run) -> Iterator[str]:
     state = run.state
     failed = [node for node in state.in_order() if node.phase is Phase.FAILED]
-    broken = [node for node in failed if node.cause not in ("rejected", "cancelled", "items")]
-    if broken and not is_trial(state):  # A trial's failures are its findings.
+    broken = list(filter(is_retriable, failed))
+    if broken and not state.graph.is_trial:  # A trial's failures are its findings.
         names = listed((node.id for node in broken), 5)
         if tried := next((node for node in broken if node.attempts), None):
             yield from (

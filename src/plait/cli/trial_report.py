@@ -9,7 +9,7 @@ from plait.trials.design import Routed
 from plait.trials.intervals import least_visible_gain
 from plait.trials.results import ArmResult, Interval, Measure, TrialResult
 
-TITLES = {
+_TITLES = {
     "helping": "Helping: tasks that were done",
     "should_fire": "Live firing: sessions that loaded it, as they should",
     "should_not_fire": "Live firing: sessions that left it alone, as they should",
@@ -25,7 +25,7 @@ def describe_trial(result: TrialResult) -> Iterator[str]:
             yield f"  {arm.name}: {arm.version}, sha256 {arm.sha256[:12]}"
     yield from describe_routing(result.routed)
     for measure in result.measures:
-        title = _JUDGED if measure.basis == "model-judged" else TITLES[measure.kind]
+        title = _JUDGED if measure.basis == "model-judged" else _TITLES[measure.kind]
         yield from ("", title, *_measure(measure))
     if result.run_id:
         cost = "an unknown cost" if result.cost_usd is None else f"${result.cost_usd:.4f}"

@@ -1,6 +1,6 @@
 """What a new leg takes up again."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from plait.engine import records as r
@@ -17,18 +17,24 @@ def next_leg(
     limits: r.Limits,
     *,
     retry_failed: bool = False,
+    final: Collection[str] = (),
     rerun: Iterable[str] = (),
     skip: Sequence[NodeState | Item] = (),
     definition: r.Definition | None = None,
 ) -> r.LegStarted:
-    """With a new definition, this also moves the state on to it."""
+    """With a new definition, this also moves the state on to it.
+
+    `retry_failed` leaves out the nodes in `final`.
+    """
     fresh, reshaped = _use_definition(state, definition) if definition else ([], [])
     fresh += (state.nodes[node_id] for node_id in rerun if not state.nodes[node_id].is_retired)
     # A leg that died while it halted must finish halting, as it would have.
     lifts_halt = bool(state.finished or retry_failed or fresh or skip or not state.halted_by)
     nodes = [node for node in state.nodes.values() if not node.is_retired]
     cut_off = [node for node in nodes if lifts_halt and node.cause in ("cancelled", "halt")]
-    failed = [node for node in nodes if retry_failed and _is_retriable(node)]
+    failed = [
+        node for node in nodes if retry_failed and is_retriable(node) and node.id not in final
+    ]
     rechecked = [node for node in failed if _failed_after_sound_work(node)]
     failed = [node for node in failed if node not in rechecked]
     fresh += (state.nodes[node.node.loop] for node in failed if node.rounds_used and node.node.loop)
@@ -76,7 +82,7 @@ def superseded(state: RunState, leg: r.LegStarted) -> list[NodeState]:
     return [node for node in state.running.values() if node.id in reset or node.is_retired]
 
 
-def _is_retriable(node: NodeState) -> bool:
+def is_retriable(node: NodeState) -> bool:
     return node.phase is Phase.FAILED and node.cause not in ("rejected", "cancelled", "items")
 
 

@@ -108,9 +108,5 @@ class Design(Struct, frozen=True):
                     yield Slot(case, arm, number)
 
 
-def is_trial(state: RunState) -> bool:
-    return KEY in state.graph.data
-
-
 def design_of(state: RunState) -> Design:
     return msgspec.convert(state.graph.data[KEY], Design)

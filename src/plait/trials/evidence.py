@@ -20,7 +20,7 @@ from plait.runtimes import RUNTIMES
 from plait.text import one_line, well_formed
 from plait.trials.design import Slot, design_of
 from plait.trials.graders import Work, passes
-from plait.trials.sessions import CHECK_FAILURES, Evidence, events_of, reply_of, sessions_of
+from plait.trials.sessions import Evidence, events_of, has_answered, reply_of, sessions_of
 from plait.trials.worktrees import trees_of
 
 _MOST_REPLY, _MOST_PATCH, _MOST_STEPS = 30_000, 60_000, 100
@@ -31,7 +31,7 @@ def gather(run: Run, slot: Slot) -> Evidence:
     if not sessions:
         return Evidence(0)
     session, last = sessions[-1], sessions[-1][-1]
-    if not (last.provenance or (last.failure and last.failure.cause in CHECK_FAILURES)):
+    if not has_answered(last):
         return Evidence(last.started.number)
     repository = run.state.created.repository
     before, after = trees_of(str(run.folder.lane(slot.node)))

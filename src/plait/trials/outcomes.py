@@ -12,9 +12,9 @@ from plait.runs.catalog import Run
 from plait.runtimes import RUNTIMES
 from plait.runtimes.interface import Step
 from plait.runtimes.stream import list_of
-from plait.trials.design import Design, Slot
+from plait.trials.design import Design, Slot, design_of
 from plait.trials.grading import State, by_graders, by_judge
-from plait.trials.sessions import CHECK_FAILURES, events_of, is_pending, sessions_of
+from plait.trials.sessions import events_of, has_answered, is_pending, sessions_of
 
 Basis = Literal["verified", "model-judged"]
 
@@ -45,9 +45,14 @@ def outcomes_of(run: Run, design: Design, slot: Slot) -> Iterator[Outcome]:
         else:
             yield outcome
     if slot.case.expectations:
-        has_answered = attempt and (not attempt.failure or attempt.failure.cause in CHECK_FAILURES)
-        grade = by_judge(run, slot, attempt)._asdict() if attempt and has_answered else {}
+        grade = by_judge(run, slot, attempt)._asdict() if attempt and has_answered(attempt) else {}
         yield replace(outcome, basis="model-judged", **grade)
+
+
+def with_verdicts(run: Run) -> set[str]:
+    """The nodes of the attempts that are counted, for which another call would change nothing."""
+    design = design_of(run.state)
+    return {slot.node for slot in design.slots() if _first_verdict(run, design, slot)[1]}
 
 
 def _first_verdict(run: Run, design: Design, slot: Slot) -> tuple[Outcome, Attempt | None]:

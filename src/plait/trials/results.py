@@ -14,7 +14,7 @@ from plait.errors import PlaitError
 from plait.runs.catalog import Run, newest_runs, read_run
 from plait.runs.feed import timestamp
 from plait.trials import intervals
-from plait.trials.design import KEY, Arm, Design, Kind, Routed, design_of, is_trial
+from plait.trials.design import KEY, Arm, Design, Kind, Routed, design_of
 from plait.trials.outcomes import Basis, Outcome, outcomes_of
 
 Status = Literal["done", "incomplete", "unfinished"]
@@ -107,7 +107,7 @@ def past_trials(skill: str | None = None) -> list[TrialResult]:
                 if f'"{KEY}"'.encode() not in journal.readline():
                     continue
             run = read_run(folder)
-            if is_trial(run.state) and skill in (None, design_of(run.state).skill):
+            if run.state.graph.is_trial and skill in (None, design_of(run.state).skill):
                 results.append(result_of(run))
     return results
 

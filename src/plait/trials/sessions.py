@@ -10,7 +10,7 @@ from plait.runs.catalog import Run
 from plait.runtimes.interface import Json
 from plait.runtimes.stream import read_events
 
-CHECK_FAILURES = ("result_mismatch", "verify_failed")
+_CHECK_FAILURES = ("result_mismatch", "verify_failed")
 
 
 class Evidence(Struct):
@@ -33,6 +33,12 @@ def sessions_of(node: NodeState) -> list[list[Attempt]]:
         else:
             sessions.append([attempt])
     return sessions
+
+
+def has_answered(attempt: Attempt) -> bool:
+    """Whatever its check made of the answer."""
+    failure = attempt.failure
+    return bool(attempt.provenance or (failure and failure.cause in _CHECK_FAILURES))
 
 
 def is_pending(node: NodeState) -> bool:

@@ -13,7 +13,6 @@ from plait.engine.state import RunState
 from plait.home import home
 from plait.skills import Skill
 from plait.text import well_formed
-from plait.trials.design import is_trial
 from plait.usage.transcripts import Listing, Prompt, Read, Row, Spawn, Use
 
 DAY = 86400
@@ -93,7 +92,7 @@ class Tally:
         """Call it before `add_session`, since a run's agents leave transcripts too."""
         if state.is_rehearsal:
             return
-        kind, has_counted = "trial" if is_trial(state) else "node", False
+        kind, has_counted = "trial" if state.graph.is_trial else "node", False
         for node in state.nodes.values():
             for attempt in node.attempts:
                 self._is_new(attempt.session_id, kind)

@@ -11,6 +11,7 @@ from plait.app.reports import higher_bounds, living_agents
 from plait.driver.gates import open_gates
 from plait.engine.decide import bound_reached
 from plait.engine.nodes import NodeState, Phase
+from plait.engine.reopening import is_retriable
 from plait.graph.outputs import as_text
 from plait.money import FREE, Cost, total
 from plait.runs.accounts import real
@@ -96,7 +97,8 @@ def _heading(watched: Watched) -> Context:
         "is_bound": not state.running and run.status != "PASS" and bool(bound_reached(state)),
         "can_resume": may_resume
         and not (watched.is_live or is_only_asking or run.status == "PASS"),
-        "can_retry": not watched.is_live and any(n.cause != "rejected" for n in summary.failed),
+        "can_retry": not (watched.is_live or state.graph.is_trial)
+        and any(map(is_retriable, summary.failed)),
         "look_of": lambda node: node_look(run, node),
         "cost_of": lambda node: _booked(run, node),
         "kind_of": kind_of,
