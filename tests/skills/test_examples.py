@@ -75,5 +75,7 @@ def test_a_run_that_paused_is_resumed_and_no_call_is_paid_twice(box, api, shelf)
     box.settings("max_concurrency = 1\n")
     api.script += [written(*((n, ["first"]) for n in range(1, 21))), written((1, ["second"]))]
     paused = ask(box, "--write --budget-usd 0.000001", 2)
+    same = box.plait("skills examples --root . --write --budget-usd 0.000001", 2)
+    assert "With --budget-usd 0." in same.stderr
     done = ask(box, "--write --budget-usd 5")
     assert (done["run_id"], paused["written"] + done["written"]) == (paused["run_id"], 21)

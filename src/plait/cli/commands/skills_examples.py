@@ -78,6 +78,7 @@ def _show(skills: list[Skill], *, as_json: bool) -> None:
 def _write(arguments: Namespace, skills: list[Skill]) -> int:
     from plait.app.examples import plan_examples, write_examples
     from plait.app.options import LegOptions
+    from plait.app.reports import higher_bounds
     from plait.cli.terminal import Terminal
 
     plan, runtime = plan_examples(skills), arguments.runtime or DEFAULT_RUNTIME
@@ -101,5 +102,7 @@ def _write(arguments: Namespace, skills: list[Skill]) -> int:
     if not left:
         return EXIT_DONE
     why = (state.finished and state.finished.detail) or "the agent wrote none"
-    err(f"plait: {counted(left, 'skill')} left: {why}. The same command goes on from here.")
+    higher = higher_bounds(state) if result.run.status == "PAUSED" else []
+    again = f"With {' '.join(higher)}, the" if higher else "The"  # A run's budget is its total.
+    err(f"plait: {counted(left, 'skill')} left: {why}. {again} same command goes on from here.")
     return result.exit_code or EXIT_FAILED
