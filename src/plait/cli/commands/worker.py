@@ -2,11 +2,12 @@ import asyncio
 import os
 from argparse import Namespace
 
+from plait.app.preflight import note_removed_keys
 from plait.cli.arguments import Parser, whole_number
+from plait.cli.graphs import Notes
 from plait.cli.output import err, out, out_json
 from plait.driver.clusters import check_address, require_temporal
 from plait.errors import EXIT_DONE, PlaitError
-from plait.process.environment import api_keys
 from plait.process.git import repository_root
 from plait.settings import load_settings
 from plait.text import counted, listed
@@ -43,8 +44,7 @@ def execute(arguments: Namespace) -> int:
     from plait.cluster.worker.serving import serve
 
     keeps_keys = settings.use_api_key or arguments.use_api_key
-    if not keeps_keys and (keys := api_keys()):
-        err(f"note: {listed(keys)} removed from the agents' environment; --use-api-key keeps it")
+    note_removed_keys(Notes(), keeps_keys)
 
     def ready(name: str) -> None:
         if arguments.json:
