@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import groupby, islice, pairwise
+from threading import Thread
 from typing import NamedTuple
 
 from plait.process.git import GitError, ask, git, repository_root
@@ -18,8 +19,12 @@ _MOST_PATHSPECS = 300
 _RECENT_COMMITS, _STRETCHES, _SPLIT = 50, 40, 8
 _MOST_EDITS, _EDITS_WITHIN = 100, 1000
 _SETTLED_AFTER, _RETURNS_WITHIN, _MOST_REVERTS = 10, 200, 3
+# Reading ahead may prove needless, so it must not outlast the rest of a lint by much.
+_COMMITS_AHEAD = 20_000
 _CHANGES = ("--name-status", "--no-ext-diff", "--no-relative", "-z")
 _TOLD = ("-M", "--abbrev", "--format=%x01%h %as")
+_LATEST_COMMITS = ("rev-list", "--first-parent", f"--max-count={_COMMITS_AHEAD}", "HEAD", "--")
+_UNCOMMITTED = ("diff-index", *_CHANGES, "-M", "--diff-filter=DR", "HEAD", "--")
 
 
 # Two commits, the newer first, by their numbers counting back from HEAD.
@@ -50,6 +55,23 @@ class Repository:
 
     def __init__(self, root: str) -> None:
         self.root = root
+        self._reader: Thread | None = None
+        self._answers: dict[tuple[str, ...], str] = {}
+
+    def read_ahead(self) -> None:
+        """Has git list the commits and the uncommitted changes while Python does other work."""
+
+        def read() -> None:
+            for question in (_LATEST_COMMITS, _UNCOMMITTED):
+                self._answers[question] = self._git(*question)
+
+        self._reader = Thread(target=read)
+        self._reader.start()
+
+    def _answer(self, question: tuple[str, ...]) -> str:
+        if self._reader and question not in self._answers:
+            self._reader.join()
+        return self._answers[question] if question in self._answers else self._git(*question)
 
     @cached_property
     def files(self) -> list[str]:
@@ -113,6 +135,13 @@ class Repository:
             for n, text in zip(parts[1::2], parts[2::2], strict=True)
             if int(n) < len(asked)
         }
+
+    def lines_before(self, fate: Fate, names: Collection[str]) -> str:
+        """The lines of any Markdown file that had one of `names` just before that change."""
+        patterns = "".join(f"{name}\n" for name in names)
+        flags = ("-hIF", "--no-color", "--no-line-number", "--no-column", "-f", "-")
+        commit = f"{fate.when.split()[0]}^"
+        return self._git("grep", *flags, commit, "--", "*.md", "*.mdc", given=patterns)
 
     def is_untouched(self, path: str) -> bool:
         """Whether a file came in one commit, some time ago, and has not been edited since."""
@@ -187,7 +216,10 @@ class Repository:
 
     @cached_property
     def _commits(self) -> list[str]:
-        return self._git("rev-list", "--first-parent", "HEAD", "--").split()
+        commits = self._answer(_LATEST_COMMITS).split()
+        if len(commits) == _COMMITS_AHEAD:
+            commits += self._git("rev-list", "--first-parent", commits[-1], "--").split()[1:]
+        return commits
 
     def _compare(self, stretches: list[Stretch], *options: str) -> Iterator[_Change]:
         """What was deleted or moved in each stretch."""
@@ -197,9 +229,7 @@ class Repository:
 
     @cached_property
     def _uncommitted(self) -> list[_Change]:
-        return list(
-            _changes(self._git("diff-index", *_CHANGES, "-M", "--diff-filter=DR", "HEAD", "--"))
-        )
+        return list(_changes(self._answer(_UNCOMMITTED)))
 
     def _git(self, *arguments: str, given: str = "") -> str:
         if not self.has(".git"):
@@ -211,6 +241,13 @@ class Repository:
             )
         except GitError:
             return ""
+
+
+class Repositories(dict[str, Repository]):
+    """By their roots, so that the rules of one lint ask git each question once."""
+
+    def __missing__(self, root: str) -> Repository:
+        return self.setdefault(root, Repository(root))
 
 
 def _pathspecs(paths: Collection[str]) -> list[str]:

@@ -1,3 +1,4 @@
+import os
 from argparse import Namespace
 
 from plait.cli.arguments import Parser
@@ -12,10 +13,10 @@ from plait.cli.findings import (
 )
 from plait.cli.output import err, out_json, out_table
 from plait.context.findings import LINT_RULES, RULES, Finding
-from plait.context.lint import lint
-from plait.context.lint.fixing import fix_all
 from plait.context.page import shown
+from plait.context.repository import Repositories
 from plait.errors import EXIT_DONE
+from plait.process.git import repository_root
 from plait.text import counted
 
 EXAMPLES = """
@@ -42,11 +43,18 @@ def execute(arguments: Namespace) -> int:
 
     def check() -> list[Finding]:
         nonlocal files
+        repositories = Repositories()
+        if not arguments.paths and (root := repository_root(os.getcwd())):
+            repositories[root].read_ahead()
+        from plait.context.lint import lint  # The rules load while git works.
+
         targets = targets_from(arguments, choices)
         files = sum(map(len, targets))
-        return lint(targets, choices, portable=arguments.portable)
+        return lint(targets, choices, portable=arguments.portable, repositories=repositories)
 
     if arguments.fix or arguments.fix_removals:
+        from plait.context.lint.fixing import fix_all
+
         fixed, findings = fix_all(check, may_remove=arguments.fix_removals)
     else:
         fixed, findings = [], check()

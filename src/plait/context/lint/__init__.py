@@ -15,6 +15,7 @@ from plait.context.lint.skills import check_skill
 from plait.context.lint.stale import check_stale
 from plait.context.lint.together import check_together
 from plait.context.page import Page, try_page
+from plait.context.repository import Repositories
 from plait.context.suppression import Choices, check_comments, unsuppressed
 from plait.context.targets import Targets
 from plait.skills import Skill
@@ -22,20 +23,28 @@ from plait.skills import Skill
 __all__ = ["findings_for", "lint"]
 
 
-def lint(targets: Targets, choices: Choices, *, portable: bool = False) -> list[Finding]:
+def lint(
+    targets: Targets,
+    choices: Choices,
+    *,
+    portable: bool = False,
+    repositories: Repositories | None = None,
+) -> list[Finding]:
     """With `portable`, every skill is held to the Agent Skills specification."""
-    return list(folded(_each_finding(targets, choices, portable)))
+    return list(folded(_each_finding(targets, choices, repositories or Repositories(), portable)))
 
 
-def _each_finding(targets: Targets, choices: Choices, portable: bool = False) -> list[Finding]:
+def _each_finding(
+    targets: Targets, choices: Choices, repositories: Repositories, portable: bool = False
+) -> list[Finding]:
     pages = targets.pages
-    found = [*targets.unreadable, *check_together(pages), *check_stale(pages)]
+    found = [*targets.unreadable, *check_together(pages), *check_stale(pages, repositories)]
     found += check_ignored(pages, targets.strays)
     for page in pages:
         found += _check(page, portable)
     for path in targets.configs:
         found += check_config(path)
-    return unsuppressed(softened(found, pages), [*pages, *targets.strays], choices)
+    return unsuppressed(softened(found, pages, repositories), [*pages, *targets.strays], choices)
 
 
 def findings_for(skills: Iterable[Skill]) -> dict[str, list[Finding]]:
@@ -44,7 +53,9 @@ def findings_for(skills: Iterable[Skill]) -> dict[str, list[Finding]]:
     kinds = {path: "command" if skill.is_command else "skill" for path, skill in by_path.items()}
     pages = [try_page(path, kind) for path, kind in kinds.items()]
     findings: dict[str, list[Finding]] = {skill.name: [] for skill in by_path.values()}
-    for one in _each_finding(Targets(list(filter(None, pages))), Choices.with_settings()):
+    for one in _each_finding(
+        Targets(list(filter(None, pages))), Choices.with_settings(), Repositories()
+    ):
         findings[by_path[one.path].name].append(one)
     return findings
 

@@ -30,7 +30,9 @@ def check_agent(page: Page) -> Iterator[Finding]:
         return
     if not in_plugin and (reason := why_skipped(header)):
         # Notes and shared text are often kept among agents, and were never meant to be one.
-        if header.fields or not _is_a_note(page):
+        # Front matter with none of an agent's own keys is for some other program.
+        is_meant = any(key in facts.AGENT_KEYS and key != "name" for key in header.fields)
+        if is_meant or list(header.fields) == ["name"] or not _is_a_note(page):
             message = f"Claude Code skips this agent: {reason}"
             remedy = "give it a plain 'name' and a 'description' in its front matter"
             yield finding(page.path, header.line_of("name"), "skipped-agent", message, remedy)

@@ -65,7 +65,7 @@ class Commands:
             missing = {
                 call["name"]: call
                 for call in reversed(calls)
-                if not any(fnmatchcase(call["name"], name) for name in known)
+                if not _is_defined(call["name"], known)
                 and f'"{call["name"]}":' not in page.body  # It says to add this script.
             }
             if missing and self._is_generic(page, len(missing), len({c["name"] for c in calls})):
@@ -117,6 +117,14 @@ class Commands:
             and not any(path.endswith(suffixes) for path in self._repository.files)
             for pattern, suffixes in _TOOLCHAINS.items()
         )
+
+
+def _is_defined(name: str, known: list[str]) -> bool:
+    """People write `make build/test` for two targets."""
+    return any(
+        all(any(fnmatchcase(part, pattern) for pattern in known) for part in parts)
+        for parts in ([name], name.split("/"))
+    )
 
 
 def _is_told(page: Page, call: re.Match[str], kind: str) -> bool:

@@ -87,7 +87,8 @@ def _check_keys(
             remedy = f"did you mean '{meant}'?"
         if remedy:
             message = f"Claude Code ignores '{key}' here"
-            yield file.finding((*route, key), "ignored-setting", message, remedy)
+            found = file.finding((*route, key), "ignored-setting", message, remedy)
+            yield found.only_a_hint(values[key] in ({}, []))  # Nothing is lost.
         else:
             invented.append(key)
     if invented:

@@ -1,4 +1,4 @@
-"""Telling a project's own skills from those that it took a copy of."""
+"""Telling a project's own skills, commands, agents and rules from those that it took a copy of."""
 
 import os
 
@@ -10,14 +10,15 @@ from plait.skills.claude_settings import read_json, table
 
 
 def is_copied(page: Page, repository: Repository) -> bool:
-    """Whether another author wrote this skill, so that a slip in it is theirs to mend."""
-    hosted = (page.path.rpartition(f"/{name}/skills/")[0] for name in HOST_FOLDERS)
-    if page.kind != "skill" or not (project := max(hosted, key=len)):
+    """Whether another author wrote this file, so that a slip in it is theirs to mend."""
+    hosted = (page.path.rpartition(f"/{name}/{page.kind}s/")[0] for name in HOST_FOLDERS)
+    if not (project := max(hosted, key=len)):
         return False
     if project == os.path.expanduser("~"):
         return False
     locked = table(read_json(f"{project}/skills-lock.json").get("skills"))
-    if "license" in page.header.fields or os.path.basename(page.folder) in locked:
+    is_locked = page.kind == "skill" and os.path.basename(page.folder) in locked
+    if is_locked or "license" in page.header.fields:
         return True
     if any(name.upper().startswith("LICENSE") for name in os.listdir(page.folder)):
         return True

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-import yaml
-
 from plait.context import facts, globs
 from plait.context.findings import Finding, Fix, finding
 from plait.context.lint.spelling import nearest
@@ -156,6 +154,8 @@ def _check_spelling(page: Page, key: str) -> Iterator[Finding]:
 
 
 def _fault_of_value(page: Page, key: str) -> tuple[str, str] | None:
+    import yaml  # It is slow to import, and most instruction files have no front matter.
+
     node, text = page.header.fields[key].node, page.header.text(key)
     is_scalar = isinstance(node, yaml.ScalarNode)
     if is_scalar and not text:

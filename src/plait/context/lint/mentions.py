@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from plait.context import facts, markdown
@@ -38,6 +38,8 @@ _PAST_OR_SAMPLE = re.compile(
 _NEW_ITEM = re.compile(r"\s*(?:[-*+] |\d+[.)] |[|#>]|```|~~~|$)")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
 _NEGATION = re.compile(r"\b(?:no|not|never|don't|without|avoid)\b[^.;:]{0,40}$", re.I)
+# What follows a path in a compiler's output.
+_DIAGNOSTIC = re.compile(r":\d+:\d+")
 _SHELLS = ("sh", "bash", "shell", "zsh", "console")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!etc)[.!?]\s")
 
@@ -69,7 +71,10 @@ def paths_in(page: Page) -> Iterator[Mention]:
                 continue
             if found["pattern"] or _PLACEHOLDER.search(path) or not path:
                 continue
-            if found["anchor"] or not any(a <= at < b for a, b in skipped):
+            if _DIAGNOSTIC.match(page.text, found.end()) and page.unfenced[at] == " ":
+                continue
+            # Samples that show how to write a plugin are full of its root.
+            if found["anchor"] == "CLAUDE_SKILL_DIR" or not any(a <= at < b for a, b in skipped):
                 yield Mention(at, path, found["anchor"] or "")
 
 
@@ -105,6 +110,32 @@ def may_be_absent(page: Page, mention: Mention) -> bool:
     """Whether its sentence allows for there being no such file."""
     before, after = _sentence_around(page, page.line_at(mention.offset), mention.offset)
     return bool(_CONDITION.search(_words_of(before + after)))
+
+
+def is_made(page: Page, paths: Iterable[str]) -> bool:
+    """Whether a command in the file itself puts something at one of these paths."""
+    names = "|".join(re.escape(path.rstrip("/")) for path in paths)
+    command = r"(?:\S >>? *|\b(?:cp|mv|ln|tee|touch|mkdir) [^\n]*?(?<= ))"
+    return bool(re.search(rf"(?m){command}\"?(?:\./)?(?:{names})/?\"? *(?:$|`|&&|;|<<)", page.body))
+
+
+def follows_a_nested_fence(page: Page, mention: Mention) -> bool:
+    """A block inside a sample ends that sample early, and the rest of it then reads as prose."""
+    before = page.body[: mention.offset - page.header.body_start]
+    blocks = (before[a:b] for a, b, kind in markdown.blocks(before) if kind == "code")
+    return any(re.match(r"\s*(`{3,})(?!`).*?\n[ \t]*\1\w", block, re.S) for block in blocks)
+
+
+def is_beside_a_folder(page: Page, mention: Mention) -> bool:
+    """Whether its line, the lead-in to its list or its heading names a folder to read it from."""
+    line = page.line_at(mention.offset)
+    above = [text for text in page.lines[line - 2 :: -1] if text.strip()] if line > 1 else []
+    near = [page.lines[line - 1], next((text for text in above if text.startswith("#")), "")]
+    if _LIST_ITEM.match(near[0]):
+        margin = len(near[0]) - len(near[0].lstrip())
+        leads = (t for t in above if not _LIST_ITEM.match(t) or t[:margin].strip())
+        near.append(next(leads, ""))
+    return any(re.search(r"[\w>}\]]/(?:[`\s):*]|$)", text) for text in near)
 
 
 def _words_of(text: str) -> str:

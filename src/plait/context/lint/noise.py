@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -10,8 +10,8 @@ from plait.context.findings import Finding
 from plait.context.lint.copies import is_copied
 from plait.context.lint.ignored import misplaced
 from plait.context.page import Page, is_inside, shown
-from plait.context.repository import Repository
-from plait.context.walking import HOST_FOLDERS, is_claude_folder, is_plugin
+from plait.context.repository import Repositories
+from plait.context.walking import HOST_FOLDERS, is_claude_folder, is_plugin, owner_of
 from plait.process.git import repository_root
 from plait.skills.places import upwards
 from plait.text import listed
@@ -24,40 +24,55 @@ _ABOUT_THE_PROJECT = (
 # The skill loads in spite of these.
 _SLIPS = ("unknown-placeholder", "accidental-placeholder", "unused-argument", "glued-command")
 _OF_CLAUDE = (*_SLIPS, "needs-fork", "long-description", "misspelt-key", "bad-value")
+# While one of these keeps a file from loading, its other faults do no harm.
+_NOT_LOADED = ("skipped-agent", "ignored-file", "wrong-encoding", "broken-front-matter")
+# One habit gives many files these, each time in other words.
+_HABITS = ("no-description", "unknown-tool", "shadowed", "cut-instructions")
+_MOST_APART = 2
 _TOOL_FOLDER = re.compile(r"(.*)/(\.[\w-]+)/skills/[^/]+")
 # What lies in these is written for another project, whose files are not here.
 _SAMPLE = re.compile(r"/_?(?:template|example|sample|scaffold|boilerplate|starter)s?/", re.I)
 # A blank to copy when adding a skill or an agent.
 _FORM = re.compile(r"(?:/_?template(?:/SKILL)?|\.template|/_[\w.-]*template)\.md$", re.I)
+# Such as the `.github` of a collection that was copied whole.
+_HIDDEN = re.compile(r"/\.claude/(?:agents|commands|rules)/(?:.*/)?\.[^/]+/")
 _IN_TESTS = re.compile(r"/(?:tests?|__tests__)/[^.]")
 
 
-def softened(findings: Iterable[Finding], pages: list[Page]) -> Iterator[Finding]:
+def softened(
+    findings: list[Finding], pages: list[Page], repositories: Repositories
+) -> Iterator[Finding]:
     """Only hints, for files that the project does not own or does not use."""
-    skills = {page.path: page for page in pages if page.kind == "skill"}
+    by_path = {page.path: page for page in pages}
     instructions = [page for page in pages if page.kind in ("instructions", "rule", "import")]
-    repository_at = cache(Repository)
+    skipped = {one.path for one in findings if one.rule == "skipped-agent"}
 
     @cache
-    def is_a_copy(skill: Page) -> bool:
-        return is_copied(skill, repository_at(repository_root(skill.folder) or skill.folder))
+    def is_a_copy(page: Page) -> bool:
+        return is_copied(page, repositories[repository_root(page.folder) or page.folder])
 
-    def is_mild(rule: str, skill: Page) -> bool:
-        if rule in (*_MISSING, *_OF_CLAUDE) and misplaced(skill):
+    def is_mild(rule: str, page: Page) -> bool:
+        if not page.text.strip() and rule != "unread-agents-md":
+            return True  # It only holds a place, and does no harm unless it hides another file.
+        if rule not in _NOT_LOADED and (page.path in skipped or misplaced(page)):
             return True  # That it does not load has been said, and comes first.
-        if rule == "missing-file":
-            return _is_unused(skill)
-        if rule == "no-description":
-            name = "/".join(skill.folder.split("/")[-2:])
-            return any(re.search(rf"{re.escape(name)}(?![\w-])", p.text) for p in instructions)
-        if rule in _OF_CLAUDE and _is_for_another_tool(skill):
+        if rule == "needs-fork" and is_a_copy(page):
             return True
-        return rule in (*_SLIPS, "long-description") and is_a_copy(skill)
+        if page.kind != "skill":
+            return False
+        if rule == "missing-file":
+            return _is_unused(page)
+        if rule in (*_OF_CLAUDE, "no-description") and _is_for_another_tool(page):
+            return True
+        if rule == "no-description":
+            name = "/".join(page.folder.split("/")[-2:])
+            return any(re.search(rf"{re.escape(name)}(?![\w-])", p.text) for p in instructions)
+        return rule in (*_SLIPS, "long-description") and is_a_copy(page)
 
     for one in findings:
         if one.severity != "hint":
-            skill = skills.get(one.path)
-            one = one.only_a_hint(_is_not_in_use(one) or bool(skill and is_mild(one.rule, skill)))
+            page = by_path.get(one.path)
+            one = one.only_a_hint(_is_not_in_use(one) or bool(page and is_mild(one.rule, page)))
         yield one
 
 
@@ -89,14 +104,48 @@ def _is_not_in_use(one: Finding) -> bool:
     is_test_input = _IN_TESTS.search(project) and (is_hosted or os.path.isdir(f"{folder}/.claude"))
     above = re.split(r"/(?:\.claude|skills)/", path)[0]
     is_sample = one.rule in _ABOUT_THE_PROJECT and _SAMPLE.search(f"{above}/")
-    return bool(is_test_input or is_sample or _FORM.search(path))
+    return bool(is_test_input or is_sample or _FORM.search(path) or _HIDDEN.search(path))
 
 
 def folded(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """The same words about the same line of several files are one fault, which was copied."""
+    """Each cause once, at its first place."""
+    return _without_habits(list(_without_copies(findings)))
+
+
+def _without_copies(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """The same words about the same line of several files are one fault, which was copied.
+
+    So is one missing thing, on whichever lines it is named.
+    """
     alike = defaultdict(list)
     for one in findings:
-        alike[one._replace(path="", remedy="")].append(one)  # Each fix names its own file.
+        key = one._replace(path="", remedy="")  # Each fix names its own file.
+        if one.rule in ("stale-path", "missing-command"):
+            key = key._replace(line=0, message=one.message.replace("/ was ", " was "))
+        alike[key].append(one)
     for first, *others in alike.values():
-        names = listed((shown(other.path) for other in others), 3)
+        places = (shown(one.path) + f":{one.line}" * (one.line != first.line) for one in others)
+        names = listed(places, 3)
         yield first._replace(message=f"{first.message} (and so in {names})") if others else first
+
+
+def _without_habits(findings: list[Finding]) -> Iterator[Finding]:
+    """The first speaks for the rest, which become hints."""
+
+    def habit(one: Finding) -> tuple[str, str] | None:
+        if one.rule not in _HABITS or one.severity == "hint":
+            return None
+        folder = os.path.dirname(one.path)
+        return one.rule, repository_root(folder) or owner_of(one.path)[0] or os.path.dirname(folder)
+
+    habits = [habit(one) for one in findings]
+    counts, told = Counter(filter(None, habits)), set()
+    for one, key in zip(findings, habits, strict=True):
+        if not key or counts[key] <= _MOST_APART:
+            yield one
+        elif key in told:
+            yield one.only_a_hint()
+        else:
+            told.add(key)
+            more = f"(and {counts[key] - 1:,} more like it, which --hints lists)"
+            yield one._replace(message=f"{one.message} {more}")

@@ -11,9 +11,17 @@ from plait.context.findings import Finding, finding
 from plait.context.lint.commands import Commands
 from plait.context.lint.copies import is_copied
 from plait.context.lint.links import dead_links, leaves_repository, near_miss
-from plait.context.lint.mentions import Mention, is_hedged, may_be_absent, paths_in
+from plait.context.lint.mentions import (
+    Mention,
+    follows_a_nested_fence,
+    is_beside_a_folder,
+    is_hedged,
+    is_made,
+    may_be_absent,
+    paths_in,
+)
 from plait.context.page import Page, is_inside
-from plait.context.repository import Fate, Repository
+from plait.context.repository import Fate, Repositories, Repository
 from plait.context.walking import HOST_FOLDERS, INSTRUCTION_FILES, is_plugin, owner_of
 from plait.process.git import repository_root
 from plait.skills.places import HOSTS, host_folder
@@ -22,6 +30,8 @@ from plait.text import listed
 # A skill's own folders, by the Agent Skills specification and by custom.
 _BUNDLED = ("references", "reference", "scripts", "assets", "templates", "resources")
 _MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "go.mod", "pom.xml", "composer.json")
+# In characters. An edit farther along a long line is about something else.
+_NEARBY = 80
 
 
 class _Missing(NamedTuple):
@@ -33,13 +43,13 @@ class _Missing(NamedTuple):
     """`stale-path` needs history to speak for it. The other rules hold without."""
 
 
-def check_stale(pages: list[Page]) -> Iterator[Finding]:
+def check_stale(pages: list[Page], repositories: Repositories) -> Iterator[Finding]:
     by_root = defaultdict(list)
     for page in pages:
         top = _project_of(page) or owner_of(page.path)[0] or page.folder
         by_root[repository_root(page.folder) or top].append(page)
     for root, members in by_root.items():
-        repository = Repository(root)
+        repository = repositories[root]
         commands = Commands(repository)
         missing = [one for page in members for one in _missing_in(page, repository)]
         yield from _report(missing, repository)
@@ -129,8 +139,14 @@ def _report(missing: list[_Missing], repository: Repository) -> Iterator[Finding
             has_folder = any(repository.has(os.path.dirname(path)) for path in one.readings)
             never[one.page, one.rule, one.mention.path if has_folder else folder].append(one)
     yield from _report_gone(gone, repository)
-    for first, *rest in never.values():
-        yield _report_absent(first, rest, repository)
+    alike = defaultdict(list)
+    for group in never.values():
+        found = _report_absent(group, repository)
+        alike[group[0].page, found.rule, found.severity, found.remedy].append((found, group))
+    # A file that came without its neighbours has one fault, however many of them it names.
+    for faults in alike.values():
+        names = listed((one.mention.path for _, group in faults for one in group), 3)
+        yield faults[0][0]._replace(message=f"there is no file {names}")
 
 
 def _may_be_an_address(path: str, repository: Repository) -> bool:
@@ -144,25 +160,19 @@ def _may_be_an_address(path: str, repository: Repository) -> bool:
 
 
 def _report_gone(gone: list[tuple[_Missing, Fate]], repository: Repository) -> Iterator[Finding]:
-    files = {one.page: os.path.relpath(one.page.real_path, repository.root) for one, _ in gone}
-    earlier = repository.texts_before({(files[one.page], fate) for one, fate in gone})
+    earlier = _earlier_texts(gone, repository)
     comes_and_goes = cache(repository.comes_and_goes)
     faults = defaultdict(list)
     for one, fate in gone:
         page, mention, readings, rule = one
-        before = earlier.get((files[page], fate))
-        is_newer = bool(fate.when) and before is None
-        # Whoever wrote the name after the file had gone knew that, in whatever language.
-        is_late = before is not None and mention.path.rstrip("/") not in before
-        if rule != "stale-path":
-            is_late = False
-        elif is_late or is_newer:
-            if _is_in_a_package(mention.path, fate, repository):
-                continue
-            # A newer file may be an older one renamed, but a bare name is too little to go by.
-            is_late = is_late or "/" not in mention.path
+        before = earlier.get((page, fate)) if rule == "stale-path" else None
+        # Whoever wrote or reworded this after the file had gone knew that, in whatever language.
+        is_late = before is not None and _letters(_words_around(page, mention)) not in before
+        if is_late and _is_in_a_package(mention.path, fate, repository):
+            continue
         folders = (path for path in readings if not os.path.splitext(path)[1])
-        is_mild = is_late or any(comes_and_goes(path, fate) for path in folders)
+        is_mild = is_late or _is_doubtful(one, fate)
+        is_mild = is_mild or any(comes_and_goes(path, fate) for path in folders)
         lost = mention.path if fate.moved_to else _topmost_missing(readings[0], repository)
         faults[page, rule, fate, lost, is_mild].append(one)
     for (page, rule, fate, lost, is_mild), (first, *rest) in faults.items():
@@ -177,6 +187,54 @@ def _report_gone(gone: list[tuple[_Missing, Fate]], repository: Repository) -> I
         yield finding(page.path, line, rule, message, remedy).only_a_hint(is_mild)
 
 
+def _earlier_texts(
+    gone: list[tuple[_Missing, Fate]], repository: Repository
+) -> dict[tuple[Page, Fate], str]:
+    """The letters of each file as it was just before a path that it names went."""
+    stale = [(one, fate) for one, fate in gone if fate.when and one.rule == "stale-path"]
+    files = {one.page: os.path.relpath(one.page.real_path, repository.root) for one, _ in stale}
+    texts = repository.texts_before({(files[one.page], fate) for one, fate in stale})
+    # A newer file may be an older one renamed or split, so its lines are looked for in any.
+    names = defaultdict(set)
+    for one, fate in stale:
+        if (files[one.page], fate) not in texts:
+            names[fate.when].add(one.mention.path)
+    lines = {when: repository.lines_before(Fate(when), names[when]) for when in names}
+    letters = cache(_letters)
+    return {
+        (one.page, fate): letters(texts.get((files[one.page], fate), lines.get(fate.when, "")))
+        for one, fate in stale
+    }
+
+
+def _words_around(page: Page, mention: Mention) -> str:
+    column = mention.offset - page.text.rfind("\n", 0, mention.offset) - 1
+    line = page.lines[page.line_at(mention.offset) - 1]
+    return line[max(column - _NEARBY, 0) : column + len(mention.path) + _NEARBY]
+
+
+def _letters(text: str) -> str:
+    """What is left stays the same when text is wrapped, renumbered or formatted anew."""
+    return re.sub(r"[\W\d_]+", "", text)
+
+
+def _is_doubtful(one: _Missing, fate: Fate) -> bool:
+    """Whether the file around a mention suggests that it does not mean the path that went."""
+    page, mention, readings, rule = one
+    if is_made(page, (mention.path, *readings)):
+        return True
+    if rule != "stale-path":
+        return False
+    line = page.line_at(mention.offset)
+    nearby = "\n".join(page.lines[max(line - 2, 0) : line + 1])
+    if "/" in fate.moved_to and re.search(rf"{re.escape(fate.moved_to)}(?![\w/-])", nearby):
+        return True  # It gives both places.
+    if "/" in mention.path:
+        return False
+    # In a procedure, a bare name is most often of a file that the procedure reads or writes.
+    return page.kind in ("skill", "command", "agent") or is_beside_a_folder(page, mention)
+
+
 def _is_in_a_package(path: str, fate: Fate, repository: Repository) -> bool:
     """Whether the path still holds when it is read from a package of the workspace."""
     package = fate.moved_to.removesuffix(f"/{os.path.normpath(path)}")
@@ -189,25 +247,29 @@ def _topmost_missing(path: str, repository: Repository) -> str:
     return path
 
 
-def _report_absent(first: _Missing, rest: list[_Missing], repository: Repository) -> Finding:
-    """Of files that git never had. `rest` are in the same missing folder."""
-    page, mention, readings, rule = first
-    names = listed((one.mention.path for one in (first, *rest)), 3)
+def _report_absent(group: list[_Missing], repository: Repository) -> Finding:
+    """Of a file that git never had, or of several in one missing folder."""
+    (page, mention, readings, rule), *rest = group
     guess = _namesake(page, readings, repository)
     if readings and not guess:
         guess = near_miss(os.path.join(repository.root, readings[0]), but=page.path)
     remedy = guess or "mend or remove the mention"
     line = page.line_at(mention.offset)
-    found = finding(page.path, line, rule, f"there is no file {names}", remedy)
+    found = finding(page.path, line, rule, f"there is no file {mention.path}", remedy)
     if rule == "dead-link" and leaves_repository(page, mention.path):
         remedy = "it is outside the repository, so copy it in if others need it"
         return found._replace(remedy=remedy).only_a_hint(True)
     if rule == "dead-link" and not rest and may_be_absent(page, mention):
         return found.only_a_hint()
-    # A slip in another author's skill is theirs to mend, but not a folder that was left behind,
+    if follows_a_nested_fence(page, mention) and not (guess or mention.anchor):
+        return found.only_a_hint()
+    if is_made(page, (mention.path, *readings)):
+        return found.only_a_hint()
+    # A slip in another author's file is theirs to mend, but not a folder that was left behind,
     # a script that cannot run, or a link that was meant for a file of this project.
     top = os.path.normpath(mention.path).partition("/")[0]
-    is_left_behind = top in _BUNDLED and not os.path.isdir(f"{page.folder}/{top}")
+    is_bundled = page.kind == "skill" and top in _BUNDLED
+    is_left_behind = is_bundled and not os.path.isdir(f"{page.folder}/{top}")
     is_ours = mention.anchor or (top == ".." and guess and not mention.path.endswith("SKILL.md"))
     return found.only_a_hint(not (is_left_behind or is_ours) and is_copied(page, repository))
 
