@@ -28,7 +28,20 @@ def living_jobs(folder: RunFolder, state: RunState) -> int:
     jobs = [folder.current_job(node.attempts[-1]) for node in state.running.values()]
     if state.open_planner_call:
         jobs += map(str, folder.call(state.open_planner_call).path.glob("attempts/*"))
-    return sum(is_sent(job) or is_running(job) for job in jobs)
+    return sum(map(_is_alive, jobs))
+
+
+def _is_alive(job: str) -> bool:
+    return is_sent(job) or is_running(job)
+
+
+def _other_jobs(folder: RunFolder, state: RunState) -> list[str]:
+    """Those that have begun and are no node's own."""
+    lanes = filter(None, (lane.job for lane in state.lanes.values()))
+    return [
+        *(folder.lane_job(job.lane, job.number, job.role) for job in lanes),
+        *(folder.experiment(n) for n, job in state.experiments.items() if not job.finished),
+    ]
 
 
 def prune(folder: RunFolder, before: float, *, dry_run: bool) -> Pruned | None:
@@ -51,6 +64,8 @@ def prune(folder: RunFolder, before: float, *, dry_run: bool) -> Pruned | None:
 def _prune(folder: RunFolder, state: RunState, dry_run: bool) -> Pruned:
     if living_jobs(folder, state):
         return Pruned(folder.id, "its agents are still at work")
+    if any(map(_is_alive, _other_jobs(folder, state))):
+        return Pruned(folder.id, "a lane's job or an experiment is still at work")
     found = sorted(folder.worktrees.iterdir()) if folder.worktrees.is_dir() else []
     lanes = [lane for lane in found if lane.is_dir() and any(lane.iterdir())]
     remains = [lane for lane in lanes if _is_half_removed(state, lane)]
