@@ -8,7 +8,7 @@ from pathlib import Path
 
 from plait import __version__
 from plait.executor.interface import Locate
-from plait.files import make_folder, replacing
+from plait.files import make_folder, replacing, sync_path
 from plait.graph.placeholders import Unresolved
 from plait.runs.folder import RunFolder
 from plait.runs.trust import trust_folder
@@ -40,10 +40,15 @@ class Snapshot:
         self.stage(f"{folder}/.claude-plugin/plugin.json", json.dumps(manifest).encode())
 
     def keep(self, run_id: str) -> None:
+        """They are on disk before the journal names them."""
+        if not self._contents:
+            return
+        make_folder(folder := trust_folder(run_id))
         for digest, content in self._contents.items():
-            make_folder(trust_folder(run_id))
-            with replacing(trust_folder(run_id) / digest) as file:
+            with replacing(folder / digest, sync=True) as file:
                 file.write(content)
+        sync_path(folder)
+        sync_path(folder.parent)
 
 
 class Stage:
