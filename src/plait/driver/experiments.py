@@ -18,15 +18,17 @@ from plait.driver.matching import file_matches
 from plait.driver.needs import Needs
 from plait.driver.requests import Requests
 from plait.driver.sandboxing import Sandboxes
-from plait.driver.values import Values
+from plait.driver.values import Values, branch_of
 from plait.engine import records as r
 from plait.engine.interruptions import CUT_SHORT, MAX_LOSSES
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
 from plait.executor.interface import SETUP_TIMEOUT, Executor, Job, Locate, Outcome, Shell, Work
 from plait.files import make_folder, read_excerpt
+from plait.lanes.checkpoints import snapshot
 from plait.lanes.packs import write_pack
-from plait.lanes.worktrees import remove_folder
+from plait.lanes.worktrees import git_folder, remove_folder
+from plait.process.git import commit_of
 from plait.proof import rules
 from plait.proof.orders import Experiment, Findings
 from plait.runs.folder import RunFolder
@@ -120,16 +122,34 @@ class Experiments:
     async def _key(self, plan: Plan) -> str:
         order, verify = self._order(plan, 0, str), plan.check.node.check.verify
         env = {k: v for k, v in order.env.items() if k != "PLAIT_NODE_ID" or k in order.command}
+        text = " ".join([order.command, *env.values()])
         # Equal files are one experiment, whichever commit they are on.
         parts = (
             replace(order, head="", is_committed=False, env=env),
             plan.step.repeat,
             (verify.expect_exit, verify.output_matches) if verify else (0, ""),
             plan.check.node.runs_on,
-            artifacts_in(self._folder, " ".join([order.command, *env.values()])),
+            artifacts_in(self._folder, text),
             await asyncio.to_thread(_versions, Path(plan.hidden)) if plan.hidden else [],
+            *[await self._lane_version(name) for name in self._other_lanes(text, plan.root)],
         )
         return hashlib.sha256(encode(repr(parts))).hexdigest()[:24]
+
+    def _other_lanes(self, text: str, root: str) -> list[str]:
+        """Those that a check reads where they stand, by their path or by their branch."""
+        starts = (f"{self._folder.path.name}/worktrees/", branch_of(self._state, ""))
+        names = re.findall(rf"(?:{'|'.join(map(re.escape, starts))})([\w-]+(?:\.[\w-]+)*)", text)
+        return sorted({name for name in names if str(self._folder.lane(name)) != root})
+
+    async def _lane_version(self, name: str) -> object:
+        state, path = self._state, str(self._folder.lane(name))
+        # What git ignores, such as a build, may change with each attempt there.
+        users = (node for node in state.nodes.values() if node.node.worktree == name)
+        ended = sum(bool(attempt.work) for node in users for attempt in node.attempts)
+        branch = f"refs/heads/{branch_of(state, name)}"
+        tip = await asyncio.to_thread(commit_of, state.created.repository, branch)
+        files = await asyncio.to_thread(snapshot, path) if git_folder(path) else None
+        return ended, tip, files
 
     async def _obtain(self, key: str, plan: Plan) -> Done:
         if known := self._state.experiments.get(self._state.experiment_numbers.get(key, 0)):
