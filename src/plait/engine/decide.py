@@ -282,6 +282,9 @@ class Engine:
         if spec.can.holds_budget:
             carried = node.carried_usd * is_same_runtime
             own = dollars(spec.budget_usd) - carried if spec.budget_usd else None
+            if own is not None and own <= 0:  # As when its last reply was a question.
+                detail = f"it has spent ${carried:.4f} of its ${spec.budget_usd:.4f} budget"
+                return r.NodeFailed(node.id, "budget_exceeded", detail)
             start.budget_usd = own
             if state.limits.budget_usd is not None:
                 has_company = len(self._queued) > 1 or bool(

@@ -45,10 +45,12 @@ def _before_result(node: NodeState, attempt: Attempt) -> r.Record | None:
         return None
     if work.question:
         return r.QuestionAsked(node.id)
-    if node.node.on_conflict != "resolve":
+    if node.node.kind != "merge":
         return None
     if kind == "merge":
-        return r.ResolverCalled(node.id) if work.exit_code and work.conflicts else None
+        is_wanted = node.node.on_conflict == "resolve" and work.exit_code and work.conflicts
+        return r.ResolverCalled(node.id) if is_wanted else None
+    # Whatever `on_conflict` says by now, a resolver's reply is not the merge.
     return None if _work_fault(node, attempt) else r.ResolverFinished(node.id)
 
 

@@ -288,6 +288,7 @@ class RunState(NodeTable):
                 node.current.answer, node.current, node.detail = record.note, None, ""
                 node.unfinished, node.carried_usd = work.session, node.carried_usd + work.cost.usd
                 node.has_begun |= work.used_tools
+                node.earlier_denials += work.denials
                 self._move(node, Phase.ACTIVE)
             case r.ResolverCalled() | r.ResolverFinished():
                 node.resolver = "due" if isinstance(record, r.ResolverCalled) else "done"
