@@ -56,9 +56,11 @@ class Header(NamedTuple):
 
     def items(self, key: str) -> list[str]:
         """Of a list, or the one text."""
+        if key not in self.fields:
+            return []
         import yaml
 
-        if key in self.fields and isinstance(node := self.fields[key].node, yaml.SequenceNode):
+        if isinstance(node := self.fields[key].node, yaml.SequenceNode):
             return [str(item.value) for item in node.value if isinstance(item, yaml.ScalarNode)]
         return [text] if (text := self.text(key).strip()) else []
 

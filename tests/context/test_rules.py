@@ -106,6 +106,7 @@ CASES = {
             md("Read [it][1].\n\n[1]: docs/gone.md"),
             md("See [it](/docs/gone.md).") | {"docs/a.txt": ""},
             md("See [it](/GONE.md)."),
+            body("See [one](one.md).\nSee [two](two.md)."),
         ],
         [
             md("[a](/docs/a.txt) [b](/docs/start/) [c](/blog/a.md) [d](//x.y/z.md) [e](/logo.png)")
@@ -139,7 +140,11 @@ CASES = {
     ),
     "skipped-agent": (
         [{AGENT: skill()}, a(name="a:b"), a(name="-a"), {AGENT: "Just text"}],
-        [{".claude/agents/README.md": "Ours."}, PLUGIN | {"kit/agents/a.md": skill("tools: Edit")}],
+        [
+            {".claude/agents/README.md": "Ours."},
+            PLUGIN | {"kit/agents/a.md": skill("tools: Edit")},
+            {".claude/agents/forms/bug.md": "---\nname: Bug\nabout: A fault\n---\nx"},
+        ],
     ),
     "missing-preload": (
         [
@@ -343,6 +348,7 @@ CASES = {
     "dead-hook": (
         [
             hook("SesionStart"),
+            settings({"hooks": {"onSave": [{}], "onQuit": [{}]}}),
             hook(type="command", comand="true"),
             hook(command="true"),
             hook("PreToolUse", "Bash(git commit*)"),
@@ -411,6 +417,7 @@ CASES = {
             body('Add `"e2e": "playwright test"`. Then run `npm run e2e`.') | NPM,
             md("```sh\ngit clone $DEMO && cd demo\nnpm run e2e\n```") | NPM,
             md("Run `npm run e2e` and `make fmt`."),
+            md("Run `make all/docs-html`.") | MAKE,
             md("```sh\n# npm run dev / python main.py\nls  # or npm run e2e\n```") | NPM,
         ],
     ),
@@ -494,6 +501,17 @@ UNBUNDLED = skill(body="Read `references/b.md`.")
         ({"docs/templates/AGENTS.md": "x" * 39_000}, "hint"),
         (md("Stop if [the flag](./STOP) exists."), "hint"),
         (md("Before you write code, read [it](docs/gone.md)."), "error"),
+        (md(f"```markdown\n```sh\nls\n```\n{DEAD}\n```"), "hint"),
+        (md(f"````markdown\n```sh\nls\n```\n````\n{DEAD}"), "error"),
+        (md(f"Run `cp a.txt docs/gone.md`. {DEAD}"), "hint"),
+        ({RULE: f"---\nlicense: MIT\n---\n{DEAD}"}, "hint"),
+        ({SKILL: "\n"}, "hint"),
+        (md("") | {"AGENTS.md": "Theirs"}, "warning"),
+        ({".claude/agents/.github/a.md": skill()}, "hint"),
+        ({".claude/agents/team/a.md": skill()}, "error"),
+        ({".gemini/skills/tidy/SKILL.md": "# Tidy"}, "hint"),
+        (settings({"mcpServers": {}}), "hint"),
+        (settings({"mcpServers": {"db": {}}}), "warning"),
         (md("word " * 9000), "hint"),
         (deploy("Run `git push`."), "hint"),
         (md("Show your chain of thought."), "hint"),
@@ -541,6 +559,21 @@ def test_of_a_skill_that_does_not_load_only_that_is_a_warning(here):
     lay_out(here, {".claude/skills/group/a/SKILL.md": skill(body=DEAD)})
     found = {one.rule: one.severity for one in findings()}
     assert found == {"ignored-file": "warning", "dead-link": "hint"}
+
+
+def test_of_an_agent_that_is_skipped_only_that_is_an_error(here):
+    lay_out(here, {AGENT: skill("allowed-tools: Read")})
+    found = {one.rule: one.severity for one in findings()}
+    assert found == {"skipped-agent": "error", "misspelt-key": "hint"}
+
+
+def test_a_habit_is_one_warning(here):
+    lay_out(here, {f".claude/skills/{name}/SKILL.md": f"# {name}" for name in "ab"})
+    assert [one.severity for one in findings()] == ["warning", "warning"]
+    lay_out(here, {".claude/skills/c/SKILL.md": "# c"})
+    found = findings()
+    assert [one.severity for one in found] == ["warning", "hint", "hint"]
+    assert found[0].message.endswith("(and 2 more like it, which --hints lists)")
 
 
 @pytest.mark.parametrize("link", ["docs/AGENTS.md", "AGENT.md"])

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.context.support import SKILL, findings, lay_out, skill
+from plait.context import repository
+from tests.context.support import RULE, SKILL, findings, lay_out, skill
 
 CODE = "".join(f"RATE_{number} = {number}\n" for number in range(20))
 COMMIT = "git add -A && git commit -qm change"
@@ -102,6 +103,74 @@ def test_a_bare_name_may_mean_another_file(here, before, after, severities):
     lay_out(here, {"answers.md": "Yes."})
     told(here, before, f"rm answers.md && {COMMIT} && {after}")
     assert [one.severity for one in findings()] == severities
+
+
+RATES = "Rates are in `billing/rates.py`."
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "severity"),
+    [
+        (RATES, {"CLAUDE.md": f"{RATES} Entfällt."}, "hint"),
+        (RATES, {"CLAUDE.md": "1. Rates are in\n   **`billing/rates.py`**"}, "warning"),
+        (f"{RATES} {'Tax. ' * 20}", {"CLAUDE.md": f"{RATES} {'Tax. ' * 30}"}, "warning"),
+        (RATES, {"CLAUDE.md": "", RULE: RATES}, "warning"),
+        ("Hello.", {RULE: RATES}, "hint"),
+    ],
+)
+def test_whoever_reworded_the_line_knew(here, before, after, severity):
+    told(here, before, "rm billing/rates.py")
+    lay_out(here, after)
+    here.sh(COMMIT)
+    assert [one.severity for one in findings()] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "severities"),
+    [
+        (RULE, "## Code\n\n- `answers.md`", ["warning"]),
+        (RULE, "Each `runs/ID/` holds `answers.md`.", ["hint"]),
+        (RULE, "## In `runs/`\n\nRead `answers.md`.", ["hint"]),
+        (RULE, "- `runs/`\n  - `log.txt`\n  - `answers.md`", ["hint"]),
+        (RULE, "- `runs/`\n- `answers.md`", ["warning"]),
+        (SKILL, skill(body="Read `answers.md`."), ["hint"]),
+        (RULE, f"{RATES}\n\n```sh\ncp kit/rates.txt billing/rates.py\n```", ["hint"]),
+        (RULE, f"{RATES}\n\n```sh\ngit show a:b   > billing/rates.py\n```", ["hint"]),
+        (RULE, "```sh\ncp billing/rates.py out.txt\n```", ["warning"]),
+        (RULE, "It tries:\n\n1. `pay/rates.py`\n2. `billing/rates.py`", ["hint"]),
+        (RULE, "```\nbilling/rates.py:4:7: bad name\n```", []),
+    ],
+)
+def test_the_text_around_a_name_may_show_that_another_file_is_meant(here, name, text, severities):
+    lay_out(here, {"answers.md": "Yes."})
+    told(here, text, f"rm answers.md && git mv billing pay && {COMMIT}", name)
+    assert [one.severity for one in findings()] == severities
+
+
+def test_a_path_that_several_files_name_is_one_finding(here):
+    lay_out(here, {RULE: "# Tax\n\nSee `billing/rates.py`."})
+    assert told(here, RATES, f"rm billing/rates.py && {COMMIT}") == [
+        ("stale-path", "billing/rates.py was deleted in C (and so in CLAUDE.md:1)")
+    ]
+
+
+def test_a_committed_link_to_somebodys_own_file_is_a_hint(here):
+    lay_out(here, {".claude/agents/README.md": "Ours."})
+    (here.work / ".claude/agents/a.md").symlink_to("../../../private/a.md")
+    (here.work / ".claude/agents/b.md").symlink_to("../../gone.md")
+    here.init_git()
+    assert [one.severity for one in findings()] == ["hint", "error"]
+
+
+def test_history_that_was_read_ahead_goes_on_where_it_stopped(here, monkeypatch):
+    monkeypatch.setattr(repository, "_COMMITS_AHEAD", 2)
+    monkeypatch.setattr(repository, "_LATEST_COMMITS", ("rev-list", "-2", "HEAD"))
+    wait = "for n in 1 2 3; do git commit -q --allow-empty -m $n; done"
+    told(here, RATES, f"git mv billing/rates.py a.py && {COMMIT} && {wait} && git rm -qr billing")
+    ahead = repository.Repository(str(here.work))
+    ahead.read_ahead()
+    fates = ahead.fates({"billing/rates.py", "billing/tax.py"}, ["CLAUDE.md"])
+    assert fates["billing/rates.py"].moved_to == "a.py" and fates["billing/tax.py"] == ("", "")
 
 
 def test_a_path_written_after_a_move_is_read_from_its_package(here):

@@ -1,17 +1,16 @@
-"""Checks context files by rules that need no judgement. Each module here holds one kind of rule."""
+"""Checks context files by rules that need no judgement. Each module here holds one kind of rule.
+
+The rules about one kind of file load only for such a file, since their patterns are slow to build.
+"""
 
 from collections.abc import Iterable, Iterator
 
 from plait.context.findings import Finding
-from plait.context.lint.agents import check_agent
-from plait.context.lint.configs import check_config
 from plait.context.lint.header import check_header
 from plait.context.lint.ignored import check_ignored
 from plait.context.lint.instructions import check_instructions
 from plait.context.lint.noise import folded, softened
-from plait.context.lint.placeholders import check_placeholders
 from plait.context.lint.prose import check_prose
-from plait.context.lint.skills import check_skill
 from plait.context.lint.stale import check_stale
 from plait.context.lint.together import check_together
 from plait.context.page import Page, try_page
@@ -43,6 +42,8 @@ def _each_finding(
     for page in pages:
         found += _check(page, portable)
     for path in targets.configs:
+        from plait.context.lint.configs import check_config
+
         found += check_config(path)
     return unsuppressed(softened(found, pages, repositories), [*pages, *targets.strays], choices)
 
@@ -66,9 +67,14 @@ def _check(page: Page, portable: bool) -> Iterator[Finding]:
     if page.kind != "memory":
         yield from check_prose(page)
     if page.kind in ("skill", "command"):
+        from plait.context.lint.placeholders import check_placeholders
+        from plait.context.lint.skills import check_skill
+
         yield from check_skill(page, must_be_portable=portable and page.kind == "skill")
         yield from check_placeholders(page)
     elif page.kind == "agent":
+        from plait.context.lint.agents import check_agent
+
         yield from check_agent(page)
     else:
         yield from check_instructions(page)

@@ -88,7 +88,8 @@ def _check_keys(
         if remedy:
             message = f"Claude Code ignores '{key}' here"
             found = file.finding((*route, key), "ignored-setting", message, remedy)
-            yield found.only_a_hint(values[key] in ({}, []))  # Nothing is lost.
+            # Nothing is lost with an empty one, but a misspelt key would be filled in some day.
+            yield found.only_a_hint(key in setting_facts.MISPLACED and values[key] in ({}, []))
         else:
             invented.append(key)
     if invented:

@@ -35,16 +35,29 @@ def check_hooks(file: JsonFile, hooks: Any, top: str) -> Iterator[Finding]:
         message = "'hooks' must map each event to a list, so none of these runs"
         yield file.finding(("hooks",), "dead-hook", message, 'write {"EVENT": [...]}')
         return
+    invented = [event for event in hooks if _is_unknown(event, hooks[event])]
+    invented = [event for event in invented if not nearest(event, HOOK_EVENTS)]
+    if invented:
+        names = listed((f"'{event}'" for event in invented), 6)
+        message = (
+            f"there is no event {names}, so {'their' if invented[1:] else 'its'} hooks never run"
+        )
+        remedy = "use an event such as PostToolUse"
+        yield file.finding(("hooks", invented[0]), "dead-hook", message, remedy)
     for event, groups in hooks.items():
         for route, message, remedy in _faults(event, groups, top, file):
             yield file.finding(("hooks", event, *route), "dead-hook", message, remedy)
 
 
+def _is_unknown(event: str, groups: Any) -> bool:
+    is_note = not event[:1].isalpha() or event in ("comment", "description")
+    return bool(groups) and not is_note and event not in HOOK_EVENTS
+
+
 def _faults(event: str, groups: Any, top: str, file: JsonFile) -> Iterator[Fault]:
     if event not in HOOK_EVENTS:
-        if groups and event[:1].isalpha() and event not in ("comment", "description"):
-            meant = nearest(event, HOOK_EVENTS)
-            remedy = f"did you mean '{meant}'?" if meant else "use an event such as PostToolUse"
+        if _is_unknown(event, groups) and (meant := nearest(event, HOOK_EVENTS)):
+            remedy = f"did you mean '{meant}'?"
             yield (), f"there is no event '{event}', so its hooks never run", remedy
         return
     in_plugin = file.folder != f"{top}/.claude"

@@ -40,6 +40,10 @@ _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
 _NEGATION = re.compile(r"\b(?:no|not|never|don't|without|avoid)\b[^.;:]{0,40}$", re.I)
 # What follows a path in a compiler's output.
 _DIAGNOSTIC = re.compile(r":\d+:\d+")
+_TARGET = re.compile(
+    r"(?:(?<=\S) +>>? *|\b(?:cp|mv|ln|tee|touch|mkdir) [^`;&]{0,300}?(?<= ))"
+    r"\"?([^\s`;&\"<>]+)\"? *(?=$|`|&&|;|<<)"
+)
 _SHELLS = ("sh", "bash", "shell", "zsh", "console")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!etc)[.!?]\s")
 
@@ -114,9 +118,11 @@ def may_be_absent(page: Page, mention: Mention) -> bool:
 
 def is_made(page: Page, paths: Iterable[str]) -> bool:
     """Whether a command in the file itself puts something at one of these paths."""
-    names = "|".join(re.escape(path.rstrip("/")) for path in paths)
-    command = r"(?:\S >>? *|\b(?:cp|mv|ln|tee|touch|mkdir) [^\n]*?(?<= ))"
-    return bool(re.search(rf"(?m){command}\"?(?:\./)?(?:{names})/?\"? *(?:$|`|&&|;|<<)", page.body))
+    wanted = set(map(os.path.normpath, paths))
+    names = {os.path.basename(path) for path in wanted}
+    lines = (line for line in page.lines if any(name in line for name in names))
+    targets = (found[1] for line in lines for found in _TARGET.finditer(line))
+    return not wanted.isdisjoint(map(os.path.normpath, targets))
 
 
 def follows_a_nested_fence(page: Page, mention: Mention) -> bool:

@@ -12,7 +12,7 @@ from plait.context.lint.ignored import misplaced
 from plait.context.page import Page, is_inside, shown
 from plait.context.repository import Repositories
 from plait.context.walking import HOST_FOLDERS, is_claude_folder, is_plugin, owner_of
-from plait.process.git import repository_root
+from plait.process.git import ask, repository_root
 from plait.skills.places import upwards
 from plait.text import listed
 
@@ -72,8 +72,19 @@ def softened(
     for one in findings:
         if one.severity != "hint":
             page = by_path.get(one.path)
-            one = one.only_a_hint(_is_not_in_use(one) or bool(page and is_mild(one.rule, page)))
+            is_weak = is_mild(one.rule, page) if page else _is_a_link_out(one)
+            one = one.only_a_hint(is_weak or _is_not_in_use(one))
         yield one
+
+
+def _is_a_link_out(one: Finding) -> bool:
+    """What it leads to may be there for its author, though a clone lacks it."""
+    root = repository_root(os.path.dirname(one.path))
+    if not root or one.rule != "unreadable" or os.path.exists(one.path):
+        return False
+    if is_inside(os.path.realpath(one.path), os.path.realpath(root)):
+        return False
+    return ask(root, "ls-files", "--error-unmatch", "--", one.path) is not None
 
 
 def _is_unused(skill: Page) -> bool:

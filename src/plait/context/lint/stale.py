@@ -227,7 +227,7 @@ def _is_doubtful(one: _Missing, fate: Fate) -> bool:
         return False
     line = page.line_at(mention.offset)
     nearby = "\n".join(page.lines[max(line - 2, 0) : line + 1])
-    if "/" in fate.moved_to and re.search(rf"{re.escape(fate.moved_to)}(?![\w/-])", nearby):
+    if "/" in fate.moved_to and fate.moved_to in re.findall(r"[\w./-]*\w", nearby):
         return True  # It gives both places.
     if "/" in mention.path:
         return False
