@@ -39,6 +39,7 @@ def test_findings_are_checked_against_the_files_and_paid_for_once(box, api):
     )
     api.script.append(answer(*claims))
     assert review(box, ".claude --dry-run")["calls"] == 1 and not api.requests
+    assert json.loads(box.plait("context review .claude --dry-run --format json").stdout)["calls"]
     report = review(box, ".claude --strict", expect=1)
     assert [(f["path"], f["line"], f["rule"], f["severity"]) for f in report["findings"]] == [
         (SKILL, 4, "contradiction", "warning")

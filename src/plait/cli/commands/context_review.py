@@ -7,7 +7,14 @@ from plait.capabilities import (
     NATIVE_RUNTIMES,
 )
 from plait.cli.arguments import Parser, at_least_zero
-from plait.cli.findings import add_finding_flags, choices_from, report, summary, targets_from
+from plait.cli.findings import (
+    add_finding_flags,
+    choices_from,
+    format_of,
+    report,
+    summary,
+    targets_from,
+)
 from plait.cli.output import err, out, out_json
 from plait.cli.terminal import Terminal
 from plait.context.review import plan_batches
@@ -47,7 +54,7 @@ def execute(arguments: Namespace) -> int:
     if reused := len(batches) - len(due):
         plan += f"; {counted(reused, 'earlier answer')} can be used again"
     if arguments.dry_run:
-        if arguments.json:
+        if format_of(arguments) == "json":
             out_json({"files": len(targets.pages), "calls": len(due), "estimated_tokens": size})
         else:
             out(plan)
