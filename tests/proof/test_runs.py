@@ -381,15 +381,16 @@ def test_a_check_that_gets_its_script_by_a_variable_is_run_again_when_that_chang
     assert node_of(box)["proof"] == "proven"
 
 
+@pytest.mark.parametrize("keys", ["", "prove: true, success_check: {verify: {command: ls}}"])
 @pytest.mark.parametrize(("edit", "exit_code"), [("true", 0), ("echo >>tests/more.txt", 1)])
-def test_protect_leaves_out_what_an_earlier_agent_did_in_a_later_round(box, edit, exit_code):
+def test_protect_leaves_out_what_an_earlier_agent_did_in_a_later_round(box, edit, exit_code, keys):
     project(box, work=[])
     box.give("write", "echo case >>tests/more.txt")
     box.give("code", f"if test -e {box.root}/again; then {edit}; fi")
     graph = f"""
         defaults: {{worktree: lane}}
         nodes:
-          - {{id: write, prompt: "[[write sh='sh {box.root}/write']]"}}
+          - {{id: write, prompt: "[[write sh='sh {box.root}/write']]", {keys}}}
           - {{id: work, depends_on: [write], prompt: "[[work sh='sh {box.root}/code']]", protect: [tests/]}}
           - id: review
             depends_on: [work]

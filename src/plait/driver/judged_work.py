@@ -78,6 +78,16 @@ class JudgedWork:
             stack += [*node.members, *self._parents(node)]
         return Judged(found["agent"], found["command"], bool(found["merge"]), is_first)
 
+    def agents_before(self, agent: NodeState) -> list[NodeState]:
+        """All that are upstream and work in the same place, proved or not."""
+        found: dict[str, NodeState] = {}
+        stack, root = self._parents(agent), self.works_in(agent)
+        while stack:
+            if (node := stack.pop()).id not in found:
+                found[node.id] = node
+                stack += [*node.members, *self._parents(node)]
+        return [n for n in found.values() if n.node.kind == "agent" and self.works_in(n) == root]
+
     def _parents(self, node: NodeState) -> list[NodeState]:
         return self._state.parents(node) if node.id in self._state.nodes else []
 

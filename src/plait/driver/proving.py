@@ -150,7 +150,7 @@ class Prover:
             why = "no node works where it runs" if lacks_work else "its files were not recorded"
             return r.Proof(None, f"there is nothing to compare: {why}", is_cut_short=is_needed)
 
-        if touched := await asyncio.to_thread(self._protected, node, judged, before, after):
+        if touched := await asyncio.to_thread(self._protected, node, before, after):
             return r.Proof(None, "", before=touched[0], protected=touched[1], put_back=touched[1])
         if not node.node.is_proved:
             return r.Proof(None, "", before=before.files)
@@ -174,13 +174,13 @@ class Prover:
         return attempt.after_work if node.node.check.verify or not node.node.run else attempt.before
 
     def _protected(
-        self, node: NodeState, judged: Judged, before: r.GitState, after: r.GitState
+        self, node: NodeState, before: r.GitState, after: r.GitState
     ) -> tuple[str, list[str]] | None:
         """The tree to go back to, and the protected paths that differ from it."""
         if not node.node.proving.protect:
             return None
         if node.node.kind == "agent":
-            before = self._given_to(node, judged) or before
+            before = self._given_to(node) or before
         paths = self._touched(node, before, after)
         return (before.files, [well_formed(path) for path in paths]) if paths else None
 
@@ -188,10 +188,10 @@ class Prover:
         changed = changed_paths(self._repository, before.files, after.files)
         return matching(node.node.proving.protect, changed)
 
-    def _given_to(self, agent: NodeState, judged: Judged) -> r.GitState | None:
+    def _given_to(self, agent: NodeState) -> r.GitState | None:
         """It does not answer for what the agents before it did, in any round."""
         given = next((a.before for a in agent.attempts if a.before), None)
-        others = [a for node in judged.agents if node is not agent for a in node.attempts]
+        others = [a for node in self._work.agents_before(agent) for a in node.attempts]
         for last, following in pairwise(agent.attempts):
             theirs = {
                 path
