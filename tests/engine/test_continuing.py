@@ -43,3 +43,20 @@ def test_a_merge_does_not_pass_on_its_resolvers_word_after_a_reload():
     assert world.leg(definition=edited.state.definition) == "passed"
     kinds = [attempt.started.kind for attempt in world.state.nodes["m"].attempts]
     assert kinds == ["merge", "agent", "agent", "merge"]
+
+
+@pytest.mark.parametrize("edit", [{}, {"feedback": {"rerun": "a", "max": 1}}])
+def test_an_objection_fails_once_a_reload_leaves_it_no_round(edit):
+    def ending(_, node):
+        return node.id == "b" and {"exit_code": 1}
+
+    def stop_at_the_second_objection(state, record):
+        state.is_stopping |= isinstance(record, r.FeedbackRaised) and state.nodes["b"].round == 1
+
+    nodes = [{"id": "a"}, {"id": "b", "depends_on": ["a"]}]
+    world = world_of([nodes[0], nodes[1] | {"feedback": {"rerun": "a", "max": 3}}], ending)
+    world.watch = stop_at_the_second_objection
+    world.leg()
+    assert world.verdicts() == {"a": "PASS", "b": None}
+    world.leg(definition=world_of([nodes[0], nodes[1] | edit], ending).state.definition)
+    assert (world.verdicts(), world.state.calls) == ({"a": "PASS", "b": "FAIL"}, 4)

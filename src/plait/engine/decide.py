@@ -165,6 +165,10 @@ class Engine:
                 return r.ItemsChosen(node.id, chosen)
             return None if node.open_members else self._gather(node)
         if not self._is_cut_off(node):
+            # A graph that was read again may have taken away the round that it waits for.
+            rounds = node.node.feedback.max if node.node.feedback else 0
+            if node.phase is Phase.OBJECTING and node.rounds_used >= rounds:
+                return r.NodeFailed(node.id, node.cause, node.detail, node.judged)
             return None
         return r.NodeBlocked(node.id) if node.phase is Phase.WAITING else self._cancel(node)
 
