@@ -213,6 +213,29 @@ def test_a_paused_goal_keeps_its_check_and_its_remaining_cycles(box):
     assert (box.work / "checks").read_text() == "x\nx\n"
 
 
+def test_a_goal_can_be_stopped_between_its_cycles(box):
+    script = f"touch {box.root}/notified; until test -e {box.root}/go; do sleep .1; done"
+    box.settings(f"notify = '{script}'")
+    driver = box.start(f"auto {goal(box, plan(), NOT_MET, plan(node('b')), MET)} --max-cycles 2")
+    wait_until((box.root / "notified").exists)
+    said = box.plait("stop last").stderr
+    box.give("go")
+    driver.communicate(timeout=60)
+    assert (box.tags(), driver.returncode) == (["goal", "a", "goal"], 1)
+    assert "not running" not in said
+    assert "GOAL MET" in box.plait("resume last").stdout
+
+
+@pytest.mark.parametrize("is_paused", [False, True])
+def test_a_verdict_does_not_outlast_the_work_that_it_judged(box, is_paused):
+    box.plait(f"auto {goal(box, plan(), MET, {'remaining': 'x'})} --max-cycles 2")
+    if is_paused:
+        box.plait("resume last --from a --max-calls 4", expect=2)
+    flags = "--max-calls 5" if is_paused else "--from a"
+    assert "GOAL NOT MET" in box.plait(f"resume last {flags}", expect=1).stdout
+    assert box.tags() == ["goal", "a", "goal", "a", "goal"]
+
+
 def test_a_limit_while_planning_pauses(box):
     words = goal(box, "You've hit your session limit", plan(), directive="exit=1,0")
     done = box.plait(f"auto {words}", expect=2)

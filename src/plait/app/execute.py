@@ -22,10 +22,10 @@ from plait.invocation import command
 from plait.process.background import start_detached
 from plait.process.environment import python_module
 from plait.process.wakefulness import staying_awake
-from plait.runs.catalog import Run, status_of, trusted_records
+from plait.runs.catalog import Run, read_run, status_of, trusted_records
 from plait.runs.folder import RunFolder
-from plait.runs.inbox import Message
-from plait.runs.lock import Lock
+from plait.runs.inbox import Inbox, Message, Stop
+from plait.runs.lock import Lock, try_lock
 from plait.runs.writer import RunWriter, create_run
 from plait.settings import Settings
 from plait.variables import current_environment
@@ -149,6 +149,13 @@ def _go_on(run: Run, settings: Settings, listener: Listener) -> Result:
     notify_of_end(run, settings, listener)
     if run.state.is_stopping or not lacks_next_cycle(run):
         return Result(run)
-    listener.cycle_ended(run)
-    start = r.LegStarted(run.state.limits, run.state.flags)
-    return run_to_end(open_next_cycle(run, settings, start), settings, listener)
+    # A `stop` or a `resume` may have come since the lock was let go. One that keeps it takes over.
+    if not (lock := next(filter(None, (try_lock(run.folder.lock) for _ in range(50))), None)):
+        return Result(run)
+    with lock:
+        latest, messages = read_run(run.folder), list(Inbox(run.state.id).take())
+        if latest.state.is_stopping or Stop() in messages or not lacks_next_cycle(latest):
+            return Result(latest)
+        listener.cycle_ended(run)
+        opened = open_next_cycle(run, settings, r.LegStarted(run.state.limits, run.state.flags))
+    return run_to_end(opened, settings, listener)

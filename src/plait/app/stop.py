@@ -3,18 +3,18 @@
 import os
 import signal
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
 from plait.app.events import Listener
-from plait.app.execute import OpenRun, run_to_end
+from plait.app.execute import OpenRun, lacks_next_cycle, run_to_end
 from plait.app.results import Result
-from plait.engine.records import LegStarted
+from plait.engine.records import LegStarted, StopRequested
 from plait.engine.state import fold
 from plait.errors import PlaitError
 from plait.executor.local import end_everything
-from plait.runs.catalog import Run, read_run, run_named, trusted_records
+from plait.runs.catalog import Run, read_run, run_named, status_of, trusted_records
 from plait.runs.folder import RunFolder
 from plait.runs.inbox import Inbox, Stop, post
 from plait.runs.lock import Lock, holder, try_lock
@@ -26,7 +26,8 @@ _PATIENCE_SECONDS = 60
 
 def stop_run(folder: RunFolder, listener: Listener) -> Result:
     """The id of any of a goal's cycles stops the one that is under way."""
-    if (latest := _latest_cycle(run := read_run(folder))).state.finished:
+    latest = _latest_cycle(run := read_run(folder))
+    if latest.state.finished and (latest.state.is_stopping or not lacks_next_cycle(latest)):
         return Result(run, "idle")
     folder = latest.folder
     if not folder.journal.exists():
@@ -36,6 +37,13 @@ def stop_run(folder: RunFolder, listener: Listener) -> Result:
             lock = held.enter_context(try_lock(folder.lock) or _wait_for_leg(folder))
             records, length = trusted_records(folder)
             if (state := fold(records)).finished:
+                ended = Result(Run(folder, state, status_of(state.finished)))
+                if successor := run_named(ended.next_run_id):
+                    return stop_run(successor, listener)
+                if ended.next_run_id:  # Its driver looks for this before it starts the next cycle.
+                    with closing(RunWriter(folder, records, length)) as writer:
+                        writer.append(StopRequested())
+                        writer.flush(sync=True)
                 return Result(read_run(folder), "delivered")
             # Nobody drives it, so a short leg of our own ends its jobs and books their cost.
             start = LegStarted(replace(state.limits, wait=False), state.flags)

@@ -22,9 +22,8 @@ def wait_for(folder: RunFolder) -> Result:
         if successor := run_named(result.next_run_id if finished else ""):
             return wait_for(successor)
         is_closing = finished and folder.lock.exists() and not is_free(folder.lock)
-        is_between_cycles = (
-            finished and result.next_run_id and time.time() < finished.at + _NEXT_CYCLE_SECONDS
-        )
+        goes_on = result.next_run_id and not result.run.state.is_stopping
+        is_between_cycles = finished and goes_on and time.time() < finished.at + _NEXT_CYCLE_SECONDS
         if status not in ("RUNNING", "PLANNING") and not (is_closing or is_between_cycles):
             return result
         time.sleep(_POLL_SECONDS)

@@ -180,6 +180,9 @@ class RunState(NodeTable):
         self.windows = {name: window for name, window in self.windows.items() if window[1]}
         if record.restarted or any(self.nodes[i].judged for i in record.retried if i in self.nodes):
             self._forget_failed_experiments()
+        is_reopened = record.restarted or record.retried or record.continued
+        if is_reopened and self.assessment and not self.assessment.next_run_id:
+            self.assessment = None  # It says nothing of the work to come.
         if record.lifts_halt:
             self.halted_by = ""
         if record.definition:
