@@ -55,22 +55,22 @@ class Repository:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self._reader: Thread | None = None
+        self._askers: dict[tuple[str, ...], Thread] = {}
         self._answers: dict[tuple[str, ...], str] = {}
 
     def read_ahead(self) -> None:
-        """Has git list the commits and the uncommitted changes while Python does other work."""
+        """Has git list the commits while Python does other work."""
+        self._ask_ahead(_LATEST_COMMITS)
 
-        def read() -> None:
-            for question in (_LATEST_COMMITS, _UNCOMMITTED):
-                self._answers[question] = self._git(*question)
-
-        self._reader = Thread(target=read)
-        self._reader.start()
+    def _ask_ahead(self, question: tuple[str, ...]) -> None:
+        if question not in self._askers:
+            asker = Thread(target=lambda: self._answers.update({question: self._git(*question)}))
+            self._askers[question] = asker
+            asker.start()
 
     def _answer(self, question: tuple[str, ...]) -> str:
-        if self._reader and question not in self._answers:
-            self._reader.join()
+        if question in self._askers:
+            self._askers[question].join()
         return self._answers[question] if question in self._answers else self._git(*question)
 
     @cached_property
@@ -119,9 +119,14 @@ class Repository:
 
     def fates(self, paths: Collection[str], named_in: Collection[str]) -> dict[str, Fate]:
         """Of those of these missing files and folders that the current branch once had."""
-        if not (paths and self._commits):
+        if not paths:
             return {}
-        return self._fates(paths, self._stretches(named_in), _MOST_MOVES)
+        self.read_ahead()
+        edits = self._edits(named_in, _MOST_EDITS)
+        if not self._commits:
+            return {}
+        self._ask_ahead(_UNCOMMITTED)
+        return self._fates(paths, self._stretches(edits), _MOST_MOVES)
 
     def texts_before(self, wanted: Collection[tuple[str, Fate]]) -> dict[tuple[str, Fate], str]:
         """Each file as it was just before that change was committed, if it was there."""
@@ -147,9 +152,7 @@ class Repository:
         """Whether a file came in one commit, some time ago, and has not been edited since."""
         if len(self._commits) <= _SETTLED_AFTER or path.startswith("../"):
             return False
-        limit = [f"^{commit}" for commit in self._commits[_EDITS_WITHIN:][:1]]
-        spec = _pathspecs([path])
-        edits = self._git("rev-list", "--first-parent", "-2", "HEAD", *limit, "--", *spec).split()
+        edits, spec = self._edits([path], 2), _pathspecs([path])
         if len(edits) > 1 or not set(edits).isdisjoint(self._commits[:_SETTLED_AFTER]):
             return False
         states = self._git("ls-files", "-t", "--cached", "--modified", "--", *spec)
@@ -168,16 +171,20 @@ class Repository:
         # One file may stay while others pass through. A revert or two is no sign of that.
         return "" in states[1:-1] or len(states) - len(set(states)) > _MOST_REVERTS
 
-    def _stretches(self, named_in: Collection[str]) -> list[Stretch]:
+    def _edits(self, paths: Collection[str], most: int) -> list[str]:
+        """The latest commits that changed these files."""
+        # A short history has no commit that far back, and so no limit.
+        recent = ("--ignore-missing", "HEAD", f"^HEAD~{_EDITS_WITHIN}")
+        flags = ("--first-parent", f"--max-count={most}", *recent)
+        return self._git("rev-list", *flags, "--", *_pathspecs(paths)).split()
+
+    def _stretches(self, edits: list[str]) -> list[Stretch]:
         """Only their ends are compared, so a file that came and went within one is missed.
 
-        A path was most likely there when it was written down, so each edit of `named_in` is an end.
+        A path was most likely there when it was written down, so each of `edits` is an end.
         """
         oldest = len(self._commits) - 1
         numbers = {commit: n for n, commit in enumerate(self._commits[:_EDITS_WITHIN])}
-        limit = [f"^{commit}" for commit in self._commits[_EDITS_WITHIN:][:1]]
-        flags = ("--first-parent", f"--max-count={_MOST_EDITS}", "HEAD", *limit)
-        edits = self._git("rev-list", *flags, "--", *_pathspecs(named_in)).split()
         ends = {*range(min(_RECENT_COMMITS, oldest)), *(numbers.get(edit, 0) for edit in edits)}
         return _split(0, oldest, _STRETCHES, ends)
 
