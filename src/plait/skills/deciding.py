@@ -117,6 +117,6 @@ def _plan(
 
 def _is_a_job(candidate: Candidate, thresholds: Thresholds) -> bool:
     """An item in a list of details is no job: that takes a name, or two of the skill's terms."""
-    own, name = candidate.own_terms, set(candidate.entry.name_terms)
+    own, name = candidate.own_terms, candidate.name_terms
     is_claimed = candidate.mention or candidate.objects or len(own) > 1 or own == name
     return candidate.confidence >= thresholds.plan and bool(is_claimed)

@@ -15,7 +15,7 @@ _WEAK = ("capability", "object", "action")
 class Candidate:
     def __init__(self, entry: Entry, query: Query, words: dict[str, float]) -> None:
         self.entry, self.skill, self.words, self.bar = entry, entry.skill, words, query.bar
-        request = query.request
+        self.name_terms, request = set(entry.name_terms), query.request
         self.hits = [phrase for phrase in entry.phrases if _is_in(phrase, request)]
         mentions = [request.mentions[t] for t in entry.spellings if t in request.mentions]
         self.mention: Mention | None = max(mentions, key=lambda m: m.is_call, default=None)
@@ -127,16 +127,15 @@ def _penalties(candidate: Candidate, everyone: list[Candidate]) -> Iterator[tupl
 
 def _is_enough(short: Candidate, long: Candidate) -> bool:
     """As `tidy` is, if the request has its name and nothing that sets `tidy-review` apart."""
-    name, longer_name = set(short.entry.name_terms), set(long.entry.name_terms)
-    if not name or not name < longer_name or longer_name <= long.own_terms:
+    if not (name := short.name_terms) or not name < long.name_terms:
         return False
-    return name <= long.own_terms <= short.own_terms
+    return name <= long.own_terms <= short.own_terms and not long.name_terms <= long.own_terms
 
 
 def _is_only_a_word(candidate: Candidate) -> bool:
     """Whether a one-word name is there with nothing of what the skill says it does."""
     name = candidate.entry.name_terms
-    if candidate.mention or len(name) != 1 or candidate.own_terms != set(name):
+    if candidate.mention or len(name) != 1 or candidate.own_terms != candidate.name_terms:
         return False
     return name[0] not in candidate.entry.purpose_terms and not candidate.objects
 
@@ -146,7 +145,7 @@ def _foreign_object(candidate: Candidate, everyone: list[Candidate]) -> str | No
     entry = candidate.entry
     if candidate.objects or candidate.mention or all(p.kind != "object" for p in entry.phrases):
         return None
-    if any(set(entry.name_terms).isdisjoint(hit.terms) for hit in candidate.specific_hits()):
+    if any(candidate.name_terms.isdisjoint(hit.terms) for hit in candidate.specific_hits()):
         return None
     theirs = (hit for other in everyone for hit in other.hits_of("object"))
     return min(
