@@ -6,7 +6,7 @@ from typing import Any
 
 from plait.app import reports
 from plait.app.skipping import is_stuck
-from plait.app.tasks import Task, left_out, span_over, tasks_of
+from plait.app.tasks import STOCK_ANSWER, Task, left_out, skippable, span_over, tasks_of
 from plait.app.work import with_descendants, work_of
 from plait.driver.changes import Between, read_ahead, stray_files
 from plait.driver.prompts import failure_output
@@ -27,7 +27,6 @@ OUTCOMES = (
     *("question", "waiting", "failed", "conflict", "left_out"),
     *("unfinished", "passed", "skipped", "not_needed"),
 )
-STOCK_ANSWER = "Use your own judgement."
 _OUTPUT_LINES, _LINE_LENGTH = 8, 300
 _MOST_COMMANDS = 5
 
@@ -168,9 +167,3 @@ def _after_failure(
         yield "Give up what failed, and go on with the rest", ["resume", run_id, *flags]
     if broken:
         yield "Or try what failed again", ["resume", run_id, "--retry-failed"]
-
-
-def skippable(failed: list[Task]) -> list[str]:
-    """What to give `--skip` for these. A fan-out's own id stands for all its failed items."""
-    items = [task.id for task in failed if task.is_item]
-    return items if len(items) <= 8 else list(dict.fromkeys(i.rpartition("/")[0] for i in items))

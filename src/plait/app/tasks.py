@@ -13,6 +13,8 @@ from plait.graph.outputs import as_text
 from plait.graph.placeholders import Piece, fill, tokens
 from plait.text import listed
 
+STOCK_ANSWER = "Use your own judgement."
+
 # The keys under which an item that is a map most likely has its own words.
 _TEXT_KEYS = ("title", "task", "name", "description", "text")
 
@@ -113,6 +115,12 @@ def _prompt_text(state: RunState, agent: NodeState) -> str:
         agent.node.prompt, lambda t: Piece(state.inputs.get(t.name, "") * (t.kind == "inputs"))
     )
     return "".join(piece.text for piece in pieces).strip()
+
+
+def skippable(failed: list[Task]) -> list[str]:
+    """What to give `--skip` for these. A fan-out's own id stands for all its failed items."""
+    items = [task.id for task in failed if task.is_item]
+    return items if len(items) <= 8 else list(dict.fromkeys(i.rpartition("/")[0] for i in items))
 
 
 def left_out(state: RunState) -> list[dict[str, str]]:

@@ -1,5 +1,6 @@
 """Finds the module for a command line. Each has `EXAMPLES`, `configure` and `execute`."""
 
+import gc
 from importlib import import_module
 from itertools import islice
 
@@ -141,4 +142,5 @@ def dispatch(words: list[str]) -> int:
         )
         raise PlaitError(f"unknown command '{name}'; {hint}")
     arguments = parser_for(name).read([*leading, *words[length:]])
+    gc.freeze()  # The command's modules are loaded, and none of them will become garbage.
     return int(arguments.execute(arguments))

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from plait.app.report import STOCK_ANSWER, skippable
 from plait.app.reports import describe_hold, higher_bounds
-from plait.app.tasks import left_out, tasks_of
+from plait.app.tasks import STOCK_ANSWER, left_out, skippable, tasks_of
 from plait.cli.ledger import verdict_text
 from plait.cli.output import indented
 from plait.driver.clusters import changes_outside_lanes

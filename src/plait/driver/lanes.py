@@ -12,7 +12,6 @@ from plait.driver.values import Values, branch_of
 from plait.engine import records as r
 from plait.engine.nodes import NodeState
 from plait.engine.state import RunState
-from plait.executor.git_tasks import NOTE
 from plait.executor.interface import (
     GIT_TIMEOUT,
     SETUP_TIMEOUT,
@@ -27,6 +26,7 @@ from plait.files import read_tail
 from plait.graph.placeholders import Unresolved
 from plait.lanes.worktrees import is_worktree_of
 from plait.process.git import commit_of
+from plait.process.job_main import NOTE
 from plait.runs.folder import RunFolder
 from plait.text import one_line
 

@@ -102,7 +102,7 @@ class Leg:
             has_commands = graph.worktree_setup or any(node.run for node in graph.by_id.values())
             if has_commands or uses_sandbox(graph, self._state.flags):
                 await self._executor.end_services(folder)
-            await self._steps.experiments.finish()
+            await self._steps.finish_experiments()
             await self._lanes.finish(finished.outcome)
             await self._executor.release(finished.outcome == "passed")
             self._inbox.remove_if_empty()
@@ -168,7 +168,7 @@ class Leg:
             if job.folder not in self._cancelled:
                 self._cancelled.add(job.folder)
                 self._spawn(self._executor.stop(job))
-                self._spawn(self._steps.experiments.abandon(node.id))
+                self._spawn(self._steps.abandon_experiments(node))
                 if lane and lane not in needed:
                     self._spawn(self._lanes.abandon(lane))
 

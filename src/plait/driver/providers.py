@@ -11,9 +11,6 @@ from plait.process.commands import run_command
 from plait.process.environment import child_environment
 from plait.runtimes import RUNTIMES
 from plait.runtimes.codex import nearest_effort
-from plait.skills.claude_settings import read_json, table
-from plait.skills.hosts import read_codex_config
-from plait.skills.places import host_folder
 from plait.text import listed
 
 _CLOUDS = r"CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_AWS|ANTHROPIC_GOOGLE_CLOUD)"
@@ -89,11 +86,16 @@ def _host(runtime: str) -> str:
 
 
 def _claude_path() -> str:
+    # `plait.skills` is slow to import, and most runs read no settings.
+    from plait.skills.places import host_folder
+
     return f"{host_folder('claude')}/settings.json"
 
 
 def _claude_choices(pattern: str) -> list[str]:
     """The names that the user's settings set, and the shell does not set alike."""
+    from plait.skills.claude_settings import read_json, table
+
     settings, shell = read_json(_claude_path()), child_environment(keep_api_keys=True)
     chosen = table(settings.get("env")) | {"apiKeyHelper": settings.get("apiKeyHelper")}
     return [
@@ -110,16 +112,22 @@ def _has_other_login(runtime: str, keeps_keys: bool) -> bool:
 
 
 def _codex_path() -> str:
+    from plait.skills.places import host_folder
+
     return f"{host_folder('codex')}/config.toml"
 
 
 def _codex_config() -> dict[str, Any]:
+    from plait.skills.hosts import read_codex_config
+
     with suppress(PlaitError):  # codex itself says what is wrong with it.
         return read_codex_config(_codex_path())
     return {}
 
 
 def _codex_provider(config: dict[str, Any]) -> dict[str, Any]:
+    from plait.skills.claude_settings import table
+
     return table(table(config.get("model_providers")).get(str(config.get("model_provider"))))
 
 

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from plait.driver.changes import is_changed
 from plait.driver.checkpointing import Checkpoints
 from plait.driver.doubts import doubts_of
-from plait.driver.experiments import Experiments
 from plait.driver.lanes import CutOff, Lanes
 from plait.driver.leftovers import subagent_worktrees, superseded_attempts
 from plait.driver.matching import file_matches
@@ -24,7 +23,6 @@ from plait.engine import records as r
 from plait.engine.nodes import Attempt, NodeState
 from plait.engine.state import RunState
 from plait.executor.interface import Executor, Job, Locate, Outcome, Work
-from plait.executor.missing_programs import missing_program
 from plait.files import read_tail, sync_file
 from plait.graph.outputs import answer_error
 from plait.graph.placeholders import Unresolved
@@ -37,6 +35,7 @@ from plait.runs.folder import RunFolder
 from plait.text import one_line, well_formed, without_escapes
 
 if TYPE_CHECKING:
+    from plait.driver.experiments import Experiments
     from plait.driver.proving import Prover
 
 _SHORT_REPLY_BYTES = 2048
@@ -53,7 +52,6 @@ class Steps:
     ) -> None:
         """`commit` must have synced the record when it returns."""
         self.checkpoints = Checkpoints(state, folder)
-        self.experiments = Experiments(state, folder, executor, commit)
         self._commit = commit
         self._state = state
         self._folder = folder
@@ -67,10 +65,24 @@ class Steps:
         return any(node.proving.is_asked for node in self._state.graph.by_id.values())
 
     @cached_property
+    def _experiments(self) -> "Experiments":
+        from plait.driver.experiments import Experiments
+
+        return Experiments(self._state, self._folder, self._executor, self._commit)
+
+    @cached_property
     def _prover(self) -> "Prover":
         from plait.driver.proving import Prover
 
-        return Prover(self._state, self._folder, self.experiments)
+        return Prover(self._state, self._folder, self._experiments)
+
+    async def abandon_experiments(self, node: NodeState) -> None:
+        if self._has_proof:
+            await self._experiments.abandon(node.id)
+
+    async def finish_experiments(self) -> None:
+        if self._state.experiments:
+            await self._experiments.finish()
 
     def job(self, node: NodeState) -> Job:
         attempt = node.attempts[-1]
@@ -93,7 +105,7 @@ class Steps:
     async def start(self, node: NodeState) -> r.Record:
         job = self.job(node)
         if self._has_proof:
-            self.experiments.admit(node.id)
+            self._experiments.admit(node.id)
         try:
             if job.role == "prove":
                 return await self._prover.prove(node)
@@ -169,6 +181,8 @@ class Steps:
             record.other_worktrees = subagent_worktrees(repository, job.folder, since)
 
     def _missing_program(self, job: Job, outcome: Outcome, after: r.GitState | None) -> str:
+        from plait.executor.missing_programs import missing_program
+
         output = f"{read_tail(Path(job.folder, 'stdout'), 2000)}\n{outcome.error}"
         return missing_program(outcome.exit_code, output, partial(is_changed, self._state, after))
 

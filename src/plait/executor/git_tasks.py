@@ -11,10 +11,7 @@ from typing import Any
 
 from plait.lanes import lifecycle
 from plait.lanes.committing import commit_lane, merge_lanes
-from plait.process.job_main import run_as_job
-
-# Starts a line of the report that is for the user.
-NOTE = "plait: note: "
+from plait.process.job_main import NOTE, run_as_job
 
 
 def _noted(notes: Iterable[str]) -> str:

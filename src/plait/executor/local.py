@@ -107,14 +107,14 @@ class LocalExecutor:
                 argv, files = RUNTIMES[job.runtime].launch(action, job.folder, work.cwd)
             except PlaitError as error:
                 return Outcome("cannot_start", error=str(error))
-        folder = Path(job.folder)
-        if job.role == "check" and folder.exists() and not read_status(job.folder).void:
+        folder = job.folder
+        if job.role == "check" and os.path.exists(folder) and not read_status(folder).void:
             shutil.rmtree(folder)  # A check's verdict is not taken from files that were there.
         make_folder(folder)
-        if job.role == "agent" and is_disk_full(job.folder):
-            raise no_room(job.folder)  # Its answer would be paid for and lost.
+        if job.role == "agent" and is_disk_full(folder):
+            raise no_room(folder)  # Its answer would be paid for and lost.
         for name, data in files.items():
-            write_file(folder / name, data)
+            write_file(f"{folder}/{name}", data)
         order = Order(
             job.folder,
             argv,

@@ -3,7 +3,6 @@
 import errno
 import os
 import time
-from pathlib import Path
 
 from plait.executor.interface import End, Job, Outcome
 from plait.files import private, read_tail
@@ -26,7 +25,7 @@ def read_outcome(job: Job, status: Status, was_watched: bool) -> Outcome:
     outcome = Outcome(
         end=_ENDS.get(status.ended_by, "exited"),
         exit_code=status.exit_code,
-        error=read_tail(Path(job.folder, "stderr"), 500).strip(),
+        error=read_tail(f"{job.folder}/stderr", 500).strip(),
         seconds=max(0, ended - status.started) if status.started else 0,
         ended=ended,
         was_watched=was_watched,

@@ -31,7 +31,6 @@ from plait.graph.shapes import (
     near_miss,
 )
 from plait.graph.tree import Items, Map, Scalar, Value, is_null
-from plait.own_runtimes import is_runtime, runtime_names
 
 CAUSES = (
     "nonzero_exit",
@@ -93,7 +92,11 @@ def _fields(**keys: Key) -> Fields:
 
 class _Runtime(Text):
     def fault(self, text: str, key: str) -> tuple[str, str] | None:
-        if is_runtime(text) or not (fault := Choice(*runtime_names()).fault(text, key)):
+        if text in CAPABILITIES:
+            return None
+        from plait.own_runtimes import runtime_names
+
+        if not (fault := Choice(*runtime_names()).fault(text, key)):
             return None
         return fault[0], f"{fault[1]}{'' if '?' in fault[1] else ', or add it to your settings'}"
 

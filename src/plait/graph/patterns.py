@@ -1,8 +1,10 @@
 """Users' regular expressions: RE2, so that no reply can make a match slow."""
 
 from functools import lru_cache
-from mmap import mmap
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mmap import mmap
 
 
 @lru_cache(maxsize=256)
@@ -25,5 +27,5 @@ def pattern_error(pattern: str) -> str:
     return ""
 
 
-def matches(pattern: str, text: bytes | mmap) -> bool:
+def matches(pattern: str, text: "bytes | mmap") -> bool:
     return _compile(pattern).search(text) is not None

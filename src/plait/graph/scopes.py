@@ -126,7 +126,7 @@ def resolve_names(node: Map, scope: Scope, report: Report) -> Map:
         )
     resolved = map_scalars(node, in_text)
     assert isinstance(resolved, Map)
-    return resolved.updated(changes) if changes else resolved
+    return resolved.updated(changes)
 
 
 def resolve_exits(node: Map, exits: dict[str, str], ids: set[str], report: Report) -> Map:

@@ -77,6 +77,8 @@ class Map:
         return [i for i in value.items if not is_null(i)] if isinstance(value, Items) else []
 
     def updated(self, changes: dict[str, "Value"]) -> "Map":
+        if not changes:
+            return self
         keys = {key: value.place for key, value in changes.items()} | self.keys
         return Map(self.entries | changes, keys, self.place)
 
@@ -89,6 +91,8 @@ class Map:
         return Map({k: v for k, v in self.entries.items() if k in keys}, self.keys, self.place)
 
     def without(self, *keys: str) -> "Map":
+        if self.entries.keys().isdisjoint(keys):
+            return self
         return Map({k: v for k, v in self.entries.items() if k not in keys}, self.keys, self.place)
 
 

@@ -6,6 +6,9 @@ from collections.abc import Callable
 
 from plait.errors import PlaitError
 
+# Starts a line of its output that is for the user.
+NOTE = "plait: note: "
+
 
 def run_as_job(work: Callable[[], bytes | None]) -> int:
     """Prints what the work gives, or else why it failed. Gives the exit code."""
