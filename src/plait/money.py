@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from decimal import Decimal
+from operator import add
 
 import msgspec
 
@@ -20,7 +21,7 @@ class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
     reasoning_output_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(a + b for a, b in zip(self.counts(), other.counts(), strict=True)))
+        return Usage(*map(add, self.counts(), other.counts()))
 
     def __sub__(self, other: "Usage") -> "Usage":
         return Usage(*(max(0, a - b) for a, b in zip(self.counts(), other.counts(), strict=True)))

@@ -120,7 +120,7 @@ def encode(text: str) -> bytes:
 
 def well_formed(text: str) -> str:
     """With U+FFFD for its half characters, so that it can be stored and sent."""
-    return encode(text).decode()
+    return text if text.isascii() else encode(text).decode()
 
 
 def without_escapes(text: str) -> str:

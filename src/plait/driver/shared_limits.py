@@ -52,7 +52,7 @@ class SharedLimits:
 
     def publish(self, record: r.Record) -> None:
         """For each record, once it has been applied."""
-        if not self._is_on:
+        if not (self._is_on and isinstance(record, r.HoldPlaced | r.WorkFinished)):
             return
         with suppress(OSError):
             if isinstance(record, r.HoldPlaced) and record.reason == "usage_limit":

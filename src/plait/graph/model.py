@@ -133,6 +133,8 @@ class Node(NamedTuple):
     @property
     def choices(self) -> tuple["Node", ...]:
         """Itself, and then the node that each of its fallbacks would make it."""
+        if not self.fallback:
+            return (self,)
         return self, *(self._replace(**entry._asdict(), fallback=()) for entry in self.fallback)
 
     @property

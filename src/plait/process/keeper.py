@@ -246,3 +246,4 @@ def _kill_group(job: _Job) -> None:
 
 if __name__ == "__main__":
     Keeper().serve()
+    os._exit(0)  # The driver waits for this, and nothing is left to flush.

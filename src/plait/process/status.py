@@ -88,9 +88,9 @@ def note_ending(folder: str, reason: str) -> None:
 def read_status(folder: str) -> Status:
     facts: dict[str, Any] = {}
     try:
-        with open(f"{folder}/status", "rb") as file:
+        with open(f"{folder}/status", "rb", buffering=0) as file:
             facts["is_kept"] = not lock(file.fileno(), wait=False, shared=True)
-            lines = file.read().split(b"\n")
+            lines = file.read().decode(errors="replace").split("\n")
     except FileNotFoundError:
         return Status()
     for line in filter(None, lines):
@@ -100,5 +100,5 @@ def read_status(folder: str) -> Status:
             continue
         # A signal that came after the end changed nothing.
         if isinstance(entry, dict) and "exit_code" not in facts:
-            facts = {key: entry[key] for key in entry if key in Status._fields} | facts
-    return Status(**facts)
+            facts = entry | facts
+    return Status(**{key: facts[key] for key in facts.keys() & Status._fields})

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, Protocol
 
 from msgspec import Struct
@@ -157,6 +158,7 @@ class Transcript(Protocol):
     def reply(self, schema: Json | None) -> str | LongText: ...
 
 
+@lru_cache
 def version_numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d{1,9}", version)))
 

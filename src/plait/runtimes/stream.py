@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import math
 import os
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -119,8 +118,7 @@ def list_of(value: Any) -> list[Any]:
 
 
 def number_of(value: Any) -> float | None:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return float(value) if is_number and 0 <= value < 1e15 and math.isfinite(value) else None
+    return float(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
 
 
 def count_of(value: Any) -> int:
