@@ -6,14 +6,15 @@ import re
 from plait.graph.draft import Draft
 from plait.graph.model import Json, Node, kind_of
 
-_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|(?<!\S)#[^\n]*""")
+# Not compiled here: most checks need none of these, and `plait lint` would wait for each.
+_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|(?<!\S)#[^\n]*"""
 _ALWAYS_PASSES = r"(?:true|:|exit 0|echo\b[^;&|\n]*)"
-_LAST_WORD = re.compile(
+_LAST_WORD = (
     rf"(?:(?<!\|)\|&? *(?:tail|head|tee|cat|sort|wc|sed|cut)\b[^;&|\n]*|\|\| *{_ALWAYS_PASSES}"
     r"|[;\n] *(?:true|exit 0))[\s;]*\Z"
 )
-_RUNS_TESTS = re.compile(r"\b(?:pytest|unittest|jest|vitest|mocha|rspec|tox|nox|tests?|check)\b")
-_ACTS_OUTSIDE = re.compile(
+_RUNS_TESTS = r"\b(?:pytest|unittest|jest|vitest|mocha|rspec|tox|nox|tests?|check)\b"
+_ACTS_OUTSIDE = (
     r"\bgit +(?:-C +\S+ +)?(?:push|commit|tag|merge|rebase)\b|\b(?:gh|glab) +\w+ +(?!view|list)"
     r"|\b(?:publish|deploy|upload|docker +push|terraform +apply"
     r"|kubectl|helm|ssh|scp|rsync)\b(?![./_-])"
@@ -31,7 +32,7 @@ def unfit_defaults(data: Json) -> tuple[str, ...]:
     """The keys under `defaults` that a node does not take. Proof would run a push five times."""
     command = command_of(data)
     unfit = () if kind_of(data) == "agent" else ("protect",)
-    if not command or _ACTS_OUTSIDE.search(command):
+    if not command or re.search(_ACTS_OUTSIDE, command):
         return (*unfit, "prove", "test_paths", "test_report")
     return unfit
 
@@ -39,28 +40,32 @@ def unfit_defaults(data: Json) -> tuple[str, ...]:
 def advise_on_check(draft: Draft, node: Node) -> None:
     command, verify = command_of(node.data), node.check.verify
     place = draft.place(node, *(("success_check", "verify", "command") if verify else ("run",)))
-    is_check = bool(verify or node.feedback or node.is_proved or _RUNS_TESTS.search(command))
+    is_check = command and (
+        verify or node.feedback or node.is_proved or re.search(_RUNS_TESTS, command)
+    )
     reads_output = verify.output_matches if verify else node.check.result_matches
-    if command and is_check and not reads_output and (ending := _always_passes(command)):
+    if is_check and not reads_output and (ending := _always_passes(command)):
         hint = "remove it, or write 'set -o pipefail' first" if "||" not in ending else "remove it"
         draft.warn(node, place, f"the check cannot fail, since it ends with '{ending}'", hint)
     if node.kind == "command" and is_check and not node.worktree:
         _advise_on_place(draft, node)
-    if node.is_proved and (action := _ACTS_OUTSIDE.search(command)):
+    if node.is_proved and (action := re.search(_ACTS_OUTSIDE, command)):
         message = f"proof runs the check several times, and so '{action[0].strip()}' too"
         draft.warn(node, place, message, "move that to a node of its own")
     _check_keys(draft, node, command)
 
 
 def _always_passes(command: str) -> str:
-    bare = _QUOTED.sub(lambda found: "" if found[0][0] == "#" else "''", command)
-    found = _LAST_WORD.search(re.sub(r"\d?>&\d", "", bare))
+    if {*"|;\n"}.isdisjoint(command):
+        return ""
+    bare = re.sub(_QUOTED, lambda found: "" if found[0][0] == "#" else "''", command)
+    found = re.search(_LAST_WORD, re.sub(r"\d?>&\d", "", bare))
     if not found or re.search(r"\bexit [1-9$]|\bset -\w*e|pipefail", bare[: found.start()]):
         return ""
     # In `a && b | tail`, the first command can still fail.
     is_pipe = found[0].startswith("|") and not found[0].startswith("||")
     before = bare[: found.start()].rpartition("\n")[2]
-    if is_pipe and "&&" in before and not _RUNS_TESTS.search(before.rpartition("&&")[2]):
+    if is_pipe and "&&" in before and not re.search(_RUNS_TESTS, before.rpartition("&&")[2]):
         return ""
     return " ".join(found[0].split())
 

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from plait.capabilities import (
-    DEFAULT_RUNTIME,
-)
+from plait.capabilities import DEFAULT_RUNTIME
 from plait.graph import conditions
 from plait.graph.advice import advise
 from plait.graph.check_advice import unfit_defaults
@@ -119,7 +117,8 @@ class _Decoder:
         kind = kind_of(data)
         calls_agent = kind == "agent" or (kind, data.get("on_conflict")) == ("merge", "resolve")
         unfit: tuple[str, ...] = () if calls_agent else AGENT_KEYS_AND_BUDGET
-        unfit += unfit_defaults(data)
+        if self._written_defaults:
+            unfit += unfit_defaults(data)
         if data.get("runtime", self._defaults["runtime"]) != self._defaults["runtime"]:
             unfit += ("model", "effort", "agent", "budget_usd")
         defaults = {k: v for k, v in self._defaults.items() if k not in unfit and kind != "gate"}

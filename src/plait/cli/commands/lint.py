@@ -2,9 +2,7 @@ import os
 from argparse import Namespace
 
 from plait.app.prepare import accept, load
-from plait.capabilities import (
-    DEFAULT_RUNTIME,
-)
+from plait.capabilities import DEFAULT_RUNTIME
 from plait.cli.arguments import Parser
 from plait.cli.graphs import Notes, describe_splice, errors_as_results
 from plait.cli.output import out, out_json
