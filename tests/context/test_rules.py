@@ -538,6 +538,15 @@ UNBUNDLED = skill(body="Read `references/b.md`.")
         (a("tools: Write\ndisallowedTools: write"), "warning"),
         (GIT | {".claude/tidy/SKILL.md": UNBUNDLED}, "hint"),
         (GIT | {SKILL: UNBUNDLED}, "warning"),
+        (settings({"defaultMode": "default"}), "hint"),
+        (settings({"defaultMode": "plan"}), "warning"),
+        (settings({"defaultMode": "default", "permissions": {"defaultMode": "plan"}}), "warning"),
+        (GIT | s() | {"bot/skills/b/SKILL.md": "# B"}, "hint"),
+        (GIT | {"bot/skills/b/SKILL.md": "# B"}, "warning"),
+        (GIT | s() | {"skills/b/SKILL.md": "# B"}, "warning"),
+        (GIT | s() | {"bot/.claude/skills/b/SKILL.md": "# B"}, "warning"),
+        (GIT | s() | PLUGIN | {"kit/skills/b/SKILL.md": "# B"}, "warning"),
+        (GIT | {"old/app/.claude/skills/b.md": skill()}, "warning"),
         (GIT | PLUGIN | {"kit/tidy/SKILL.md": UNBUNDLED}, "warning"),
     ],
 )
@@ -565,6 +574,38 @@ def test_of_an_agent_that_is_skipped_only_that_is_an_error(here):
     lay_out(here, {AGENT: skill("allowed-tools: Read")})
     found = {one.rule: one.severity for one in findings()}
     assert found == {"skipped-agent": "error", "misspelt-key": "hint"}
+
+
+@pytest.mark.parametrize(
+    ("line", "remedies"),
+    [
+        ("mode: agent", []),
+        ("mode: read-only", []),
+        ("contexts: billing", []),
+        ("mode: opus", ["write 'model'"]),
+        ("Model: claude-opus-4-1", ["write 'model'"]),
+        ("contexts: fork", ["write 'context'"]),
+    ],
+)
+def test_a_key_is_suggested_only_if_the_value_suits_it(here, line, remedies):
+    lay_out(here, s(line))
+    assert [one.remedy for one in findings()] == remedies
+
+
+def test_a_file_in_another_case_is_named_once(here):
+    links = md("See [it](docs/GUIDE.md).\n@docs/GUIDE.md") | body("[It](../../../docs/GUIDE.md)")
+    lay_out(here, GIT | links | {"docs/Guide.md": "Text"})
+    fact = "docs/GUIDE.md exists only in another case, as Guide.md"
+    assert [one.message for one in findings()] == [
+        f"{fact} (and so in CLAUDE.md:1)",
+        f"@docs/GUIDE.md loads nothing on Linux: {fact}",
+    ]
+
+
+def test_a_nested_copy_of_an_ignored_file_is_a_hint(here):
+    lay_out(here, GIT | {f"{top}.claude/skills/b.md": skill() for top in ("", "old/app/")})
+    assert [one.severity for one in findings()] == ["warning", "hint"]
+    assert [one.severity for one in findings("old")] == ["warning"]
 
 
 def test_a_habit_is_one_warning(here):

@@ -271,3 +271,24 @@ def test_a_file_outside_the_repository_may_be_there_for_its_author(here, text, r
     (here.work / "guides").symlink_to("docs")
     here.init_git()
     assert [(one.rule, one.severity) for one in findings()] == [(rule, severity)]
+
+
+@pytest.mark.parametrize(
+    ("change", "remedy"),
+    [
+        ("touch billing/rates.rs", "did you mean billing/rates.rs?"),
+        ("touch billing/rates.rs billing/rates.go", "mend or remove the mention"),
+        ("touch billing/rates.pyc && echo '*.pyc' > .gitignore", "mend or remove the mention"),
+        ("touch rates.rs", "mend or remove the mention"),
+    ],
+)
+def test_a_file_rewritten_in_another_language_is_suggested(here, change, remedy):
+    told(here, "See `billing/rates.py`.", f"rm billing/rates.py && {change} && {COMMIT}")
+    assert [one.remedy for one in findings()] == [remedy]
+
+
+@pytest.mark.parametrize(("locked", "severity"), [("tidy", "hint"), ("other", "warning")])
+def test_a_stale_path_in_a_locked_skill_is_a_hint(here, locked, severity):
+    lay_out(here, {"skills-lock.json": f'{{"skills": {{"{locked}": {{}}}}}}'})
+    told(here, skill(body="See `billing/rates.py`."), f"git mv billing pay && {COMMIT}", SKILL)
+    assert [(one.rule, one.severity) for one in findings()] == [("stale-path", severity)]

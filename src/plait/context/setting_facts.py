@@ -81,6 +81,7 @@ TYPES = {
     "cleanupPeriodDays": "a number",
 }
 PERMISSION_TYPES = dict.fromkeys(words("additionalDirectories allow ask deny"), "a list")
+PERMISSION_DEFAULTS = {"defaultMode": "default"}
 
 # Keys that people look for here, and where each belongs.
 MISPLACED = {

@@ -88,8 +88,9 @@ def _check_keys(
         if remedy:
             message = f"Claude Code ignores '{key}' here"
             found = file.finding((*route, key), "ignored-setting", message, remedy)
-            # Nothing is lost with an empty one, but a misspelt key would be filled in some day.
-            yield found.only_a_hint(key in setting_facts.MISPLACED and values[key] in ({}, []))
+            # Nothing is lost with such a value, but a misspelt key would be filled in some day.
+            is_idle = key in setting_facts.MISPLACED and values[key] in _idle_values(file, key)
+            yield found.only_a_hint(is_idle)
         else:
             invented.append(key)
     if invented:
@@ -97,6 +98,12 @@ def _check_keys(
         message = f"Claude Code {facts.CLAUDE_VERSION} has no setting {names}"
         remedy = "remove what no other tool reads"
         yield file.finding((*route, invented[0]), "ignored-setting", message, remedy)
+
+
+def _idle_values(file: JsonFile, key: str) -> list[Any]:
+    """Those that would change nothing in the right place: empty, or in force already."""
+    in_force = setting_facts.PERMISSION_DEFAULTS | table(file.data.get("permissions"))
+    return [{}, [], in_force.get(key, {})]
 
 
 def _check_types(

@@ -11,14 +11,9 @@ from plait.skills.claude_settings import read_json, table
 
 def is_copied(page: Page, repository: Repository) -> bool:
     """Whether another author wrote this file, so that a slip in it is theirs to mend."""
-    hosted = (page.path.rpartition(f"/{name}/{page.kind}s/")[0] for name in HOST_FOLDERS)
-    if not (project := max(hosted, key=len)):
+    if not (project := _project_of(page)):
         return False
-    if project == os.path.expanduser("~"):
-        return False
-    locked = table(read_json(f"{project}/skills-lock.json").get("skills"))
-    is_locked = page.kind == "skill" and os.path.basename(page.folder) in locked
-    if is_locked or "license" in page.header.fields:
+    if is_locked(page) or "license" in page.header.fields:
         return True
     if any(name.upper().startswith("LICENSE") for name in os.listdir(page.folder)):
         return True
@@ -28,3 +23,17 @@ def is_copied(page: Page, repository: Repository) -> bool:
     if any(os.path.isfile(f"{project}/{path}") for path in own):
         return False
     return repository.is_untouched(os.path.relpath(page.real_path, repository.root))
+
+
+def is_locked(page: Page) -> bool:
+    """Whether an installer keeps this skill, so that its next update would undo an edit."""
+    if page.kind != "skill" or not (project := _project_of(page)):
+        return False
+    locked = table(read_json(f"{project}/skills-lock.json").get("skills"))
+    return os.path.basename(page.folder) in locked
+
+
+def _project_of(page: Page) -> str:
+    hosted = (page.path.rpartition(f"/{name}/{page.kind}s/")[0] for name in HOST_FOLDERS)
+    project = max(hosted, key=len)
+    return "" if project == os.path.expanduser("~") else project

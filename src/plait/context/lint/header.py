@@ -40,7 +40,7 @@ def check_header(page: Page) -> Iterator[Finding]:
     for key, field in page.header.fields.items():
         if key not in _KEYS[page.kind]:
             yield from _check_spelling(page, key)
-        elif fault := _fault_of_value(page, key):
+        elif fault := _fault_of_value(page, key, key):
             yield finding(page.path, field.line, "bad-value", *fault)
     yield from _check_cuts(page)
     for glob in page.header.globs() if page.kind != "agent" else ():
@@ -142,8 +142,8 @@ def _check_spelling(page: Page, key: str) -> Iterator[Finding]:
     line, meant = page.header.line_of(key), _meant(page.kind, key)
     if not meant or meant in page.header.fields:
         return
-    if meant in _TEXT_KEYS and not page.header.text(key):
-        return  # Such as `agents`, a list of the hosts that a skill suits.
+    if not _would_suit(page, key, meant):
+        return  # Such as `mode: agent`, or `agents` with a list of the hosts that a skill suits.
     written = page.lines[line - 1]
     fix = Fix(page.path, line, 1, (written.replace(key, meant, 1),))
     effect = ", so this rule always loads" if meant == "paths" and page.kind == "rule" else ""
@@ -153,10 +153,19 @@ def _check_spelling(page: Page, key: str) -> Iterator[Finding]:
     yield found.only_a_hint(is_the_default)
 
 
-def _fault_of_value(page: Page, key: str) -> tuple[str, str] | None:
+def _would_suit(page: Page, key: str, meant: str) -> bool:
+    """Whether the value of `key` would be valid under the key `meant`."""
+    text = page.header.text(key)
+    if meant == "model":  # `read-only` could be a provider's id, but is no sign that one was meant.
+        return text.lower() in facts.MODEL_ALIASES or bool(re.search(r"\d", text))
+    return bool(text or meant not in _TEXT_KEYS) and not _fault_of_value(page, key, meant)
+
+
+def _fault_of_value(page: Page, written: str, key: str) -> tuple[str, str] | None:
+    """What is wrong with the value under `written`, as a value for `key`."""
     import yaml  # It is slow to import, and most instruction files have no front matter.
 
-    node, text = page.header.fields[key].node, page.header.text(key)
+    node, text = page.header.fields[written].node, page.header.text(written)
     is_scalar = isinstance(node, yaml.ScalarNode)
     if is_scalar and not text:
         return None

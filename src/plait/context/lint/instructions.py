@@ -8,7 +8,7 @@ from plait.context import facts
 from plait.context.codex import CodexSetup
 from plait.context.findings import Finding, Fix, finding
 from plait.context.instructions import import_path, is_importable, memory_part
-from plait.context.lint.links import leaves_repository
+from plait.context.lint.links import CASE_REMEDY, in_another_case, leaves_repository
 from plait.context.page import Page, is_inside, shown, try_page
 from plait.context.repository import is_ignored
 from plait.context.walking import project_of
@@ -73,6 +73,8 @@ def _check_imports(page: Page) -> Iterator[Finding]:
                 relative = os.path.relpath(meant, page.folder)
                 remedy = f"paths start from this file, so write @{relative}"
             message = f"@{target} loads nothing: there is no {shown(path)}"
+            if twin := in_another_case(path):
+                message, remedy = f"@{target} loads nothing on Linux: {twin}", CASE_REMEDY
             yield finding(page.path, line, "dead-import", message, remedy)
 
 

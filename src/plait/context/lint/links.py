@@ -8,13 +8,14 @@ from urllib.parse import unquote
 
 from plait.context import markdown
 from plait.context.lint.mentions import Mention
-from plait.context.page import Page, is_inside
+from plait.context.page import Page, is_inside, shown
 from plait.context.walking import owner_of
 from plait.process.git import repository_root
 
 _NOT_A_FILE = re.compile(r"^(?:[\w+.-]+:|[#~]|//|www\.)|[{}<>$*\[\]…]|\.\.\.|path/to|XXX|NNN|YYYY")
 _FILE = re.compile(r"\.[A-Za-z]\w{0,9}$|/$|^\.\.?/")
 _IN_A_HOME = re.compile(r"/(?:Users|home)/[^/]+/")
+CASE_REMEDY = "rename the file, or write its name as it is"
 
 
 def dead_links(page: Page) -> Iterator[Mention]:
@@ -54,11 +55,22 @@ def leaves_repository(page: Page, target: str) -> bool:
     return meant == page.real_path or not os.path.exists(meant)
 
 
+def names_beside(path: str) -> list[str]:
+    try:
+        return sorted(os.listdir(os.path.dirname(path)))
+    except (OSError, ValueError):
+        return []
+
+
+def in_another_case(path: str) -> str:
+    """What to say of a missing file that only macOS and Windows would find."""
+    name = os.path.basename(path)
+    twins = [one for one in names_beside(path) if one != name and one.lower() == name.lower()]
+    return f"{shown(path)} exists only in another case, as {twins[0]}" if twins else ""
+
+
 def near_miss(path: str, but: str = "") -> str:
     folder, name = os.path.split(path.rstrip("/"))
-    try:
-        names = [one for one in sorted(os.listdir(folder))[:500] if f"{folder}/{one}" != but]
-        close = difflib.get_close_matches(name, names, 1, 0.8)
-    except (OSError, ValueError):
-        return ""
+    names = [one for one in names_beside(f"{folder}/{name}")[:500] if f"{folder}/{one}" != but]
+    close = difflib.get_close_matches(name, names, 1, 0.8)
     return f"did you mean '{close[0]}'?" if close else ""

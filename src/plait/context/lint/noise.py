@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from plait.context.findings import Finding
-from plait.context.lint.copies import is_copied
+from plait.context.lint.copies import is_copied, is_locked
 from plait.context.lint.ignored import misplaced
+from plait.context.lint.links import CASE_REMEDY
 from plait.context.page import Page, is_inside, shown
 from plait.context.repository import Repositories
 from plait.context.walking import HOST_FOLDERS, is_claude_folder, is_plugin, owner_of
@@ -46,6 +47,7 @@ def softened(
     by_path = {page.path: page for page in pages}
     instructions = [page for page in pages if page.kind in ("instructions", "rule", "import")]
     skipped = {one.path for one in findings if one.rule == "skipped-agent"}
+    ignored = {one.path for one in findings if one.rule == "ignored-file"}
 
     @cache
     def is_a_copy(page: Page) -> bool:
@@ -61,7 +63,11 @@ def softened(
         if page.kind != "skill":
             return False
         if rule == "missing-file":
-            return _is_unused(page)
+            return "/skills/" not in page.path and _is_unused(page)
+        if rule == "stale-path":
+            return is_locked(page)
+        if rule == "no-description" and _is_apart_from_the_skills(page):
+            return True
         if rule in (*_OF_CLAUDE, "no-description") and _is_for_another_tool(page):
             return True
         if rule == "no-description":
@@ -73,6 +79,7 @@ def softened(
         if one.severity != "hint":
             page = by_path.get(one.path)
             is_weak = is_mild(one.rule, page) if page else _is_a_link_out(one)
+            is_weak = is_weak or (one.rule == "ignored-file" and _twin_at_top(one.path) in ignored)
             one = one.only_a_hint(is_weak or _is_not_in_use(one))
         yield one
 
@@ -90,13 +97,30 @@ def _is_a_link_out(one: Finding) -> bool:
 def _is_unused(skill: Page) -> bool:
     """Whether no host loads it and nothing ships it: a plugin, a collection or its own clone."""
     root, name = repository_root(skill.folder), os.path.basename(skill.folder)
-    if not root or root == skill.folder or "/skills/" in skill.path:
+    if not root or root == skill.folder:
         return False
     return not any(
         is_plugin(folder)
         or any(os.path.exists(f"{folder}/{h}/skills/{name}") for h in HOST_FOLDERS)
         for folder in upwards(skill.folder, root)
     )
+
+
+def _is_apart_from_the_skills(skill: Page) -> bool:
+    """Whether it is unused, in a repository that keeps its skills in another folder."""
+    if not (root := repository_root(skill.folder)) or os.path.exists(f"{skill.folder}/.git"):
+        return False
+    homes = [f"{root}/skills", *(f"{root}/{host}/skills" for host in HOST_FOLDERS)]
+    if any(is_inside(skill.path, home) for home in homes):
+        return False
+    return any(map(os.path.isdir, homes)) and _is_unused(skill)
+
+
+def _twin_at_top(path: str) -> str:
+    """For a file in a nested `.claude`, the same place in the repository's own."""
+    project, is_hosted, below = path.rpartition("/.claude/")
+    root = repository_root(project) if is_hosted else None
+    return f"{root}/.claude/{below}" if root and root != project else ""
 
 
 def _is_for_another_tool(skill: Page) -> bool:
@@ -131,7 +155,7 @@ def _without_copies(findings: Iterable[Finding]) -> Iterator[Finding]:
     alike = defaultdict(list)
     for one in findings:
         key = one._replace(path="", remedy="")  # Each fix names its own file.
-        if one.rule in ("stale-path", "missing-command"):
+        if one.rule in ("stale-path", "missing-command") or one.remedy == CASE_REMEDY:
             key = key._replace(line=0, message=one.message.replace("/ was ", " was "))
         alike[key].append(one)
     for first, *others in alike.values():

@@ -10,7 +10,14 @@ from typing import NamedTuple
 from plait.context.findings import Finding, finding
 from plait.context.lint.commands import Commands
 from plait.context.lint.copies import is_copied
-from plait.context.lint.links import dead_links, leaves_repository, near_miss
+from plait.context.lint.links import (
+    CASE_REMEDY,
+    dead_links,
+    in_another_case,
+    leaves_repository,
+    names_beside,
+    near_miss,
+)
 from plait.context.lint.mentions import (
     Mention,
     follows_a_nested_fence,
@@ -142,7 +149,11 @@ def _report(missing: list[_Missing], repository: Repository) -> Iterator[Finding
     alike = defaultdict(list)
     for group in never.values():
         found = _report_absent(group, repository)
-        alike[group[0].page, found.rule, found.severity, found.remedy].append((found, group))
+        twins = (in_another_case(f"{repository.root}/{path}") for path in group[0].readings)
+        if len(group) == 1 and (twin := next(filter(None, twins), "")):
+            yield found._replace(message=twin, remedy=CASE_REMEDY)
+        else:
+            alike[group[0].page, found.rule, found.severity, found.remedy].append((found, group))
     # A file that came without its neighbours has one fault, however many of them it names.
     for faults in alike.values():
         names = listed((one.mention.path for _, group in faults for one in group), 3)
@@ -182,7 +193,11 @@ def _report_gone(gone: list[tuple[_Missing, Fate]], repository: Repository) -> I
         elif fate.moved_to:
             remedy = "write the new path"
         else:
-            remedy = _namesake(page, first.readings, repository) or "mend or remove the mention"
+            remedy = (
+                _with_another_extension(page, first.readings, repository)
+                or _namesake(page, first.readings, repository)
+                or "mend or remove the mention"
+            )
         line = page.line_at(first.mention.offset)
         yield finding(page.path, line, rule, message, remedy).only_a_hint(is_mild)
 
@@ -278,6 +293,20 @@ def _told(paths: list[str], fate: Fate) -> str:
     when = "in {} ({})".format(*fate.when.split()) if fate.when else "since the last commit"
     what = f"moved to {fate.moved_to}" if fate.moved_to else "deleted"
     return f"{listed(paths, 3)} {'were' if paths[1:] else 'was'} {what} {when}"
+
+
+def _with_another_extension(page: Page, readings: list[str], repository: Repository) -> str:
+    """Git sees no move from `a.js` to `a.ts` if much was rewritten, or both were there a while."""
+    own = os.path.relpath(page.path, repository.root)
+    for path in readings:
+        stem, extension = os.path.splitext(path)
+        names = names_beside(f"{repository.root}/{path}") if extension else []
+        beside = (os.path.join(os.path.dirname(path), name) for name in names)
+        alike = (one for one in beside if one.rpartition(".")[0] == stem and one != own)
+        kept = [one for one in alike if one in repository.ending_in(one)]  # Not a build's output.
+        if len(kept) == 1:
+            return f"did you mean {kept[0]}?"
+    return ""
 
 
 def _namesake(page: Page, readings: list[str], repository: Repository) -> str:
