@@ -13,7 +13,7 @@ import venv
 from functools import partial
 from pathlib import Path
 
-from harness import HERE, Report, Sandbox, medians
+from harness import HERE, PLAIT, Report, Sandbox, medians
 
 CONCURRENCY = 10
 
@@ -55,12 +55,35 @@ def time_langgraph(box: Sandbox, python: Path, nodes: int, invokes: list[float])
     return seconds
 
 
+def compare(other: Path, nodes: int, repeats: int) -> int:
+    """The disk and the host vary more than two versions do, so the two take turns."""
+
+    def timed(program: Path, count: int) -> float:
+        seconds = box.run(program, "run", write_graph(box, count))
+        box.require_pass(count)
+        return seconds
+
+    report = Report(f"{nodes:,} independent nodes, {CONCURRENCY} at once; medians of {repeats}")
+    with Sandbox() as box:
+        for program in (PLAIT, other):
+            timed(program, CONCURRENCY)  # The warm-up, which writes bytecode.
+        trials = {"this": partial(timed, PLAIT, nodes), "other": partial(timed, other, nodes)}
+        seconds = medians(trials, repeats)
+    for name, value in seconds.items():
+        report.figure(f"{name} plait", f"{value:.2f} s")
+    report.ratio("this / other", seconds["this"] / seconds["other"], 1)
+    return report.exit_code
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=1000, help="ten times as many are run too")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--no-langgraph", action="store_true", help="leave it out")
+    parser.add_argument("--against", type=Path, help="only compare with this other plait")
     options = parser.parse_args()
+    if options.against:
+        return compare(options.against, options.nodes, options.repeats)
     nodes, invokes = options.nodes, list[float]()
     python = None if options.no_langgraph else install_langgraph()
     report = Report(f"Independent nodes, {CONCURRENCY} at once; medians of {options.repeats}")

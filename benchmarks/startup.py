@@ -3,6 +3,7 @@
 import argparse
 import sys
 from functools import partial
+from pathlib import Path
 
 from harness import PLAIT, Report, Sandbox, Word, medians, require
 
@@ -45,7 +46,9 @@ def time_command(box: Sandbox, expected: str, *argv: Word) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=51)
-    repeats = parser.parse_args().repeats
+    parser.add_argument("--against", type=Path, help="another plait, whose lint is timed too")
+    options = parser.parse_args()
+    repeats = options.repeats
     report = Report(f"Start-up; medians of {repeats}")
 
     with Sandbox() as box:
@@ -56,6 +59,8 @@ def main() -> int:
             "plait version": partial(timed, "plait ", PLAIT, "version"),
             "plait lint": partial(timed, "g.yaml: valid", PLAIT, "lint", "g.yaml"),
         }
+        if options.against:
+            trials["the other's"] = partial(timed, "g.yaml: ", options.against, "lint", "g.yaml")
         medians(trials, 1)  # The warm-up, which writes bytecode.
         seconds = medians(trials, repeats)
         box.require_calls(0)
@@ -64,6 +69,9 @@ def main() -> int:
         report.figure(name, f"{value * 1000:.1f} ms")
     for name, most in (("plait version", 2.5), ("plait lint", 7)):
         report.ratio(f"{name} / python -c pass", seconds[name] / seconds["python -c pass"], most)
+    if options.against:
+        ratio = seconds["plait lint"] / seconds["the other's"]
+        report.figure("plait lint / the other's", f"{ratio:.2f}x")
     return report.exit_code
 
 

@@ -1,3 +1,3 @@
-from plait.cli import main
+from plait.cli import run_program
 
-raise SystemExit(main())
+run_program()

@@ -186,7 +186,7 @@ def _node(run: Run, node: NodeState, changes: list[Change] | None) -> Json:
         "session_id": node.session_id or None,
         "lane": node.node.worktree or None,
         "sandbox": sandbox_of(node) or None,
-        "artifact": str(run.folder.artifact(node.id)) if node.phase is Phase.PASSED else None,
+        "artifact": run.folder.artifact_path(node.id) if node.phase is Phase.PASSED else None,
         "git": [msgspec.structs.asdict(state) for state in seen if state],
         "changes": None if changes is None else [change._asdict() for change in changes],
         "history": [_attempt(run, node, attempt) for attempt in node.attempts],

@@ -9,6 +9,9 @@ from plait.capabilities import CAPABILITIES
 from plait.errors import PlaitError
 from plait.text import did_you_mean
 
+# Plait speaks only English, and argparse's search for translations would import `locale`.
+vars(argparse)["_"] = lambda message: message
+
 _YES, _NO = ("1", "t", "true"), ("0", "f", "false")
 
 

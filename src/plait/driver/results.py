@@ -72,7 +72,7 @@ def restore_files(state: RunState, folder: RunFolder) -> None:
 
 def _save_artifact(node: NodeState, state: RunState, folder: RunFolder) -> None:
     text = _journaled(node)
-    with replacing(folder.artifact(node.id), sync=text is None) as file:
+    with replacing(folder.artifact_path(node.id), sync=text is None) as file:
         if text is not None:
             file.write(text.encode())
         elif node.current:

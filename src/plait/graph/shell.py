@@ -1,7 +1,6 @@
 """Puts data into a shell command as variables, so that the shell never reads it as syntax."""
 
 import re
-import shlex
 from typing import NamedTuple
 
 from plait.graph.placeholders import Piece, Unresolved
@@ -71,4 +70,6 @@ def build_command(pieces: list[Piece]) -> ShellCommand:
 
 
 def _quote_path(path: str, hole: Hole) -> str:
+    import shlex
+
     return path if hole.in_heredoc else hole.quote + shlex.quote(path) + hole.quote

@@ -178,6 +178,6 @@ def _node_record(state: RunState, node: NodeState, folder: RunFolder) -> Json:
         "cost_usd": 0,
         **_cost_fields(FREE if state.is_rehearsal else node.cost),
         "duration": round(node.seconds * 1e9),
-        "artifact_path": str(folder.artifact(node.id)) if has_artifact else "",
+        "artifact_path": folder.artifact_path(node.id) if has_artifact else "",
         **_without_zeros(optional),
     }

@@ -24,7 +24,11 @@ class RunFolder:
         return RunFolder(self.path / "calls" / name, self.id)
 
     def artifact(self, node_id: str) -> Path:
-        return self.path / f"{_file_name(node_id)}.out"
+        return Path(self.artifact_path(node_id))
+
+    def artifact_path(self, node_id: str) -> str:
+        """For what is done for every node, where a `Path` would cost more than the work."""
+        return f"{self.path}/{_file_name(node_id)}.out"
 
     def failed_reply(self, node_id: str) -> Path:
         return self.path / f"failed/{_file_name(node_id)}.out"
