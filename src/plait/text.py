@@ -168,9 +168,10 @@ def parse_duration(text: str, *, days: bool = False) -> float | None:
     group = rf"([0-9]{{1,18}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(units)})"
     if text == "0":
         return 0.0
-    if not re.fullmatch(rf"[+-]?(?:{group})+", text):
+    parts = re.findall(group, text)
+    if not parts or text not in (sign + "".join(map("".join, parts)) for sign in ("", "+", "-")):
         return None
-    seconds = sum(float(number) * units[unit] for number, unit in re.findall(group, text))
+    seconds = sum(float(number) * units[unit] for number, unit in parts)
     return -seconds if text.startswith("-") else seconds
 
 

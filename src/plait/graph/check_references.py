@@ -202,11 +202,14 @@ class _Checker:
         return [name for name, text in node.env.items() if any(t.is_data for t in tokens(text))]
 
     def _check_shell(self, node: Node, template: str, place: Place) -> None:
+        pieces = fill(template, lambda token: self._stand_in(node, token))
+        variables = self._data_variables(node)
+        if not variables and all(p.origin == "author" and "\0" not in p.text for p in pieces):
+            return None
         from plait.graph.shell import USE_THE_PATH, data_holes, variable_holes
 
         try:
-            pieces = fill(template, lambda token: self._stand_in(node, token))
-            holes = data_holes(pieces) + variable_holes(pieces, self._data_variables(node))
+            holes = data_holes(pieces) + variable_holes(pieces, variables)
         except Unresolved as error:
             return self.draft.error(node, place, str(error))
         for piece, hole in holes:

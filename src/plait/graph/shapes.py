@@ -30,6 +30,8 @@ def _number(value: Value) -> float | None:
     if not isinstance(value, Scalar) or not value.is_plain or len(value.text) > 100:
         return None
     text = value.text.replace("_", "")
+    if text.isascii() and text.isdecimal() and text[0] != "0":
+        return int(text)
     if re.fullmatch("[+-]?0[0-7]+", text):
         return int(text, 8)
     if re.fullmatch("[+-]?(0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+|0|[1-9][0-9]*)", text):
