@@ -12,7 +12,15 @@ import time
 from pathlib import Path
 
 from harness import PLAIT, Report, Sandbox, medians, require
-from routing_accuracy import lay_out
+from routing_accuracy import read_rows
+
+
+def write_skills(rows: Path, library: Path) -> None:
+    for skill in read_rows(rows):
+        name, description = skill["name"], json.dumps(skill["description"], ensure_ascii=False)
+        text = f"---\nname: {name}\ndescription: {description}\n---\n{skill.get('body', '')}"
+        (library / name).mkdir(parents=True)
+        (library / name / "SKILL.md").write_text(text, encoding="utf-8")
 
 
 def time_plait(box: Sandbox, skills: int) -> float:
@@ -38,7 +46,7 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=7)
     arguments = parser.parse_args()
     with Sandbox() as box:
-        lay_out(arguments.folder, library := box.work / ".claude/skills")
+        write_skills(arguments.folder / "skills.jsonl.gz", library := box.work / ".claude/skills")
         skills = len(list(library.iterdir()))
         report = Report(f"Linting {skills:,} skills")
         trials = {
