@@ -71,8 +71,13 @@ def without_comments(text: str) -> str:
     return "".join((*pieces, text[done:]))
 
 
-def blocks(text: str) -> Iterator[tuple[int, int, str]]:
+@lru_cache(maxsize=4)  # Several rules ask about one file in turn.
+def blocks(text: str) -> tuple[tuple[int, int, str], ...]:
     """The start and end of each block of `code`, and of each `comment` that begins a line."""
+    return tuple(_blocks(text))
+
+
+def _blocks(text: str) -> Iterator[tuple[int, int, str]]:
     end = 0
     while opening := _OPENING.search(text, end):
         start = opening.start()

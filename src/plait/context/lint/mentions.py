@@ -66,11 +66,10 @@ def paths_in(page: Page) -> Iterator[Mention]:
             continue
         for found in _PATH.finditer(page.text, word.start(), word.end()):
             path, at = found["path"].rstrip("."), found.start()
-            # In prose, a slash more often means "or".
-            is_code = page.uncoded[at] == " "
             is_file = os.path.splitext(path)[1][1:].lower() in _EXTENSIONS
             is_name = is_file and page.text[at - 1] == "`"
-            is_path = "/" in path and (is_code or is_file or path.endswith("/"))
+            # Outside code, a slash more often means "or".
+            is_path = "/" in path and (is_file or path.endswith("/") or page.uncoded[at] == " ")
             if not (found["anchor"] or is_path or is_name):
                 continue
             if found["pattern"] or _PLACEHOLDER.search(path) or not path:

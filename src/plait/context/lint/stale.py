@@ -51,17 +51,17 @@ class _Missing(NamedTuple):
 
 
 def check_stale(pages: list[Page], repositories: Repositories) -> Iterator[Finding]:
-    by_root = defaultdict(list)
+    by_root, projects = defaultdict(list), {page: _project_of(page) for page in pages}
     for page in pages:
-        top = _project_of(page) or owner_of(page.path)[0] or page.folder
+        top = projects[page] or owner_of(page.path)[0] or page.folder
         by_root[repository_root(page.folder) or top].append(page)
     for root, members in by_root.items():
         repository = repositories[root]
         commands = Commands(repository)
-        missing = [one for page in members for one in _missing_in(page, repository)]
+        missing = [one for page in members for one in _missing_in(page, projects[page], repository)]
         yield from _report(missing, repository)
         for page in members:
-            if project := _project_of(page):
+            if project := projects[page]:
                 yield from commands.check(page, project)
 
 
@@ -76,8 +76,8 @@ def _project_of(page: Page) -> str | None:
     return page.folder if page.kind in ("instructions", "import") else None
 
 
-def _missing_in(page: Page, repository: Repository) -> Iterator[_Missing]:
-    project, seen = _project_of(page), set()
+def _missing_in(page: Page, project: str | None, repository: Repository) -> Iterator[_Missing]:
+    seen = set()
 
     def relative(*folders: str | None) -> list[str]:
         paths = (os.path.normpath(f"{folder}/{mention.path}") for folder in folders if folder)
@@ -321,7 +321,8 @@ def _namesake(page: Page, readings: list[str], repository: Repository) -> str:
 
 def _may_mean_another(page: Page, path: str, repository: Repository) -> bool:
     """People write a path from whichever folder they are talking about."""
-    if "/" not in path and re.search(rf"[\w\]>}}*]/{re.escape(path)}(?!\.?[\w-])", page.text):
+    is_a_tail = "/" not in path and f"/{path}" in page.text
+    if is_a_tail and re.search(rf"[\w\]>}}*]/{re.escape(path)}(?!\.?[\w-])", page.text):
         return True  # It is short for a path that the file gives in full.
     others = repository.ending_in(path)
     if len(others) != 1 or "/" not in path:
