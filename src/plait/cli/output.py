@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, TextIO
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _PLAIN_SYMBOLS = str.maketrans("▶…↻✓✗⏸↷·", ">~@+x=--")
 _COLOURS = {"PASS": 32, "FAIL": 31, "ABANDONED": 31, "PAUSED": 33, "WAITING": 33, "RUNNING": 36}
 
@@ -29,7 +29,8 @@ def _terminal_encoding() -> str | None:
 
 
 def printable(text: str, stream: TextIO) -> str:
-    text = _CONTROLS.sub(lambda char: f"\\x{ord(char[0]):02x}", text.replace("\r\n", "\n"))
+    if not text.isprintable():
+        text = re.sub(_CONTROLS, lambda char: f"\\x{ord(char[0]):02x}", text.replace("\r\n", "\n"))
     return text if "utf" in stream.encoding.lower() else text.translate(_PLAIN_SYMBOLS)
 
 

@@ -13,6 +13,8 @@ from plait.graph.tree import locate
 from plait.text import did_you_mean, one_line
 
 _LOOKS_LIKE_A_TOKEN = r"(?i)\{\{\s*(?:input|artifact|feedback|output|lane)s?\b[^{}]*\}\}"
+# The pattern is slow to compile, and cannot match without one of these.
+_VERDICT_WORDS = ("reply", "respon", "answer", "exactly", " word")
 _DICTATES_A_VERDICT = (
     r"(?i)\b(?:(?:reply|respond|answer) with (?:exactly|only)|(?:reply|respond|answer) exactly"
     r"|(?:start|begin|end) your (?:reply|answer|response) with"
@@ -72,7 +74,8 @@ def _advise_on_checks(draft: Draft, node: Node) -> None:
 def _advise_on_agent(draft: Draft, node: Node) -> None:
     check, place = node.check, draft.place
     is_judged = check.result_matches or node.output_schema is not None
-    if not is_judged and (phrase := re.search(_DICTATES_A_VERDICT, node.prompt)):
+    may_dictate = any(word in node.prompt.lower() for word in _VERDICT_WORDS)
+    if may_dictate and not is_judged and (phrase := re.search(_DICTATES_A_VERDICT, node.prompt)):
         message = f"the prompt asks for a verdict ('{phrase[0]}') that nothing checks"
         hint = "add 'success_check.result_matches'"
         draft.warn(node, place(node, "prompt").of(phrase[0]), message, hint)
